@@ -1,0 +1,32 @@
+//! The package schema: a model of Pulumi's schema format, and the assembler that turns the
+//! declarations beside this crate into `schema.json`.
+
+mod model;
+mod rules;
+mod source;
+mod types;
+
+pub use model::{
+    Alias, Config, DefaultInfo, EnumValue, Function, NamedType, ObjectType, Package, Properties, Property,
+    Resource,
+};
+pub use rules::{AutoName, Change, Language, Manual, Rules, Unset};
+pub use source::assemble;
+pub use types::{Shape, Type};
+
+/// steady's own schema, as committed.
+pub const SCHEMA_JSON: &str = include_str!("../schema.json");
+
+/// What is wrong with a schema, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {problem}")]
+pub struct SchemaError {
+    pub path: String,
+    pub problem: String,
+}
+
+impl SchemaError {
+    pub fn new(path: impl ToString, problem: impl ToString) -> Self {
+        Self { path: path.to_string(), problem: problem.to_string() }
+    }
+}

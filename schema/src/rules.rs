@@ -1,0 +1,102 @@
+//! What steady declares beyond Pulumi's format. It lives in `language.steady` blocks, which
+//! Pulumi's tools carry along unread.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Language<T: Default> {
+    #[serde(default)]
+    pub steady: T,
+}
+
+/// How the provider treats one property.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Rules {
+    /// The provider's type that parses and compares the strings in this property.
+    #[serde(skip_serializing_if = "is_default")]
+    pub format: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub change: Change,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unset: Unset,
+    /// The cloud does not store the value: the output repeats the input.
+    #[serde(skip_serializing_if = "is_default")]
+    pub local: bool,
+    /// A list in which order and repeats mean nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unordered: bool,
+    /// An output that no update changes, so previews keep it known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stable: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub auto_name: Option<AutoName>,
+    /// The provider setting that stands in when the input is unset.
+    #[serde(skip_serializing_if = "is_default")]
+    pub setting: Option<String>,
+    /// Variables that the provider reads for an unset setting, first match first. They are kept
+    /// out of `defaultInfo`, because an SDK would copy their values into the state.
+    #[serde(skip_serializing_if = "is_default")]
+    pub environment: Vec<String>,
+    /// The established provider's key for this setting, such as `gcp:project`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incumbent: Option<String>,
+}
+
+/// What a changed input leads to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Change {
+    #[default]
+    Update,
+    /// A new object, under the same ID unless a `Rename` property changes too.
+    Replace,
+    /// A new object under another ID: the property is part of the ID.
+    Rename,
+    /// Nothing: only creation reads it.
+    Ignore,
+}
+
+impl Change {
+    pub fn replaces(self) -> bool {
+        matches!(self, Self::Replace | Self::Rename)
+    }
+}
+
+/// What an unset input asks of an object that has a value for it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Unset {
+    #[default]
+    Clear,
+    /// The cloud chose the value, and it stays.
+    Keep,
+    /// The value stays unless the program used to declare it.
+    ClearIfDeclared,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AutoName {
+    pub max_length: usize,
+}
+
+/// What the reference page of a resource or function says beyond its properties.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Manual {
+    /// Inputs that make a working example.
+    #[serde(skip_serializing_if = "is_default")]
+    pub example: Map<String, Value>,
+    /// The forms of ID that import accepts; none when the resource cannot be imported.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imports: Vec<String>,
+    /// What a delete does, and what it leaves behind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delete: String,
+}
