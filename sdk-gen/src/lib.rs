@@ -1,0 +1,3 @@
+//! Generates code and documentation from a Pulumi package schema.
+
+pub mod rust;
