@@ -1,0 +1,137 @@
+"""Install pinned development tools into one folder, without root.
+
+Each tool has a subfolder of its own name and a stamp: a hash of what pins it, written last.
+A tool whose stamp matches is left alone, and one without a stamp is installed from scratch.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+MINIMUM_PYTHON = (3, 11)
+
+
+class InstallError(Exception):
+    """A failure whose message is all that the user needs."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    pins: Sequence[Path]
+    install: Callable[[Path], None]
+    needs: Sequence[str] = ()
+
+
+def run(*command: str | Path, cwd: Path | None = None, **variables: str) -> None:
+    if subprocess.run(command, cwd=cwd, env=os.environ | variables, check=False).returncode:
+        raise InstallError(f"this command failed: {' '.join(map(str, command))}")
+
+
+def find_program(names: Sequence[str], advice: str) -> str:
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    raise InstallError(advice)
+
+
+def install_venv(requirements: Path, folder: Path) -> None:
+    if sys.version_info < MINIMUM_PYTHON:
+        raise InstallError("Python 3.11 or later is needed: run make with PYTHON=/path/to/python")
+    python = folder / "bin" / "python"
+    if not python.exists():
+        run(sys.executable, "-m", "venv", "--clear", folder)
+    # Compiling takes longer than installing, and most modules are never imported.
+    run(python, "-m", "pip", "install", "--quiet", "--no-compile", "--requirement", requirements)
+
+
+def install_oldest_pulumi(folder: Path) -> None:
+    conda = find_program(
+        ["micromamba", "mamba", "conda"],
+        "the pinned Pulumi CLI needs micromamba, mamba or conda; for `make demo` and `make test`, "
+        "any pulumi on PATH will do (https://www.pulumi.com/docs/install/)",
+    )
+    shutil.rmtree(folder, ignore_errors=True)
+    # The only dependency is a Python, and programs run on ours.
+    options = ["--quiet", "--yes", "--no-deps", "--override-channels", "--channel", "conda-forge"]
+    run(conda, "create", *options, "--prefix", folder, "--file", HERE / "pulumi-oldest.txt")
+
+
+def install_newest_pulumi(folder: Path) -> None:
+    go = find_program(["go"], "building the newest Pulumi CLI needs Go (https://go.dev/dl/)")
+    module = HERE / "pulumi-newest"
+    sdk = "github.com/pulumi/pulumi/sdk/v3"
+    words = (module / "go.mod").read_text().split()
+    version = words[words.index(sdk) + 1]
+    shutil.rmtree(folder, ignore_errors=True)
+    programs = folder / "bin"
+    programs.mkdir(parents=True)
+    link = f"-ldflags=-s -w -X {sdk}/go/common/version.Version={version}"
+    run(go, "build", "-trimpath", link, "-o", programs, "tool", cwd=module, CGO_ENABLED="0")
+    # The Python host is a Go module of its own, which is not pinned here.
+    for host in (folder.parent / "pulumi-oldest" / "bin").glob("pulumi-language-python*"):
+        shutil.copy(host, programs)
+
+
+def venv(*requirements: str) -> Tool:
+    """A virtual environment made from the first file, which may include the others."""
+    files = [HERE / "python" / name for name in (*requirements, "constraints.txt")]
+    return Tool(files, partial(install_venv, files[0]))
+
+
+OLDEST_PINS = [HERE / "pulumi-oldest.txt"]
+NEWEST_PINS = [HERE / "pulumi-newest" / name for name in ("go.mod", "go.sum")]
+TOOLS = {
+    "demo-venv": venv("demo.txt"),
+    "venv": venv("test.txt", "demo.txt"),
+    "pulumi-oldest": Tool(OLDEST_PINS, install_oldest_pulumi),
+    "pulumi-newest": Tool(NEWEST_PINS + OLDEST_PINS, install_newest_pulumi, ["pulumi-oldest"]),
+}
+
+
+def ensure(name: str, root: Path) -> None:
+    tool = TOOLS[name]
+    for needed in tool.needs:
+        ensure(needed, root)
+    folder = root / name
+    stamp = folder / ".stamp"
+    pins = hashlib.sha256(b"\0".join(pin.read_bytes() for pin in tool.pins)).hexdigest()
+    # Virtual environments hold absolute paths, so a moved one counts as not installed.
+    place = f"{folder}\n"
+    with (root / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        stamped = stamp.read_text() if stamp.exists() else ""
+        if stamped == place + pins:
+            return
+        print(f"Installing {name} into {folder}", file=sys.stderr)
+        if stamped.startswith(place):
+            stamp.unlink()
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+        tool.install(folder)
+        stamp.write_text(place + pins)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("tools", nargs="+", choices=TOOLS)
+    arguments = parser.parse_args()
+    try:
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        for name in arguments.tools:
+            ensure(name, arguments.folder.resolve())
+    except (InstallError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
