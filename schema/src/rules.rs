@@ -46,6 +46,18 @@ pub struct Rules {
     /// The established provider's key for this setting, such as `gcp:project`.
     #[serde(skip_serializing_if = "is_default")]
     pub incumbent: Option<String>,
+    /// Resource objects that the SDKs take in place of this input's strings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accepts: Option<Accepts>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Accepts {
+    /// Tokens of any package. A resource of this package brings its aliases along.
+    pub resources: Vec<String>,
+    /// The output that stands for the resource.
+    pub output: String,
 }
 
 /// What a changed input leads to.
