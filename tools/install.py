@@ -18,6 +18,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 MINIMUM_PYTHON = (3, 11)
+# The tools that lend the newest CLI its language hosts: Python and YAML.
+HOSTS = ("pulumi-oldest", "pulumi-yaml")
 
 
 class InstallError(Exception):
@@ -65,20 +67,28 @@ def install_oldest_pulumi(folder: Path) -> None:
     run(conda, "create", *options, "--prefix", folder, "--file", HERE / "pulumi-oldest.txt")
 
 
-def install_newest_pulumi(folder: Path) -> None:
+def build_go_tool(module: Path, folder: Path) -> None:
+    """Builds the tool dependencies of a Go module into `folder`/bin."""
     go = find_program(["go"], "building the newest Pulumi CLI needs Go (https://go.dev/dl/)")
-    module = HERE / "pulumi-newest"
     sdk = "github.com/pulumi/pulumi/sdk/v3"
     words = (module / "go.mod").read_text().split()
-    version = words[words.index(sdk) + 1]
+    link = f"-ldflags=-s -w -X {sdk}/go/common/version.Version={words[words.index(sdk) + 1]}"
     shutil.rmtree(folder, ignore_errors=True)
     programs = folder / "bin"
     programs.mkdir(parents=True)
-    link = f"-ldflags=-s -w -X {sdk}/go/common/version.Version={version}"
     run(go, "build", "-trimpath", link, "-o", programs, "tool", cwd=module, CGO_ENABLED="0")
-    # The Python host is a Go module of its own, which is not pinned here.
-    for host in (folder.parent / "pulumi-oldest" / "bin").glob("pulumi-language-python*"):
-        shutil.copy(host, programs)
+
+
+def install_newest_pulumi(folder: Path) -> None:
+    build_go_tool(HERE / "pulumi-newest", folder)
+    # The CLI looks for language hosts beside itself.
+    for tool in HOSTS:
+        for host in (folder.parent / tool / "bin").glob("pulumi-language-*"):
+            (folder / "bin" / host.name).symlink_to(host)
+
+
+def go_pins(module: str) -> list[Path]:
+    return [HERE / module / "go.mod", HERE / module / "go.sum"]
 
 
 def venv(*requirements: str) -> Tool:
@@ -87,13 +97,13 @@ def venv(*requirements: str) -> Tool:
     return Tool(files, partial(install_venv, files[0]))
 
 
-OLDEST_PINS = [HERE / "pulumi-oldest.txt"]
-NEWEST_PINS = [HERE / "pulumi-newest" / name for name in ("go.mod", "go.sum")]
 TOOLS = {
     "demo-venv": venv("demo.txt"),
     "venv": venv("test.txt", "demo.txt"),
-    "pulumi-oldest": Tool(OLDEST_PINS, install_oldest_pulumi),
-    "pulumi-newest": Tool(NEWEST_PINS + OLDEST_PINS, install_newest_pulumi, ["pulumi-oldest"]),
+    "pulumi-oldest": Tool([HERE / "pulumi-oldest.txt"], install_oldest_pulumi),
+    # A module of its own, because it does not compile against the newest CLI's libraries.
+    "pulumi-yaml": Tool(go_pins("pulumi-yaml"), partial(build_go_tool, HERE / "pulumi-yaml")),
+    "pulumi-newest": Tool(go_pins("pulumi-newest"), install_newest_pulumi, needs=HOSTS),
 }
 
 
