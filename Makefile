@@ -6,7 +6,7 @@ PYTEST_ARGS ?=
 
 override TOOLS := $(abspath $(TOOLS))
 VENV := $(TOOLS)/venv/bin
-PYTEST = "$(VENV)/pytest" $(PYTEST_ARGS)
+PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
 SDK_GEN = target/debug/steady-sdk-gen
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
@@ -51,7 +51,7 @@ lint-rust:
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 # One folder at a time, because every Pulumi program is called __main__.
-lint-python: install-venv $(if $(wildcard examples),sdk-python)
+lint-python: install-venv sdk-python
 	"$(VENV)/ruff" check
 	"$(VENV)/ruff" format --check
 	for folder in $(TYPED_FOLDERS); do "$(VENV)/mypy" "$$folder"*.py || exit; done
