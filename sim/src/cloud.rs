@@ -1,0 +1,81 @@
+//! What a simulated cloud provides to the core, and the list of clouds.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Settings;
+use crate::google::{self, Google};
+use crate::message::{Request, Response};
+
+/// What a request is, as far as the log and the faults care.
+#[derive(Default)]
+pub(crate) struct Description {
+    pub service: &'static str,
+    pub write: bool,
+    pub token_call: bool,
+    pub reply_has_checksum: bool,
+    pub principal: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Normal,
+    /// Answer from the state before the latest write.
+    Stale,
+    /// The caller is an administrator: no token, permission or quota is checked.
+    Outside,
+}
+
+pub(crate) struct Context<'a> {
+    pub now: Timestamp,
+    pub settings: &'a Settings,
+    pub mode: Mode,
+}
+
+/// Injected failures that each cloud words in its own way.
+#[derive(Clone, Copy)]
+pub(crate) enum Refusal {
+    Throttled,
+    Forbidden,
+    Internal,
+}
+
+pub(crate) trait Cloud {
+    /// `None` if the request is for no route of this cloud. Only the path may decide, not the host.
+    fn describe(&self, request: &Request) -> Option<Description>;
+    /// Carries out whatever has come due by itself.
+    fn catch_up(&mut self, now: Timestamp, settings: &Settings);
+    fn answer(&mut self, request: &Request, context: &Context) -> Response;
+    fn refuse(&self, request: &Request, refusal: Refusal) -> Response;
+    /// Refuses the request's token until `restore_tokens`.
+    fn revoke_token(&mut self, request: &Request);
+    fn restore_tokens(&mut self);
+    fn corrupt_checksum(&self, response: Response) -> Response;
+}
+
+#[derive(Default)]
+pub(crate) struct Clouds {
+    pub google: Google,
+}
+
+impl Clouds {
+    pub fn all(&mut self) -> [&mut dyn Cloud; 1] {
+        [&mut self.google]
+    }
+
+    pub fn serving(&mut self, request: &Request) -> Option<(&mut dyn Cloud, Description)> {
+        self.all()
+            .into_iter()
+            .find_map(|cloud| cloud.describe(request).map(|description| (cloud, description)))
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { google: self.google.snapshot() }
+    }
+}
+
+/// Everything that exists in the simulated clouds at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Snapshot {
+    pub google: google::Snapshot,
+}

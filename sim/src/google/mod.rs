@@ -1,0 +1,150 @@
+//! Google Cloud: KMS, and the endpoints that issue tokens for it.
+
+mod admin;
+mod auth;
+mod enums;
+mod error;
+mod kms;
+mod pem;
+mod settings;
+mod wire;
+
+use std::net::SocketAddr;
+
+use http::StatusCode;
+use jiff::Timestamp;
+
+pub(crate) use admin::control;
+pub use admin::{Admin, AdminError};
+pub use enums::{ProtectionLevel, Purpose, VersionState};
+pub use error::Code;
+pub use kms::model::{CryptoKey, ExternalOptions, KeyRing, KeySnapshot, RetiredKey, Snapshot, Version};
+pub use kms::policy::{AuditConfig, AuditLogConfig, Binding, Condition, Policy};
+pub use settings::{Account, ApiState, Paging, Settings, Variations};
+
+use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
+use crate::message::{Request, Response, body_as_json, error_page, json_response};
+use auth::{Auth, Endpoint};
+use error::Error;
+use kms::{Kms, Route};
+
+/// The access token that needs no token call and does not expire.
+pub const ACCESS_TOKEN: &str = "steady-sim-token";
+/// Whom [`ACCESS_TOKEN`] belongs to.
+pub const ACCESS_TOKEN_PRINCIPAL: &str = "developer@example.com";
+/// The project that the binary announces. Every other project exists too.
+pub const PROJECT: &str = "steady-sim";
+/// The real token endpoint, which a client in memory reaches under its own name.
+pub const TOKEN_URI: &str = "https://oauth2.googleapis.com/token";
+
+pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 5] {
+    let api = format!("http://{address}/v1/");
+    [
+        ("GOOGLE_KMS_CUSTOM_ENDPOINT", api.clone()),
+        ("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT", api),
+        ("GOOGLE_OAUTH_ACCESS_TOKEN", ACCESS_TOKEN.to_owned()),
+        ("GOOGLE_PROJECT", PROJECT.to_owned()),
+        ("GCE_METADATA_HOST", address.to_string()),
+    ]
+}
+
+#[derive(Default)]
+pub(crate) struct Google {
+    auth: Auth,
+    kms: Kms,
+}
+
+/// The moment and the settings under which something happens.
+#[derive(Clone, Copy)]
+struct Env<'a> {
+    now: Timestamp,
+    settings: &'a Settings,
+}
+
+impl Google {
+    pub fn snapshot(&self) -> Snapshot {
+        self.kms.store.snapshot()
+    }
+
+    fn call_kms(
+        &mut self,
+        route: &Route,
+        request: &Request,
+        env: Env,
+        mode: Mode,
+    ) -> Result<Response, Error> {
+        if mode != Mode::Outside {
+            self.auth.authenticate(request, "cloudkms", env.now)?;
+            self.kms.gate.admit(route, request, env)?;
+        }
+        self.kms.answer(route, request, env, mode == Mode::Stale)
+    }
+}
+
+impl Cloud for Google {
+    fn describe(&self, request: &Request) -> Option<Description> {
+        let principal = self.auth.principal(request);
+        if let Some(endpoint) = Endpoint::of(request) {
+            let service = endpoint.service();
+            return Some(Description { service, token_call: true, principal, ..Description::default() });
+        }
+        let rpc = Route::of(request)?.rpc;
+        Some(Description {
+            service: "cloudkms",
+            write: rpc.is_write(),
+            token_call: false,
+            reply_has_checksum: rpc.is_cryptography(),
+            principal,
+        })
+    }
+
+    fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
+        self.kms.store.catch_up(Env { now, settings: &settings.google });
+    }
+
+    fn answer(&mut self, request: &Request, context: &Context) -> Response {
+        let env = Env { now: context.now, settings: &context.settings.google };
+        if let Some(endpoint) = Endpoint::of(request) {
+            return self.auth.answer(&endpoint, request, env);
+        }
+        let Some(route) = Route::of(request) else { return error_page(StatusCode::NOT_FOUND) };
+        self.call_kms(&route, request, env, context.mode)
+            .unwrap_or_else(|error| error.under(env.settings).response())
+    }
+
+    fn refuse(&self, request: &Request, refusal: Refusal) -> Response {
+        match (refusal, Route::of(request)) {
+            (Refusal::Internal, _) => Error::internal().response(),
+            (Refusal::Throttled, Some(route)) => kms::gate::quota_exceeded(&route, None).response(),
+            (Refusal::Forbidden, Some(route)) => {
+                Error::denied(&route.permission(), &route.resource).response()
+            }
+            (Refusal::Throttled, None) => {
+                Error::new(Code::ResourceExhausted, "Too many requests.").response()
+            }
+            (Refusal::Forbidden, None) => {
+                Error::new(Code::PermissionDenied, "The caller does not have permission").response()
+            }
+        }
+    }
+
+    fn revoke_token(&mut self, request: &Request) {
+        self.auth.revoked.extend(request.bearer_token().map(str::to_owned));
+    }
+
+    fn restore_tokens(&mut self) {
+        self.auth.revoked.clear();
+    }
+
+    fn corrupt_checksum(&self, response: Response) -> Response {
+        let mut body = body_as_json(response.body());
+        for field in ["/ciphertextCrc32c", "/plaintextCrc32c", "/pemCrc32c", "/publicKey/crc32cChecksum"] {
+            if let Some(value) = body.pointer_mut(field)
+                && let Some(checksum) = value.as_str().and_then(|text| text.parse::<u32>().ok())
+            {
+                *value = (checksum ^ 1).to_string().into();
+            }
+        }
+        json_response(response.status().as_u16(), &body)
+    }
+}

@@ -1,0 +1,16 @@
+//! How the simulator behaves when no fault is injected.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::google;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    /// How long each request travels before it is applied, so that concurrent ones overlap.
+    #[serde(rename = "latencySeconds", with = "crate::seconds")]
+    pub latency: Duration,
+    pub google: google::Settings,
+}
