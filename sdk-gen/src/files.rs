@@ -14,7 +14,7 @@ pub struct Files(pub BTreeMap<String, String>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
-    #[error("{0} was not written by this generator; move it away or choose another folder")]
+    #[error("{0} was not written by this generator; move it away or choose another place")]
     Foreign(PathBuf),
     #[error("{0}: {1}")]
     Io(PathBuf, io::Error),

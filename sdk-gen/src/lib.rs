@@ -3,8 +3,11 @@
 //! [`model::Sdk`] is the schema checked and sorted into modules. Each back end renders it through
 //! its templates into [`Files`], which reach the disk only when all of them exist.
 
+pub mod compatibility;
+pub mod docs;
 mod files;
 pub mod model;
+pub mod nodejs;
 pub mod python;
 mod render;
 pub mod rust;

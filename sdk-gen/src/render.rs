@@ -118,6 +118,11 @@ pub fn upper_first(name: &str) -> String {
     chars.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(chars).collect()
 }
 
+pub fn lower_first(name: &str) -> String {
+    let mut chars = name.chars();
+    chars.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(chars).collect()
+}
+
 /// The name of an enum's member as an identifier. Pulumi's generator puts the enum's own name
 /// before one that does not start with a letter, and programs depend on that.
 pub fn enum_member(name: &str, prefix: &str) -> String {

@@ -155,6 +155,10 @@ fn provider(package: &Package) -> Result<Resource> {
     let mut provider = resource(package, member, &package.provider)?;
     // Other settings come back from the engine as JSON text, not as their declared type.
     provider.outputs.retain(|output| output.ty.is_text());
+    // A default sent by the SDK would hide the variables that the plugin reads.
+    for input in provider.inputs.iter_mut().filter(|input| !input.rules.environment.is_empty()) {
+        input.default = None;
+    }
     Ok(Resource { is_provider: true, ..provider })
 }
 

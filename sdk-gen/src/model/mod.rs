@@ -7,6 +7,7 @@ mod supported;
 
 use std::collections::BTreeSet;
 
+pub(crate) use self::fields::{fits, is_identifier};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use steady_schema::{Accepts, Manual, Rules};
@@ -51,6 +52,12 @@ pub struct Member {
     pub name: String,
     pub description: String,
     pub deprecation: Option<String>,
+}
+
+impl Module {
+    pub fn name_of(&self, member: &Member) -> Name {
+        Name { module: self.path.clone(), name: member.name.clone() }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -182,6 +189,25 @@ impl Sdk {
 
     pub fn enumeration(&self, wanted: &Name) -> Option<&Enum> {
         self.module(wanted)?.enums.iter().find(|found| found.member.name == wanted.name)
+    }
+
+    /// Whether the object, or one that is directly inside it at any depth, has a default.
+    pub fn has_defaults(&self, name: &Name) -> bool {
+        let mut seen = vec![name];
+        let mut pending = vec![name];
+        while let Some(object) = pending.pop().and_then(|name| self.object(name)) {
+            for field in &object.fields {
+                match &field.ty {
+                    _ if field.default.is_some() || !field.environment.is_empty() => return true,
+                    Ty::Object(inner) if !seen.contains(&inner) => {
+                        seen.push(inner);
+                        pending.push(inner);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        false
     }
 
     fn module(&self, of: &Name) -> Option<&Module> {
