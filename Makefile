@@ -7,17 +7,20 @@ PYTEST_ARGS ?=
 override TOOLS := $(abspath $(TOOLS))
 VENV := $(TOOLS)/venv/bin
 PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
+NODE_MODULES := $(TOOLS)/node/node_modules
 SDK_GEN = target/debug/steady-sdk-gen
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
-INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest
+INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
+	install-pulumi-codegen install-node
 
 .DEFAULT_GOAL := help
 .PHONY: help build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
-	lint lint-rust lint-python install-pulumi install-pulumi-installed $(INSTALLS)
+	generate record-release lint lint-rust lint-python lint-node \
+	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build the plugin at target/release/pulumi-resource-steady
 	cargo build --release --locked --package steady-provider
@@ -28,21 +31,34 @@ debug:
 
 sdks: sdk-python sdk-nodejs ## Generate the SDKs into sdk/python and sdk/nodejs
 
-sdk-python sdk-nodejs: sdk-%: debug
-	$(SDK_GEN) $* --schema schema/schema.json --out sdk/$*
+sdk-python: debug
+	$(SDK_GEN) python --schema schema/schema.json --out sdk/python
+
+# Packing compiles it, with the tools that Node finds through the link.
+sdk-nodejs: debug install-node
+	$(SDK_GEN) nodejs --schema schema/schema.json --out sdk/nodejs
+	ln -sfn "$(NODE_MODULES)" sdk/node_modules
+	cd sdk/nodejs && npm pack --loglevel=warn --offline --pack-destination ..
+
+generate: ## Rewrite schema/schema.json and docs/reference from the declarations in schema/
+	cargo run --locked --package steady-schema
+	cargo run --locked --package steady-sdk-gen -- docs --schema schema/schema.json --out docs/reference
+
+record-release: generate ## At a release: record what later schemas must stay compatible with
+	$(SDK_GEN) record --schema schema/schema.json --released schema/released.txt
 
 test: test-rust test-python ## Run the Rust tests, then the Python tests with the real Pulumi CLI
 
 test-rust:
 	cargo test --workspace --locked
 
-test-python: debug install-venv install-demo-venv install-pulumi
+test-python: debug install-venv install-demo-venv install-node install-pulumi
 	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest'
 
-test-newest: debug install-venv install-demo-venv install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
+test-newest: debug install-venv install-demo-venv install-node install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
 	$(PYTEST) --pulumi=newest -m 'engine or newest'
 
-lint: lint-rust lint-python ## Check formatting, lints and types
+lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 
 lint-rust:
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || { \
@@ -55,6 +71,10 @@ lint-python: install-venv sdk-python
 	"$(VENV)/ruff" check
 	"$(VENV)/ruff" format --check
 	for folder in $(TYPED_FOLDERS); do "$(VENV)/mypy" "$$folder"*.py || exit; done
+
+lint-node: sdk-nodejs
+	"$(NODE_MODULES)/.bin/tsc" --project tools/node
+	"$(NODE_MODULES)/.bin/eslint" --config "$(TOOLS)/node/eslint.config.mjs" --max-warnings 0
 
 install-pulumi: install-pulumi-$(ENGINE)
 

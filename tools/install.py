@@ -21,6 +21,11 @@ MINIMUM_PYTHON = (3, 11)
 # The tools that lend the newest CLI its language hosts: Python and YAML.
 HOSTS = ("pulumi-oldest", "pulumi-yaml")
 
+# ESLint finds its plugins beside its configuration, so that is installed along with them.
+NODE_PINS = [
+    HERE / "node" / name for name in ("package.json", "package-lock.json", "eslint.config.mjs")
+]
+
 
 class InstallError(Exception):
     """A failure whose message is all that the user needs."""
@@ -67,7 +72,7 @@ def install_oldest_pulumi(folder: Path) -> None:
     run(conda, "create", *options, "--prefix", folder, "--file", HERE / "pulumi-oldest.txt")
 
 
-def build_go_tool(module: Path, folder: Path) -> None:
+def build_go_tool(module: Path, folder: Path, packages: str = "tool") -> None:
     """Builds the tool dependencies of a Go module into `folder`/bin."""
     go = find_program(["go"], "building the newest Pulumi CLI needs Go (https://go.dev/dl/)")
     sdk = "github.com/pulumi/pulumi/sdk/v3"
@@ -76,7 +81,7 @@ def build_go_tool(module: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     programs = folder / "bin"
     programs.mkdir(parents=True)
-    run(go, "build", "-trimpath", link, "-o", programs, "tool", cwd=module, CGO_ENABLED="0")
+    run(go, "build", "-trimpath", link, "-o", programs, packages, cwd=module, CGO_ENABLED="0")
 
 
 def install_newest_pulumi(folder: Path) -> None:
@@ -85,6 +90,18 @@ def install_newest_pulumi(folder: Path) -> None:
     for tool in HOSTS:
         for host in (folder.parent / tool / "bin").glob("pulumi-language-*"):
             (folder / "bin" / host.name).symlink_to(host)
+
+
+def install_codegen(folder: Path) -> None:
+    build_go_tool(HERE / "pulumi-newest", folder, "./codegen")
+
+
+def install_node_tools(folder: Path) -> None:
+    npm = find_program(["npm"], "the TypeScript SDK needs Node 20 or later (https://nodejs.org/)")
+    folder.mkdir(exist_ok=True)
+    for pin in NODE_PINS:
+        shutil.copy(pin, folder)
+    run(npm, "ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund", cwd=folder)
 
 
 def go_pins(module: str) -> list[Path]:
@@ -104,6 +121,10 @@ TOOLS = {
     # A module of its own, because it does not compile against the newest CLI's libraries.
     "pulumi-yaml": Tool(go_pins("pulumi-yaml"), partial(build_go_tool, HERE / "pulumi-yaml")),
     "pulumi-newest": Tool(go_pins("pulumi-newest"), install_newest_pulumi, needs=HOSTS),
+    "pulumi-codegen": Tool(
+        [*go_pins("pulumi-newest"), HERE / "pulumi-newest" / "codegen" / "main.go"], install_codegen
+    ),
+    "node": Tool(NODE_PINS, install_node_tools),
 }
 
 
