@@ -9,7 +9,9 @@ import pytest
 import harness
 from harness.cli import ENGINES, find_cli
 from harness.fence import Fence
+from harness.paths import built
 from harness.sdk import install_python_sdk
+from harness.sim import Sim
 from harness.stack import Stack
 
 
@@ -77,3 +79,23 @@ def bare_project(cli, fence, cached_pip_env, tmp_path):
 
     with ExitStack() as stacks:
         yield make
+
+
+@pytest.fixture
+def sim():
+    """A simulator for this test alone."""
+    with closing(Sim()) as sim:
+        yield sim
+
+
+@pytest.fixture
+def project(sim, python_sdk, bare_project):
+    """Like `bare_project`, with the plugin, the Python SDK and the simulator's variables."""
+
+    def make(program="", *, env=None, **options):
+        stack = bare_project(program, env=sim.env | (env or {}), **options)
+        stack.install_plugin(built("pulumi-resource-steady"))
+        stack.add_python_path(python_sdk)
+        return stack
+
+    return make

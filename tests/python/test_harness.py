@@ -1,9 +1,11 @@
-"""The harness drives each CLI as the other tests assume, shown without any provider."""
+"""The harness drives each CLI and the simulator as the other tests assume."""
 
 import http.client
+import json
 
 import pytest
 
+from harness.paths import VERSION
 from harness.process import wait_until
 
 PROGRAM = """
@@ -71,6 +73,34 @@ def test_the_fence_refuses_and_records(fence):
     connection.request("CONNECT", "127.0.0.1:1")
     assert connection.getresponse().status == 403
     assert fence.refused.pop() == "CONNECT 127.0.0.1:1 HTTP/1.1"
+
+
+def test_a_project_has_the_packed_sdk_and_the_plugin(project, python_sdk):
+    stack = project("""
+        import pulumi, pulumi_steady
+
+        pulumi.export("sdk", pulumi_steady.__file__)
+    """)
+    assert stack.up().messages("warning") == []
+    assert stack.outputs()["sdk"].startswith(str(python_sdk))
+    (plugin,) = json.loads(stack.run("plugin", "ls", "--json").stdout)
+    assert (plugin["name"], plugin["version"]) == ("steady", VERSION)
+
+
+def test_the_simulator_can_be_steered(sim):
+    rings = f"projects/{sim.project}/locations/global/keyRings"
+    sim.kms("POST", f"{rings}?keyRingId=first", {})
+    sim.advance(86400)
+    sim.kms("POST", f"{rings}?keyRingId=second", {})
+    first, second = (sim.kms("GET", f"{rings}/{name}") for name in ("first", "second"))
+    assert first["createTime"][:10] < second["createTime"][:10]
+
+    sim.inject("unavailable", method="POST", path="keyRings")
+    connection = http.client.HTTPConnection(sim.url.removeprefix("http://"))
+    connection.request("POST", f"/v1/{rings}?keyRingId=third", "{}")
+    assert connection.getresponse().status == 503
+    assert [request["fault"] for request in sim.writes()] == ["unavailable"]
+    sim.kms("GET", f"{rings}/third", status=404)
 
 
 @pytest.mark.newest
