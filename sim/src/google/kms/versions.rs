@@ -16,23 +16,25 @@ use crate::google::error::{Error, Result, require};
 use crate::google::wire::Empty;
 
 /// Google ignores these in a request, so that a client can send back what it read.
-const OUTPUT_ONLY: [&str; 15] = [
-    "algorithm",
-    "attestation",
-    "createTime",
-    "destroyEventTime",
-    "destroyTime",
-    "externalDestructionFailureReason",
-    "generateTime",
-    "generationFailureReason",
-    "hsmTrusted",
-    "importFailureReason",
-    "importJob",
-    "importTime",
-    "name",
-    "protectionLevel",
-    "reimportEligible",
-];
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(field_identifier, rename_all = "camelCase")]
+enum OutputOnly {
+    Algorithm,
+    Attestation,
+    CreateTime,
+    DestroyEventTime,
+    DestroyTime,
+    ExternalDestructionFailureReason,
+    GenerateTime,
+    GenerationFailureReason,
+    HsmTrusted,
+    ImportFailureReason,
+    ImportJob,
+    ImportTime,
+    Name,
+    ProtectionLevel,
+    ReimportEligible,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,19 +42,7 @@ pub struct VersionBody {
     state: Option<VersionState>,
     external_protection_level_options: Option<ExternalOptions>,
     #[serde(flatten)]
-    others: BTreeMap<String, IgnoredAny>,
-}
-
-impl VersionBody {
-    fn of(call: &Call) -> Result<Self> {
-        let body: Self = call.input.body()?;
-        match body.others.keys().find(|name| !OUTPUT_ONLY.contains(&name.as_str())) {
-            Some(name) => {
-                Err(Error::invalid(format!("Invalid JSON payload received. Unknown name \"{name}\".")))
-            }
-            None => Ok(body),
-        }
-    }
+    _output_only: BTreeMap<OutputOnly, IgnoredAny>,
 }
 
 pub fn wrong_state(id: &VersionId, state: VersionState) -> Error {
@@ -84,7 +74,7 @@ fn show(store: &Store, id: &VersionId) -> Result<Value> {
 }
 
 pub fn create(store: &mut Store, call: &Call) -> Result<Value> {
-    let body = VersionBody::of(call)?;
+    let body: VersionBody = call.input.body()?;
     let state = settable(body.state.or(Some(Enabled)))?;
     let key = store.key(call.name)?;
     if key.import_only {
@@ -113,7 +103,7 @@ pub fn get(store: &Store, call: &Call) -> Result<Value> {
 
 pub fn update(store: &mut Store, call: &mut Call) -> Result<Value> {
     let mask = call.update_mask()?;
-    let body = VersionBody::of(call)?;
+    let body: VersionBody = call.input.body()?;
     let id = VersionId::parse(call.name)?;
     let mut version = store.version(&id)?.clone();
     let given = body.external_protection_level_options.clone().unwrap_or_default();
