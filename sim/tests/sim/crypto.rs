@@ -127,9 +127,7 @@ async fn the_checksum_fault_waits_for_a_reply_with_a_checksum() {
         let request =
             request_with(ACCESS_TOKEN, "POST", &format!("{KEY}:encrypt"), &json!({ "plaintext": DIGITS }));
         let reply = Reply::from(sim.handle(request).await).ok();
-        assert_eq!(
-            reply["ciphertextCrc32c"] == crc32c::crc32c(&decode(&reply["ciphertext"])).to_string(),
-            is_intact
-        );
+        let actual = crc32c::crc32c(&decode(&reply["ciphertext"])).to_string();
+        assert_eq!(reply["ciphertextCrc32c"] == actual, is_intact);
     }
 }

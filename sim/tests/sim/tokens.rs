@@ -157,6 +157,7 @@ async fn impersonation_goes_through_delegates_that_exist() {
         sim.handle(request_with(ACCESS_TOKEN, "POST", &name, &body)).await.into()
     };
     let body = json!({ "scope": [SCOPE], "delegates": ["projects/-/serviceAccounts/d@example.com"], "lifetime": "600s" });
+    sim.advance(Duration::from_millis(900));
     let token = generate(body.clone()).await.ok();
     assert_eq!(token["expireTime"], "2030-01-01T00:10:00Z");
     assert_eq!(principal_of(&sim, &token["accessToken"]).await, ROBOT);

@@ -9,7 +9,7 @@ use super::Auth;
 use crate::clock::after;
 use crate::google::Env;
 use crate::google::error::{Error, Result, require};
-use crate::google::wire::{self, Input, Seconds};
+use crate::google::wire::{Input, Seconds};
 use crate::message::{Request, Response};
 
 const ACCOUNTS: &str = "projects/-/serviceAccounts/";
@@ -44,7 +44,9 @@ impl Auth {
 
         let lifetime = asked.min(env.settings.token_lifetime);
         let token = self.issue(account, &body.scope.join(" "), lifetime, env.now);
-        Ok(input.reply(json!({ "accessToken": token, "expireTime": wire::time(after(env.now, lifetime)) })))
+        // Google's own libraries read this time only without a fraction.
+        let expires = format!("{:.0}", after(env.now, lifetime));
+        Ok(input.reply(json!({ "accessToken": token, "expireTime": expires })))
     }
 }
 
