@@ -1,0 +1,23 @@
+//! A Pulumi resource provider whose operations converge.
+//!
+//! A request travels one way: [`grpc`], then [`lifecycle`], then one [`resource`], its cloud's
+//! client and [`net`]. Every layer may use [`context`], [`error`] and [`value`].
+
+pub mod catalog;
+pub mod context;
+pub mod error;
+pub mod format;
+pub mod gcp;
+pub mod grpc;
+pub mod lifecycle;
+pub mod net;
+pub mod platform;
+pub mod resource;
+pub mod run;
+pub mod types;
+pub mod urn;
+pub mod value;
+
+mod sync;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

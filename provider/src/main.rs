@@ -1,1 +1,94 @@
-fn main() {}
+//! The plugin's command line.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use steady_provider::catalog::Catalog;
+use steady_provider::error::{Error, Result};
+use steady_provider::grpc;
+use steady_provider::lifecycle::Provider;
+use steady_provider::platform::Platform;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// A Pulumi resource provider whose operations converge. Pulumi starts it; run by hand, it offers
+/// the commands below.
+#[derive(Parser)]
+#[command(
+    name = "pulumi-resource-steady",
+    version,
+    after_help = "Set STEADY_LOG=debug to see each request on stderr, with secrets removed."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the package schema as JSON
+    Schema,
+    /// Print a port and serve on it, for PULUMI_DEBUG_PROVIDERS=steady:PORT
+    Serve,
+}
+
+/// The engine passes its address last, after logging and tracing flags that vary by release.
+fn engine_address() -> Option<String> {
+    let arguments: Vec<_> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let (last, flags) = arguments.split_last()?;
+    let has_port = last.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    (has_port && flags.first().is_none_or(|flag| flag.starts_with('-'))).then(|| last.clone())
+}
+
+fn main() -> ExitCode {
+    let result = match engine_address() {
+        Some(engine) => serve(Some(&engine)),
+        None => match Arguments::parse().command {
+            Command::Schema => print(steady_schema::SCHEMA_JSON),
+            Command::Serve => serve(None),
+        },
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::permanent(error)),
+        _ => Ok(()),
+    }
+}
+
+fn serve(engine: Option<&str>) -> Result<()> {
+    let platform = Platform::real();
+    start_logging(platform.environment.get("STEADY_LOG"))?;
+    // The message may hold a secret; the call's error repeats it with secrets removed.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("steady panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default());
+    }));
+    // The work is waiting for clouds, which one thread does as well as many, in less memory.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::permanent)?;
+    let served = runtime.block_on(grpc::serve(Provider::new(Catalog::standard(), platform), engine));
+    runtime.shutdown_background();
+    served
+}
+
+fn start_logging(level: Option<&str>) -> Result<()> {
+    let Some(level) = level else { return Ok(()) };
+    let level: LevelFilter =
+        level.parse().map_err(|_| Error::permanent("STEADY_LOG must be `debug` or `off`"))?;
+    // Only our own lines: those of the HTTP libraries show headers.
+    let ours = Targets::new().with_target("steady_provider", level);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+    Ok(())
+}

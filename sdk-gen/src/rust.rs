@@ -23,7 +23,10 @@ pub fn generate(package: &Package) -> Result<String> {
         let name = split(token).1;
         let (inputs, outputs) = (format!("{name}Inputs"), format!("{name}Outputs"));
         add(token, generator.structure(&inputs, &resource.input_properties, &resource.required_inputs)?);
-        add(token, generator.structure(&outputs, &resource.properties, &resource.required)?);
+        // The lifecycle layer, not the resource, repeats local inputs among the outputs.
+        let mut observed = resource.properties.clone();
+        observed.retain(|_, property| !property.rules().local);
+        add(token, generator.structure(&outputs, &observed, &resource.required)?);
         add(token, declare(token, &inputs, &outputs)?);
         if let Some(query) = &resource.list_inputs {
             add(token, generator.structure(&format!("{name}Query"), &query.properties, &query.required)?);
@@ -48,7 +51,7 @@ pub fn generate(package: &Package) -> Result<String> {
     let settings = generator.structure("Settings", &package.config.variables, &package.config.required)?;
     let modules = modules.into_iter().map(|(name, code)| {
         let name = ident(&name)?;
-        Ok(quote! { pub mod #name { use super::*; #code } })
+        Ok(quote! { pub mod #name { #[allow(unused_imports)] use super::*; #code } })
     });
     let modules = modules.collect::<Result<TokenStream>>()?;
     let formats = generator.formats.iter().map(|name| {

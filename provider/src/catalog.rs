@@ -1,0 +1,49 @@
+//! The implementation behind each token of the schema.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use crate::gcp::kms;
+use crate::resource::erased::{AnyFunction, AnyResource, Erased};
+use crate::resource::{Function, Resource};
+use crate::types::Declared;
+
+#[derive(Default)]
+pub struct Catalog {
+    pub(crate) resources: BTreeMap<&'static str, Box<dyn AnyResource>>,
+    pub(crate) functions: BTreeMap<&'static str, Box<dyn AnyFunction>>,
+}
+
+impl Catalog {
+    pub fn standard() -> Self {
+        Self::default()
+            .resource::<kms::KeyRing>()
+            .resource::<kms::CryptoKey>()
+            .resource::<kms::CryptoKeyVersion>()
+    }
+
+    /// Replaces any earlier implementation of the same token.
+    pub fn resource<R: Resource>(mut self) -> Self {
+        self.resources.insert(R::Inputs::TOKEN, Box::new(Erased::<R>(PhantomData)));
+        self
+    }
+
+    pub fn function<F: Function>(mut self) -> Self {
+        self.functions.insert(F::Args::TOKEN, Box::new(Erased::<F>(PhantomData)));
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use steady_schema::{Package, SCHEMA_JSON};
+
+    use super::*;
+
+    #[test]
+    fn everything_in_the_schema_is_implemented() {
+        let (package, catalog) = (Package::parse(SCHEMA_JSON).unwrap(), Catalog::standard());
+        assert!(package.resources.keys().eq(catalog.resources.keys()));
+        assert!(package.functions.keys().eq(catalog.functions.keys()));
+    }
+}

@@ -1,0 +1,81 @@
+//! What one call says to the user, with its secrets taken out.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::sync::lock;
+use crate::value::SecretTexts;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    /// Shown beside the resource while the operation runs.
+    Status,
+    Info,
+    Warning,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Message {
+    pub severity: Severity,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Reporter(Arc<Shared>);
+
+struct Shared {
+    messages: Mutex<Option<UnboundedSender<Message>>>,
+    secrets: Mutex<SecretTexts>,
+    last_status: Mutex<Option<String>>,
+}
+
+impl Reporter {
+    pub fn new() -> (Self, UnboundedReceiver<Message>) {
+        let (messages, receiver) = unbounded_channel();
+        let messages = Mutex::new(Some(messages));
+        let shared = Shared { messages, secrets: Mutex::default(), last_status: Mutex::default() };
+        (Self(Arc::new(shared)), receiver)
+    }
+
+    /// Keeps these texts out of everything that this call says from now on.
+    pub fn conceal<T: AsRef<str>>(&self, texts: impl IntoIterator<Item = T>) {
+        lock(&self.0.secrets).extend(texts);
+    }
+
+    pub fn redact(&self, text: impl Display) -> String {
+        lock(&self.0.secrets).redact(&text.to_string())
+    }
+
+    pub fn status(&self, text: impl Display) {
+        let text = text.to_string();
+        if lock(&self.0.last_status).replace(text.clone()).as_ref() != Some(&text) {
+            self.send(Severity::Status, text);
+        }
+    }
+
+    pub fn last_status(&self) -> Option<String> {
+        lock(&self.0.last_status).clone()
+    }
+
+    pub fn info(&self, text: impl Display) {
+        self.send(Severity::Info, text);
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        self.send(Severity::Warning, text);
+    }
+
+    /// Ends the stream of messages, even if a task that outlives the call holds a clone.
+    pub fn finish(&self) {
+        lock(&self.0.messages).take();
+    }
+
+    fn send(&self, severity: Severity, text: impl Display) {
+        if let Some(messages) = &*lock(&self.0.messages) {
+            // It fails only when the engine has dropped the call, and nobody is left to tell.
+            let _ = messages.send(Message { severity, text: self.redact(text) });
+        }
+    }
+}

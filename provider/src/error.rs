@@ -1,0 +1,101 @@
+//! The vocabulary of failure. A cloud's client sorts what goes wrong into a [`Kind`], and the
+//! retry policy and the resources act on that.
+
+use std::fmt::Display;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Refused for now because of a rate limit.
+    Throttled,
+    /// Had no effect, and may work next time.
+    Transient,
+    /// A write that may or may not have taken effect.
+    OutcomeUnknown,
+    /// Refused because of something that the cloud may not have caught up with.
+    NotVisibleYet,
+    /// The API itself said that the object does not exist.
+    Gone,
+    /// The name is taken, or the object is not in the state that the request needs.
+    Conflict,
+    /// Waiting will not help, or has been tried.
+    Permanent,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    /// The cloud's own name for the failure.
+    pub code: Option<String>,
+    /// How long the cloud asked us to stay away.
+    pub retry_after: Option<Duration>,
+    /// Limits retrying where a mistake looks the same as a passing fault.
+    pub patience: Option<Duration>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string(), code: None, retry_after: None, patience: None }
+    }
+
+    pub fn permanent(message: impl Display) -> Self {
+        Self::new(Kind::Permanent, message)
+    }
+
+    /// A fault of steady's own.
+    pub fn bug(message: impl Display) -> Self {
+        Self::permanent(format!("{message}. This is a bug in steady; please report it."))
+    }
+
+    pub fn with_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// Says in front what was being done.
+    pub fn during(self, action: impl Display) -> Self {
+        Self { message: format!("{action}: {}", self.message), ..self }
+    }
+
+    /// Adds a sentence that says what to do next.
+    pub fn advise(self, advice: impl Display) -> Self {
+        Self { message: format!("{}. {advice}", self.message.trim_end_matches('.')), ..self }
+    }
+
+    pub fn has_code(&self, code: &str) -> bool {
+        self.code.as_deref() == Some(code)
+    }
+}
+
+pub trait OrGone<T> {
+    /// Turns a definite not-found into `None`.
+    fn or_gone(self) -> Result<Option<T>>;
+}
+
+impl<T> OrGone<T> for Result<T> {
+    fn or_gone(self) -> Result<Option<T>> {
+        match self {
+            Err(error) if error.kind == Kind::Gone => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+/// Makes a panic the error of one call, instead of the end of the process.
+pub(crate) async fn catch_panic<T, E: From<Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Error::bug(format!("the call panicked: {text}")).into())
+    })
+}

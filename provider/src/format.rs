@@ -1,0 +1,120 @@
+//! Strings with a meaning. A property's `format` names a type that implements [`Text`].
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use url::Url;
+
+use crate::context::in_words;
+
+/// Parsing says what is expected and never quotes the text, which may be secret.
+pub trait Text: FromStr<Err = String> + Display + PartialEq {
+    fn same(&self, other: &Self) -> bool {
+        self == other
+    }
+
+    /// Whether this is already what the cloud will report.
+    fn is_complete(&self) -> bool {
+        true
+    }
+}
+
+/// A [`Text`] type, for code that knows it only by name.
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub validate: fn(&str) -> Result<(), String>,
+    pub same: fn(&str, &str) -> bool,
+    /// How the output will be spelt, if that follows from the input alone.
+    pub output: fn(&str) -> Option<String>,
+}
+
+impl Format {
+    pub const fn of<T: Text>() -> Self {
+        Self {
+            validate: |text| text.parse::<T>().map(drop),
+            same: |a, b| a == b || matches!((a.parse::<T>(), b.parse::<T>()), (Ok(a), Ok(b)) if a.same(&b)),
+            output: |text| text.parse().ok().filter(T::is_complete).map(|value| value.to_string()),
+        }
+    }
+}
+
+/// Serialises types as their text.
+macro_rules! serde_as_text {
+    ($($ty:ty),+) => {$(
+        impl serde::Serialize for $ty {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $ty {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )+};
+}
+pub(crate) use serde_as_text;
+
+serde_as_text!(Endpoint, Timeout);
+
+/// The base URL of an API. Its path ends in a slash.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Endpoint(Url);
+
+impl Endpoint {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+}
+
+impl Text for Endpoint {}
+
+impl FromStr for Endpoint {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let plain = |url: &Url| {
+            let credentials = !url.username().is_empty() || url.password().is_some();
+            matches!(url.scheme(), "http" | "https")
+                && !credentials
+                && url.query().is_none()
+                && url.fragment().is_none()
+        };
+        let mut url = Url::parse(text)
+            .ok()
+            .filter(plain)
+            .ok_or("must be an http or https URL with no login or query")?;
+        url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+        Ok(Self(url))
+    }
+}
+
+impl Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A positive duration such as `90s` or `1m30s`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Timeout(pub Duration);
+
+impl Text for Timeout {}
+
+impl FromStr for Timeout {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let duration = text.trim().parse::<SignedDuration>().ok().filter(SignedDuration::is_positive);
+        Ok(Self(duration.ok_or("must be a positive duration such as `30s` or `2m`")?.unsigned_abs()))
+    }
+}
+
+impl Display for Timeout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&in_words(self.0))
+    }
+}

@@ -1,0 +1,172 @@
+//! A key. Deleting one leaves it empty, so a key's life is told by its versions.
+
+mod create;
+mod rules;
+mod teardown;
+mod update;
+
+use super::Kms;
+use super::names::CryptoKeyName;
+use super::wire::Key;
+use crate::error::{OrGone, Result};
+use crate::gcp::deletion_policy::{allows_delete, destroys};
+use crate::gcp::labels::{self, Selection};
+use crate::resource::ownership::OWNER_LABEL;
+use crate::resource::{
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, Unsettled,
+};
+use crate::types::Settings;
+use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
+use crate::value::Properties;
+
+/// The owner mark of a deleted key that has no versions. Nothing else would tell it from a key
+/// that a stack still holds.
+const RELEASED: &str = "none";
+
+/// A note in the state: versions up to this number were dead when the stack took the key, so
+/// their being dead says nothing about it.
+const INHERITED_VERSIONS: &str = "inheritedVersions";
+
+const DEAD_BUT_ROTATING: &str = "no version is live, but rotation is on and will make more. \
+    `pulumi destroy` stops it, and `pulumi up` gives the key a fresh version";
+
+pub struct CryptoKey;
+
+impl Resource for CryptoKey {
+    type Inputs = Inputs;
+    type Api = Kms;
+    type Id = CryptoKeyName;
+
+    const TRAITS: Traits = Traits { name_outlives_delete: true, ..Traits::DEFAULT };
+
+    fn parse_id(text: &str, settings: &Settings) -> Result<CryptoKeyName> {
+        CryptoKeyName::parse(text, settings)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        labels::check(inputs, problems);
+        rules::check(inputs, problems);
+    }
+
+    fn unsettled(prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
+        labels::unsettled(prior, inputs, settings)
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        let primaries = prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
+        let primary = primaries.first().and_then(|primary| primary.name.as_ref()?.rsplit('/').next());
+        let primary =
+            primary.map(|number| format!(", its primary version {number} among them")).unwrap_or_default();
+        destroys(prior, Inputs::DELETION_POLICY).then(|| {
+            format!(
+                "replacing this key destroys every version of {}{primary}. The new key cannot decrypt or verify what they protect",
+                prior.id
+            )
+        })
+    }
+
+    fn inherited_mark(outputs: &Properties) -> Option<String> {
+        labels::inherited_mark(outputs)
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        create::create(op, want).await
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &CryptoKeyName,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let Some(key) = op.api.key(op.cx, id).await.or_gone()? else { return Ok(Reading::Absent) };
+        let selection = match prior {
+            Some(prior) => Selection::in_state(prior, op.settings()),
+            None => Selection::on_import(&key.labels, op.settings()),
+        };
+        let inherited = prior.map_or(0, |prior| inherited_versions(&prior.facts));
+        let mut live = state(id, &key, &selection, inherited);
+        if key.primary.as_ref().is_some_and(|primary| !primary.is_dead())
+            || prior.is_some_and(|prior| prior.unfinished)
+        {
+            return Ok(Reading::Live(live));
+        }
+
+        let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
+        if census.living.is_some() || (census.highest_destroyed <= inherited && !is_released(&key)) {
+            return Ok(Reading::Live(live));
+        }
+        if key.rotates() {
+            live.facts.drift = Some(DEAD_BUT_ROTATING.into());
+            return Ok(Reading::Live(live));
+        }
+        Ok(Reading::Ended(format!("{id} has no live version, so it counts as deleted. {}", census.outlook())))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        update::update(op, live, change).await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &CryptoKeyName, prior: &Prior) -> Result<Deletion> {
+        match allows_delete(op, prior, Inputs::DELETION_POLICY)? {
+            true => teardown::tear_down(op, id, prior).await,
+            false => Ok(Deletion::Done),
+        }
+    }
+}
+
+fn mark(key: &Key) -> Option<&str> {
+    key.labels.get(OWNER_LABEL).map(String::as_str).filter(|mark| *mark != RELEASED)
+}
+
+fn is_released(key: &Key) -> bool {
+    key.labels.get(OWNER_LABEL).is_some_and(|mark| mark == RELEASED)
+}
+
+fn inherited_versions(facts: &Facts) -> u64 {
+    facts.notes.get(INHERITED_VERSIONS).and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+fn facts(key: &Key) -> Facts {
+    Facts {
+        owner: mark(key).map(String::from),
+        identity: Some(key.create_time.to_string()),
+        ..Facts::default()
+    }
+}
+
+fn state(
+    id: &CryptoKeyName,
+    key: &Key,
+    selection: &Selection,
+    inherited_versions: u64,
+) -> StateOf<CryptoKey> {
+    let labels = selection.show(&key.labels);
+    let primary = key.primary.as_ref().map(|primary| CryptoKeyPrimary {
+        name: Some(id.version(primary.number).to_string()),
+        state: Some(primary.state.clone()),
+    });
+    let outputs = Outputs {
+        key_ring: (&id.ring).into(),
+        name: id.key.clone(),
+        purpose: key.purpose.clone(),
+        rotation_period: key.rotation_period,
+        version_template: key.version_template.clone(),
+        destroy_scheduled_duration: key.destroy_scheduled_duration,
+        import_only: key.import_only,
+        crypto_key_backend: key.crypto_key_backend.clone(),
+        key_access_justifications_policy: key.key_access_justifications_policy.clone(),
+        primaries: primary.into_iter().collect(),
+        labels: labels.declared,
+        pulumi_labels: labels.managed,
+        effective_labels: labels.effective,
+    };
+    let mut facts = facts(key);
+    facts.notes.extend(
+        (inherited_versions > 0).then(|| (INHERITED_VERSIONS.into(), inherited_versions.to_string())),
+    );
+    State { id: id.clone(), outputs, facts }
+}

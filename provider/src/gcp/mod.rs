@@ -1,0 +1,11 @@
+//! Google Cloud.
+
+mod auth;
+mod client;
+mod deletion_policy;
+mod errors;
+pub mod formats;
+pub mod kms;
+mod labels;
+
+pub use self::client::{Call, Gcp};

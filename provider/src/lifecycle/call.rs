@@ -1,0 +1,88 @@
+//! One call about one resource, and what its handlers share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::conform::Conformer;
+use super::{Schema, secrecy};
+use crate::context::{Context, Reporter};
+use crate::error::{Error, Result};
+use crate::resource::erased::AnyResource;
+use crate::resource::{Ledger, Prior, Problems};
+use crate::run::Run;
+use crate::urn::Urn;
+use crate::value::{Path, Properties};
+
+pub struct Call<'a> {
+    pub(super) run: Arc<Run>,
+    pub(super) urn: Urn,
+    pub(super) schema: Schema,
+    pub(super) declared: &'static steady_schema::Resource,
+    pub(super) resource: &'a dyn AnyResource,
+    pub(super) report: Reporter,
+}
+
+/// What the engine is to keep about a resource.
+pub struct Saved {
+    pub id: String,
+    pub inputs: Properties,
+    pub outputs: Properties,
+}
+
+/// An error, and the state to keep in spite of it.
+pub struct Failure {
+    pub error: Error,
+    pub partial: Option<Box<Saved>>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, partial: None }
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn context(&self, timeout: Option<Duration>) -> Context {
+        Context::new(
+            timeout.unwrap_or(self.resource.traits().timeout),
+            self.run.cancel.clone(),
+            self.report.clone(),
+        )
+    }
+
+    pub(super) fn ledger(&self) -> Result<Arc<Ledger>> {
+        self.run.service()
+    }
+
+    pub(super) fn admit(&self, given: Properties) -> Properties {
+        self.schema.admit(&self.declared.input_properties, given, &self.report)
+    }
+
+    /// The inputs in their checked form. Stored inputs go through it again, because an older
+    /// release or another provider may have checked them.
+    pub(super) fn conform(&self, given: Properties) -> (Properties, Problems) {
+        let (given, mut problems) = (self.admit(given), Problems::default());
+        secrecy::log("inputs", &self.declared.input_properties, &given, &self.report);
+        let settings = &self.run.configuration.values.values;
+        let values = Conformer { schema: self.schema, settings, problems: &mut problems }.object(
+            &self.declared.input_properties,
+            &self.declared.required_inputs,
+            &given.values,
+            &Path::default(),
+        );
+        (Properties { values, secrets: given.secrets }, problems)
+    }
+
+    /// Refuses to take another account's or server's word that an object is no more.
+    pub(super) async fn ensure_same_account(&self, cx: &Context, prior: &Prior) -> Result<()> {
+        let current = self.resource.account(cx, &self.run).await?;
+        match &prior.account {
+            Some(recorded) if *recorded != current => Err(Error::permanent(format!(
+                "{} was made in {recorded}, but the provider now talks to {current}, which does not have it",
+                prior.id
+            ))
+            .advise("Restore the provider's settings, or drop the resource with `pulumi state delete`.")),
+            _ => Ok(()),
+        }
+    }
+}

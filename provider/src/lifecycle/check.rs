@@ -1,0 +1,59 @@
+//! Check: validates a program's inputs, and completes them.
+
+use steady_schema::Change;
+
+use super::Call;
+use super::naming::{GENERATED, Naming};
+use crate::error::Result;
+use crate::resource::Problems;
+use crate::value::{Path, Properties, Value};
+
+impl Call<'_> {
+    pub fn check(
+        &self,
+        olds: &Properties,
+        mut news: Properties,
+        naming: &Naming,
+    ) -> Result<(Properties, Problems)> {
+        let (mut generated, mut unnamed) = (Vec::new(), Vec::new());
+        for (name, property) in &self.declared.input_properties {
+            let unset = news.values.get(name).is_none_or(|value| self.schema.is_blank(&property.ty, value));
+            let Some(rule) = property.rules().auto_name.filter(|_| unset) else { continue };
+            let (chosen, renews) = match olds.values.get(name).and_then(Value::as_str) {
+                Some(old) => (Some(old.to_owned()), naming.would_rename(old, &self.urn.name, rule)?),
+                None => (naming.generate(&self.urn.name, rule)?, true),
+            };
+            match chosen {
+                Some(chosen) => drop(news.values.insert(name.clone(), Value::String(chosen))),
+                None => unnamed.push(Path::of(name)),
+            }
+            generated.extend(renews.then(|| Value::String(name.clone())));
+        }
+
+        let (mut inputs, mut problems) = self.conform(news);
+        for path in &unnamed {
+            problems.at(
+                path,
+                "is required, because the stack's `pulumi:autonaming` setting turns generated names off",
+            );
+        }
+        self.resource.check(&inputs, &mut problems);
+        if !generated.is_empty() {
+            inputs.values.insert(GENERATED.into(), Value::List(generated));
+        }
+        self.warn_of_secrets_in_the_id(&inputs);
+        self.ledger()?.note_checked(&self.urn, self.resource.claims(&inputs, &self.run.settings));
+        Ok((inputs, problems))
+    }
+
+    fn warn_of_secrets_in_the_id(&self, inputs: &Properties) {
+        for (name, property) in &self.declared.input_properties {
+            if property.rules().change == Change::Rename
+                && inputs.secrets.iter().any(|path| path.top() == Some(name))
+            {
+                self.report
+                    .warn(format!("`{name}` is secret, but is part of the ID, which Pulumi stores in clear"));
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Create: an object that exists is in the state, however the call ends.
+
+use std::time::Duration;
+
+use super::{Call, Failure, Saved};
+use crate::error::Result;
+use crate::resource::Scope;
+use crate::resource::erased::RawState;
+use crate::value::Properties;
+
+impl Call<'_> {
+    pub async fn create(
+        &self,
+        inputs: Properties,
+        timeout: Option<Duration>,
+        preview: bool,
+    ) -> Result<Saved, Failure> {
+        let (wanted, problems) = self.conform(inputs.clone());
+        problems.into_result()?;
+        if preview {
+            return Ok(Saved { id: String::new(), outputs: self.preview_create(&wanted), inputs });
+        }
+
+        let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
+        let account = self.resource.account(&cx, &self.run).await?;
+        let save = |state: RawState, unfinished| -> Result<Saved> {
+            self.ledger()?.note_created(&self.urn, &state.id);
+            let id = state.id.clone();
+            Ok(Saved {
+                id,
+                outputs: self.outputs(state, &account, unfinished, &wanted)?,
+                inputs: self.admit(inputs),
+            })
+        };
+        match (self.resource.create(&cx, &scope, &wanted.values).await, scope.take_checkpoint()) {
+            (Ok(state), _) => Ok(save(state, false)?),
+            (Err(error), None) => Err(error.into()),
+            (Err(error), Some(state)) => Err(Failure {
+                error: error
+                    .advise(format!("{} is in the stack, and the next `pulumi up` finishes it.", state.id)),
+                partial: Some(Box::new(save(state, true)?)),
+            }),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Diff: decides between no change, an update, a replacement and a refusal. It uses no network.
+
+use steady_schema::Change;
+
+use super::compare::{Difference, Edit, Sides};
+use super::{Call, naming};
+use crate::error::{Error, Result};
+use crate::resource::{Prior, Unsettled};
+use crate::value::{Object, Path, Properties};
+
+/// What Diff and Update are told.
+pub struct Revision {
+    pub id: String,
+    pub old_outputs: Properties,
+    pub old_inputs: Properties,
+    pub new_inputs: Properties,
+    pub ignore_changes: Vec<String>,
+}
+
+pub struct Plan {
+    /// True also when an update is due although no input differs.
+    pub changed: bool,
+    pub differences: Vec<Difference>,
+    pub delete_first: bool,
+}
+
+/// A [`Revision`], read.
+pub(super) struct Comparison {
+    pub prior: Prior,
+    pub inputs: Properties,
+    pub differences: Vec<Difference>,
+    pub unsettled: Option<Unsettled>,
+    had_declared: Object,
+    ignored: Vec<Path>,
+}
+
+impl Comparison {
+    /// The inputs, with what the object has wherever changes are ignored.
+    pub fn want(&self, have: &Object) -> Object {
+        let mut want = self.inputs.values.clone();
+        self.ignored.iter().for_each(|path| path.copy(have, &mut want));
+        want
+    }
+
+    /// Why an update is due although no input differs.
+    pub fn other_reason(&self) -> Option<&str> {
+        self.prior.repair().or(self.unsettled.as_ref().map(|unsettled| unsettled.reason))
+    }
+}
+
+impl Call<'_> {
+    pub fn diff(&self, revision: Revision) -> Result<Plan> {
+        let fresh_name = self.declared.input_properties.iter().any(|(name, property)| {
+            property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
+        });
+        let comparison = self.read_revision(revision)?;
+        let refreshing = self.ledger()?.is_refreshing(&self.urn);
+
+        let mut differences = comparison.differences.clone();
+        let delete_first =
+            self.settle_replacement(&comparison.prior, &mut differences, fresh_name, refreshing)?;
+        if !refreshing {
+            differences.extend(newly_secret(&comparison));
+            if differences.iter().any(|difference| difference.change.replaces()) {
+                self.resource
+                    .replacement_warning(&comparison.prior)
+                    .into_iter()
+                    .for_each(|text| self.report.warn(text));
+            } else if let Some(reason) = comparison.other_reason().filter(|_| differences.is_empty()) {
+                self.report.info(format!("an update is due: {reason}"));
+            }
+        }
+        for difference in &mut differences {
+            let path = comparison
+                .prior
+                .outputs
+                .secrets
+                .visible(&comparison.inputs.secrets.visible(&difference.path));
+            if path != difference.path {
+                (difference.path, difference.edit) = (path, Edit::Update);
+            }
+        }
+        let changed = !differences.is_empty() || comparison.other_reason().is_some();
+        Ok(Plan { changed, differences, delete_first })
+    }
+
+    pub(super) fn read_revision(&self, revision: Revision) -> Result<Comparison> {
+        let ignored = revision.ignore_changes.iter().map(|path| path.parse());
+        let ignored = ignored
+            .collect::<Result<_, String>>()
+            .map_err(|e| Error::permanent(e).during("`ignoreChanges`"))?;
+        let mut comparison = Comparison {
+            prior: self.prior(&revision.id, revision.old_outputs)?,
+            had_declared: self.admit(revision.old_inputs).values,
+            inputs: self.conform(revision.new_inputs).0,
+            differences: Vec::new(),
+            unsettled: None,
+            ignored,
+        };
+        let have = &comparison.prior.outputs.values;
+        comparison.unsettled =
+            self.resource.unsettled(&comparison.prior, &comparison.want(have).into(), &self.run.settings);
+        comparison.differences = self.differences(&comparison, have);
+        Ok(comparison)
+    }
+
+    pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {
+        let want = comparison.want(have);
+        let sides =
+            Sides { have: Some(have), want: Some(&want), had_declared: Some(&comparison.had_declared) };
+        self.schema.compare(&self.declared.input_properties, &sides)
+    }
+
+    /// Refuses a replacement that must not or cannot happen. Otherwise says whether the old
+    /// object has to go first.
+    fn settle_replacement(
+        &self,
+        prior: &Prior,
+        differences: &mut [Difference],
+        fresh_name: bool,
+        refreshing: bool,
+    ) -> Result<bool> {
+        let has_name =
+            self.declared.input_properties.values().any(|property| property.rules().change == Change::Rename);
+        let same_name = has_name && !fresh_name && differences.iter().all(|d| d.change != Change::Rename);
+        let impossible = same_name && self.resource.traits().name_outlives_delete;
+        if !impossible && !prior.is_inherited() {
+            return Ok(same_name && differences.iter().any(|difference| difference.change.replaces()));
+        }
+
+        let certain =
+            differences.iter().filter(|difference| difference.change.replaces() && difference.certain);
+        let paths: Vec<_> = certain.map(|difference| format!("`{}`", difference.path)).collect();
+        if paths.is_empty() || refreshing {
+            // An unknown value will turn out the same or be refused; it never leads to a replacement.
+            differences.iter_mut().for_each(|difference| difference.change = Change::Update);
+            return Ok(false);
+        }
+        let (paths, id) = (paths.join(" and "), &prior.id);
+        Err(match impossible {
+            true => Error::permanent(format!(
+                "{paths} cannot change on {id}, and no new object can be made under its name, even after a delete"
+            ))
+            .advise("Nothing was touched. Undo the change, or give the resource a new name to replace it."),
+            false => Error::permanent(format!(
+                "changing {paths} would replace {id}, which another provider made, and a takeover never replaces"
+            ))
+            .advise("Nothing was touched. Undo the change, run `pulumi up` and `pulumi refresh`, then make it again."),
+        })
+    }
+}
+
+/// Inputs that have become secret while the stored outputs hold them in clear. Only an update
+/// rewrites the outputs.
+fn newly_secret(comparison: &Comparison) -> Vec<Difference> {
+    let (inputs, outputs) = (&comparison.inputs, &comparison.prior.outputs);
+    let exposed = |path: &&Path| {
+        let in_both = path.find(&inputs.values).is_some() && path.find(&outputs.values).is_some();
+        let listed = comparison.differences.iter().any(|difference| difference.path.top() == path.top());
+        in_both && !listed && outputs.secrets.enclosing(path).is_none()
+    };
+    let update = |path: &Path| Difference {
+        path: path.clone(),
+        edit: Edit::Update,
+        change: Change::Update,
+        certain: true,
+    };
+    inputs.secrets.iter().filter(exposed).map(update).collect()
+}

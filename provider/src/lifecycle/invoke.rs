@@ -1,0 +1,51 @@
+//! Invoke: functions get the same checks and secrecy as resources.
+
+use std::time::Duration;
+
+use super::conform::Conformer;
+use super::{Provider, Schema, secrecy, unsupported};
+use crate::context::{Context, Reporter};
+use crate::error::Result;
+use crate::resource::Problems;
+use crate::value::{Path, Properties};
+
+/// Programs cannot set a function's timeout.
+const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+
+impl Provider {
+    /// The result, which is empty if the arguments have problems.
+    pub async fn invoke(
+        &self,
+        token: &str,
+        args: Properties,
+        report: Reporter,
+    ) -> Result<(Properties, Problems)> {
+        let (schema, run) = (Schema::own()?, self.run(&report)?);
+        let found = schema.package.functions.get(token).zip(self.catalog.functions.get(token));
+        let (declared, function) = found.ok_or_else(|| unsupported("function", token))?;
+
+        let mut args = schema.admit(&declared.inputs.properties, args, &report);
+        secrecy::log("arguments", &declared.inputs.properties, &args, &report);
+        let mut problems = Problems::default();
+        let mut conformer =
+            Conformer { schema, settings: &run.configuration.values.values, problems: &mut problems };
+        args.values = conformer.object(
+            &declared.inputs.properties,
+            &declared.inputs.required,
+            &args.values,
+            &Path::default(),
+        );
+        if !problems.is_empty() {
+            return Ok((Properties { secrets: args.secrets, ..Properties::default() }, problems));
+        }
+
+        let cx = Context::new(TIMEOUT, run.cancel.clone(), report);
+        let mut result = function.call(&cx, &run, &args.values).await?;
+        for (name, property) in &declared.outputs.properties {
+            result.extend(
+                args.values.get(name).filter(|_| property.rules().local).map(|v| (name.clone(), v.clone())),
+            );
+        }
+        Ok((schema.protect(&declared.outputs.properties, result, &args), problems))
+    }
+}

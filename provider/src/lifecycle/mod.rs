@@ -1,0 +1,78 @@
+//! What every resource gets from the schema: checking, diffs, secrecy, previews, deadlines and
+//! partial state.
+
+mod call;
+mod check;
+mod compare;
+mod config;
+mod conform;
+mod create;
+mod delete;
+mod diff;
+#[cfg(test)]
+mod fixture;
+mod invoke;
+mod naming;
+mod preview;
+mod read;
+mod record;
+mod schema;
+mod secrecy;
+mod update;
+
+use std::sync::{Arc, Mutex};
+
+pub use self::call::{Call, Failure, Saved};
+pub use self::compare::{Difference, Edit};
+pub use self::diff::{Plan, Revision};
+pub use self::naming::{Autonaming, Naming};
+pub use self::schema::Schema;
+use crate::catalog::Catalog;
+use crate::context::Reporter;
+use crate::error::{Error, Result};
+use crate::platform::Platform;
+use crate::run::Run;
+use crate::sync::lock;
+use crate::urn::Urn;
+
+pub struct Provider {
+    catalog: Catalog,
+    platform: Platform,
+    run: Mutex<Option<Arc<Run>>>,
+}
+
+impl Provider {
+    pub fn new(catalog: Catalog, platform: Platform) -> Self {
+        Self { catalog, platform, run: Mutex::default() }
+    }
+
+    /// Begins a call about one resource.
+    pub fn call(&self, urn: &str, report: Reporter) -> Result<Call<'_>> {
+        let (urn, schema): (Urn, _) = (urn.parse()?, Schema::own()?);
+        let found =
+            schema.package.resources.get(&urn.token).zip(self.catalog.resources.get(urn.token.as_str()));
+        let (declared, resource) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
+        Ok(Call { run: self.run(&report)?, urn, schema, declared, resource: resource.as_ref(), report })
+    }
+
+    /// Stops every operation of this run. Each still answers, with what it has made so far.
+    pub fn cancel(&self) {
+        if let Some(run) = &*lock(&self.run) {
+            run.cancel.cancel();
+        }
+    }
+
+    fn run(&self, report: &Reporter) -> Result<Arc<Run>> {
+        let run = lock(&self.run)
+            .clone()
+            .ok_or_else(|| Error::permanent("the provider has not been configured"))?;
+        let settings = &run.configuration.values;
+        report.conceal(settings.values.keys().flat_map(|name| settings.secret_texts(name)));
+        Ok(run)
+    }
+}
+
+fn unsupported(what: &str, token: &str) -> Error {
+    Error::permanent(format!("steady {} has no {what} `{token}`", crate::VERSION))
+        .advise("Check that the plugin is as new as the SDK.")
+}

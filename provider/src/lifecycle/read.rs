@@ -1,0 +1,146 @@
+//! Read: refresh, import and `.get()`.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::compare::Sides;
+use super::conform::INTERNAL_PREFIX;
+use super::{Call, Saved};
+use crate::context::Context;
+use crate::error::Result;
+use crate::net::confirm;
+use crate::resource::erased::RawState;
+use crate::resource::{Prior, Reading, Scope};
+use crate::value::{Object, Properties};
+
+impl Call<'_> {
+    /// `None` takes the resource out of the state, or fails an import.
+    pub async fn read(
+        &self,
+        id: &str,
+        outputs: Properties,
+        inputs: Option<Properties>,
+        timeout: Option<Duration>,
+    ) -> Result<Option<Saved>> {
+        self.ledger()?.note_read(&self.urn);
+        let cx = self.context(timeout);
+        // Import sends no outputs, and `.get()` sends its arguments as both outputs and inputs.
+        let first_sight = outputs.values.is_empty()
+            || inputs.as_ref().is_some_and(|inputs| inputs.values == outputs.values);
+        let inputs = self.admit(inputs.unwrap_or_default());
+        match first_sight {
+            true => self.import(&cx, id, &inputs).await,
+            false => self.refresh(&cx, self.prior(id, outputs)?, inputs).await,
+        }
+    }
+
+    async fn import(&self, cx: &Context, id: &str, arguments: &Properties) -> Result<Option<Saved>> {
+        let Some(live) = self.if_live(self.observe(cx, id, None).await?) else { return Ok(None) };
+        let mut values = self.inputs_of(&live.outputs);
+        self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
+        let inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
+        let account = self.resource.account(cx, &self.run).await?;
+        Ok(Some(Saved {
+            id: live.id.clone(),
+            outputs: self.outputs(live, &account, false, &inputs)?,
+            inputs,
+        }))
+    }
+
+    async fn refresh(&self, cx: &Context, prior: Prior, mut inputs: Properties) -> Result<Option<Saved>> {
+        let mut live = match self.observe(cx, &prior.id, Some(&prior)).await? {
+            Reading::Live(live) if prior.owns(&live.facts) => live,
+            other => {
+                self.ensure_same_account(cx, &prior).await?;
+                if self.if_live(other).is_none() {
+                    return Ok(None);
+                }
+                self.report.warn(format!(
+                    "{} is no longer the object that this stack made, so its state was left as it is. \
+                     steady will neither update nor delete it; `pulumi state delete` forgets it.",
+                    prior.id
+                ));
+                return Ok(Some(Saved { id: prior.id, outputs: prior.outputs, inputs }));
+            }
+        };
+        if let Some(drift) = &live.facts.drift {
+            self.report.warn(format!("{}: {drift}", prior.id));
+        }
+        self.record_drift(&live.outputs, &mut inputs.values);
+
+        // Local inputs come from the outputs, which hold what the last operation went by.
+        let mut source = inputs.clone();
+        self.copy_local(&prior.outputs.values, &mut source.values);
+        source.secrets.extend(&prior.outputs.secrets);
+        source.values.retain(|name, _| !name.starts_with(INTERNAL_PREFIX));
+
+        let account = self.account_after(cx, &prior, &mut live).await?;
+        let outputs = self.outputs(live, &account, prior.unfinished, &source)?;
+        Ok(Some(Saved { id: prior.id, outputs, inputs: self.admit(inputs) }))
+    }
+
+    /// Reads an object. That it is missing, or another's, is believed only once it has held.
+    pub(super) async fn observe(
+        &self,
+        cx: &Context,
+        id: &str,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<RawState>> {
+        let scope = Scope::new(&self.run, &self.urn);
+        let doubtful = |reading: &Reading<RawState>| match reading {
+            Reading::Live(live) => prior.is_some_and(|prior| !prior.owns(&live.facts)),
+            Reading::Absent => true,
+            Reading::Ended(_) => false,
+        };
+        confirm(cx, self.resource.traits().read_lag, doubtful, || self.resource.read(cx, &scope, id, prior))
+            .await
+    }
+
+    /// Carries the ownership in `prior` over to `live`, and gives the account to record with it.
+    pub(super) async fn account_after(
+        &self,
+        cx: &Context,
+        prior: &Prior,
+        live: &mut RawState,
+    ) -> Result<String> {
+        live.facts.owner.clone_from(&prior.facts.owner);
+        match &prior.account {
+            // Only an identity shows that the same object answers at another address.
+            Some(recorded) if prior.facts.identity.is_none() => Ok(recorded.clone()),
+            _ => self.resource.account(cx, &self.run).await,
+        }
+    }
+
+    fn if_live(&self, reading: Reading<RawState>) -> Option<RawState> {
+        match reading {
+            Reading::Live(live) => return Some(live),
+            Reading::Ended(how) => self.report.warn(how),
+            Reading::Absent => {}
+        }
+        None
+    }
+
+    /// The inputs that declare an object as it is.
+    fn inputs_of(&self, outputs: &Object) -> Object {
+        let declared = self.declared.input_properties.iter().filter_map(|(name, property)| {
+            let value = outputs
+                .get(name)
+                .filter(|value| property.default.is_some() || !self.schema.is_blank(&property.ty, value))?;
+            Some((name.clone(), value.clone()))
+        });
+        declared.collect()
+    }
+
+    /// Changes the inputs where the object differs in meaning; the rest keeps its spelling.
+    fn record_drift(&self, outputs: &Object, inputs: &mut Object) {
+        let (mut have, mut actual) = (outputs.clone(), self.inputs_of(outputs));
+        self.copy_local(inputs, &mut have);
+        let sides = Sides { have: Some(&have), want: Some(&*inputs), had_declared: None };
+        let differences = self.schema.compare(&self.declared.input_properties, &sides);
+        let drifted: BTreeSet<_> = differences.iter().filter_map(|d| d.path.top()).collect();
+        for name in drifted {
+            inputs.remove(name);
+            inputs.extend(actual.remove_entry(name));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A resource's state: its outputs, and beside them steady's own record under `__steady`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+use crate::error::{Error, Result};
+use crate::resource::erased::RawState;
+use crate::resource::{Facts, Prior};
+use crate::value::{Object, Properties, Value, from_typed, to_typed};
+
+const RECORD: &str = "__steady";
+
+/// Raise it only with a migration from every released format.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    account: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unfinished: bool,
+    #[serde(flatten)]
+    facts: Facts,
+}
+
+impl Call<'_> {
+    /// Reads stored outputs, whether steady or the established provider wrote them.
+    pub(super) fn prior(&self, id: &str, outputs: Properties) -> Result<Prior> {
+        let outputs = self.admit(outputs);
+        let Some(stored) = outputs.values.get(RECORD).and_then(Value::as_object) else {
+            let facts = Facts { owner: self.resource.inherited_mark(&outputs), ..Facts::default() };
+            return Ok(Prior { id: id.into(), outputs, facts, unfinished: false, account: None });
+        };
+        if stored.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
+            return Err(
+                Error::permanent("a newer steady wrote this resource's state").advise("Upgrade steady.")
+            );
+        }
+        let record: Record =
+            to_typed(stored).map_err(|error| error.during(format!("`{RECORD}` in the state is damaged")))?;
+        let Record { account, unfinished, facts, .. } = record;
+        Ok(Prior { id: id.into(), outputs, facts, unfinished, account: Some(account) })
+    }
+
+    /// The outputs to store for what a resource reported.
+    pub(super) fn outputs(
+        &self,
+        state: RawState,
+        account: &str,
+        unfinished: bool,
+        inputs: &Properties,
+    ) -> Result<Properties> {
+        let record = Record { format: FORMAT, account: account.into(), unfinished, facts: state.facts };
+        let mut outputs = self.echo_and_protect(state.outputs, inputs);
+        outputs.values.insert(RECORD.into(), Value::Object(from_typed(&record)?));
+        Ok(outputs)
+    }
+
+    /// Adds the inputs that the cloud does not store, and marks what is secret.
+    pub(super) fn echo_and_protect(&self, mut outputs: Object, inputs: &Properties) -> Properties {
+        self.copy_local(&inputs.values, &mut outputs);
+        self.schema.protect(&self.declared.properties, outputs, inputs)
+    }
+
+    pub(super) fn copy_local(&self, from: &Object, into: &mut Object) {
+        for (name, property) in
+            self.declared.input_properties.iter().filter(|(_, property)| property.rules().local)
+        {
+            into.remove(name);
+            into.extend(
+                from.get(name).cloned().or_else(|| self.schema.default(property)).map(|v| (name.clone(), v)),
+            );
+        }
+    }
+}

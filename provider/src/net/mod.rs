@@ -1,0 +1,126 @@
+//! The one way out: every request, retry, wait and list goes through here.
+
+mod client;
+mod create;
+mod pages;
+mod retry;
+mod wait;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use tokio::time::{Instant, timeout};
+
+pub use self::create::create_once;
+pub use self::pages::{Page, paged};
+pub use self::retry::{Retry, retry, retry_after};
+pub use self::wait::{Progress, confirm, wait_until};
+use crate::context::{Context, in_words};
+use crate::error::{Error, Kind, Result};
+use crate::run::{Run, Service};
+
+pub type Request = http::Request<Bytes>;
+pub type Response = http::Response<Bytes>;
+
+/// Far above any reply of a cloud's API.
+pub const MAX_REPLY_BYTES: usize = 32 << 20;
+
+/// How long a write that is under way may finish after a deadline or Cancel.
+const WRITE_OVERTIME: Duration = Duration::from_secs(5);
+
+/// How long a host may be unreachable before that is taken for a wrong address.
+const UNREACHABLE_PATIENCE: Duration = Duration::from_secs(30);
+
+#[async_trait]
+pub trait Transport: Send + Sync {
+    /// One exchange, with no retry, no redirect and no time limit.
+    async fn exchange(&self, request: Request) -> Result<Response, TransportError>;
+}
+
+#[derive(Debug)]
+pub enum TransportError {
+    /// No connection was made, so nothing was sent.
+    Unreachable(String),
+    /// The request may have arrived, but no whole reply did.
+    Broken(String),
+    /// Trying again cannot help: a bad certificate, or a reply past [`MAX_REPLY_BYTES`].
+    Unusable(String),
+}
+
+/// Whether a request can change anything in the cloud.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    Write,
+}
+
+impl Effect {
+    /// The kind of a failure that leaves open whether the request was carried out.
+    pub fn unclear(self) -> Kind {
+        match self {
+            Self::Read => Kind::Transient,
+            Self::Write => Kind::OutcomeUnknown,
+        }
+    }
+}
+
+pub struct Network {
+    transport: Arc<dyn Transport>,
+}
+
+impl Service for Network {
+    fn start(run: &Run) -> Result<Self> {
+        let transport = run.platform.transport.clone();
+        Ok(Self { transport: transport.unwrap_or_else(|| Arc::new(client::HttpClient::default())) })
+    }
+}
+
+impl Network {
+    /// Sends a request once, and waits up to `limit` for the whole reply.
+    pub async fn send(
+        &self,
+        cx: &Context,
+        request: Request,
+        effect: Effect,
+        limit: Duration,
+    ) -> Result<Response> {
+        cx.ensure_running()?;
+        let cx = match effect {
+            Effect::Read => cx.clone(),
+            Effect::Write => {
+                cx.note_write();
+                cx.with_overtime(WRITE_OVERTIME)
+            }
+        };
+        let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
+        let host = uri.authority().map(http::uri::Authority::as_str).unwrap_or_default();
+        let unclear = |problem: String| Error::new(effect.unclear(), problem);
+
+        let result = match cx.until_stopped(timeout(limit, self.transport.exchange(request))).await {
+            Ok(Ok(Ok(response))) => Ok(response),
+            Ok(Ok(Err(TransportError::Unreachable(cause)))) => {
+                let error = Error::new(Kind::Transient, format!("cannot connect to {host}: {cause}"));
+                Err(error.with_patience(UNREACHABLE_PATIENCE))
+            }
+            Ok(Ok(Err(TransportError::Broken(cause)))) => {
+                Err(unclear(format!("the reply from {host} was lost: {cause}")))
+            }
+            Ok(Ok(Err(TransportError::Unusable(cause)))) => {
+                Err(Error::permanent(format!("cannot use {host}: {cause}")))
+            }
+            Ok(Err(_)) => Err(unclear(format!("no reply from {host} within {}", in_words(limit)))),
+            Err(stopped) if effect == Effect::Write => Err(stopped.with_kind(Kind::OutcomeUnknown)),
+            Err(stopped) => Err(stopped),
+        };
+        if tracing::enabled!(tracing::Level::DEBUG) {
+            // Headers and bodies hold credentials and plaintext, so they are never logged.
+            let outcome =
+                result.as_ref().map_or_else(Error::to_string, |response| response.status().to_string());
+            let line = format!("{method} {uri}: {outcome} in {} ms", started.elapsed().as_millis());
+            tracing::debug!("{}", cx.report.redact(line));
+        }
+        result
+    }
+}

@@ -1,0 +1,61 @@
+//! The one waiter.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::retry::delays;
+use crate::context::Context;
+use crate::error::Result;
+
+/// Jitter can double it.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(3);
+
+pub enum Progress<T> {
+    Done(T),
+    /// Names what is awaited, for the status line.
+    Waiting(String),
+}
+
+/// Looks at once, then ever less often, until `look` is satisfied or the operation stops.
+pub async fn wait_until<T, F>(cx: &Context, mut look: impl FnMut() -> F) -> Result<T>
+where
+    F: Future<Output = Result<Progress<T>>>,
+{
+    let mut intervals = delays(LONGEST_INTERVAL);
+    loop {
+        match look().await? {
+            Progress::Done(value) => return Ok(value),
+            Progress::Waiting(subject) => cx.report.status(format!("waiting for {subject}")),
+        }
+        cx.until_stopped(sleep(intervals.next().unwrap_or(LONGEST_INTERVAL))).await?;
+    }
+}
+
+/// Believes a `doubtful` answer, such as not-found, only once it has held for `lag`: a read can
+/// be older than the last write.
+pub async fn confirm<T, F>(
+    cx: &Context,
+    lag: Duration,
+    doubtful: impl Fn(&T) -> bool,
+    mut look: impl FnMut() -> F,
+) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let (started, doubtful) = (Instant::now(), &doubtful);
+    let mut looks = 0;
+    wait_until(cx, || {
+        looks += 1;
+        let last = lag.is_zero() || (looks > 1 && started.elapsed() >= lag);
+        let answer = look();
+        async move {
+            let answer = answer.await?;
+            Ok(match last || !doubtful(&answer) {
+                true => Progress::Done(answer),
+                false => Progress::Waiting("another read to confirm the last".into()),
+            })
+        }
+    })
+    .await
+}

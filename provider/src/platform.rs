@@ -1,0 +1,42 @@
+//! Everything that the provider takes from the machine it runs on. Tests swap the parts to join
+//! it to a simulator in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::net::Transport;
+
+#[derive(Clone)]
+pub struct Platform {
+    pub environment: Environment,
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    /// Stands in for the HTTP client.
+    pub transport: Option<Arc<dyn Transport>>,
+}
+
+impl Platform {
+    pub fn real() -> Self {
+        let variables = std::env::vars_os();
+        let variables =
+            variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Self { environment: variables.collect(), clock: Arc::new(Timestamp::now), transport: None }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    /// The value without surrounding blanks; `None` if nothing else is there.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}

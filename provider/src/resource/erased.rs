@@ -1,0 +1,140 @@
+//! Resources and functions behind trait objects, so that the lifecycle layer is compiled once.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::marker::PhantomData;
+
+use async_trait::async_trait;
+use serde::Serialize;
+
+use super::{
+    Api, Change, Deletion, Function, Op, Prior, Problems, Reading, Resource, Scope, State, Traits, Unsettled,
+};
+use crate::context::Context;
+use crate::error::{Result, catch_panic};
+use crate::run::Run;
+use crate::types::Settings;
+use crate::value::{Object, Properties, from_typed, to_typed};
+
+pub(crate) type RawState = State<String, Object>;
+
+pub(super) fn erase(state: &State<impl Display, impl Serialize>) -> Result<RawState> {
+    Ok(State { id: state.id.to_string(), outputs: from_typed(&state.outputs)?, facts: state.facts.clone() })
+}
+
+#[async_trait]
+pub(crate) trait AnyResource: Send + Sync {
+    fn traits(&self) -> Traits;
+    fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String>;
+    fn check(&self, inputs: &Properties, problems: &mut Problems);
+    fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled>;
+    fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
+    fn replacement_warning(&self, prior: &Prior) -> Option<String>;
+    fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
+    async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
+    async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
+    async fn read(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        id: &str,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<RawState>>;
+    async fn update(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        live: RawState,
+        want: &Object,
+        prior: &Prior,
+        touched: &BTreeSet<String>,
+    ) -> Result<RawState>;
+    async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion>;
+}
+
+#[async_trait]
+pub(crate) trait AnyFunction: Send + Sync {
+    async fn call(&self, cx: &Context, run: &Run, args: &Object) -> Result<Object>;
+}
+
+pub(crate) struct Erased<T>(pub PhantomData<T>);
+
+#[async_trait]
+impl<R: Resource> AnyResource for Erased<R> {
+    fn traits(&self) -> Traits {
+        R::TRAITS
+    }
+
+    fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String> {
+        Ok(R::parse_id(text, settings)?.to_string())
+    }
+
+    fn check(&self, inputs: &Properties, problems: &mut Problems) {
+        R::check(inputs, problems);
+    }
+
+    fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
+        R::unsettled(prior, inputs, settings)
+    }
+
+    fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {
+        R::claims(inputs, settings)
+    }
+
+    fn replacement_warning(&self, prior: &Prior) -> Option<String> {
+        R::replacement_warning(prior)
+    }
+
+    fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
+        R::inherited_mark(outputs)
+    }
+
+    async fn account(&self, cx: &Context, run: &Run) -> Result<String> {
+        run.service::<R::Api>()?.account(cx).await
+    }
+
+    // Panics are caught here as well as at the edge, so that the checkpoint survives them.
+    async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState> {
+        erase(&catch_panic(R::create(&Op::new(cx, scope)?, &to_typed(want)?)).await?)
+    }
+
+    async fn read(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        id: &str,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<RawState>> {
+        Ok(match R::read(&Op::new(cx, scope)?, &R::parse_id(id, &scope.run.settings)?, prior).await? {
+            Reading::Live(state) => Reading::Live(erase(&state)?),
+            Reading::Absent => Reading::Absent,
+            Reading::Ended(how) => Reading::Ended(how),
+        })
+    }
+
+    async fn update(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        live: RawState,
+        want: &Object,
+        prior: &Prior,
+        touched: &BTreeSet<String>,
+    ) -> Result<RawState> {
+        let id = R::parse_id(&live.id, &scope.run.settings)?;
+        let live = State { id, outputs: to_typed(&live.outputs)?, facts: live.facts };
+        let change = Change { want: to_typed(want)?, prior, touched };
+        erase(&catch_panic(R::update(&Op::new(cx, scope)?, live, &change)).await?)
+    }
+
+    async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {
+        R::delete(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior).await
+    }
+}
+
+#[async_trait]
+impl<F: Function> AnyFunction for Erased<F> {
+    async fn call(&self, cx: &Context, run: &Run, args: &Object) -> Result<Object> {
+        from_typed(&F::call(cx, &*run.service()?, to_typed(args)?).await?)
+    }
+}

@@ -1,0 +1,131 @@
+//! What a resource or function implements. The lifecycle layer does the rest.
+
+pub(crate) mod erased;
+mod ledger;
+mod op;
+pub mod ownership;
+mod problems;
+mod state;
+
+use std::fmt::Display;
+use std::time::Duration;
+
+pub(crate) use self::ledger::Ledger;
+pub use self::op::Op;
+pub(crate) use self::op::Scope;
+pub use self::problems::Problems;
+pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::run::Service;
+use crate::types::{Declared, Settings};
+use crate::value::Properties;
+
+pub type OutputsOf<I> = <I as Declared>::Outputs;
+pub type StateOf<R> = State<<R as Resource>::Id, OutputsOf<<R as Resource>::Inputs>>;
+
+/// Shorthand, so that implementations are plain `async fn`s.
+pub trait Step<T>: Future<Output = Result<T>> + Send {}
+impl<T, F: Future<Output = Result<T>> + Send> Step<T> for F {}
+
+/// The client through which a resource reaches its cloud.
+pub trait Api: Service {
+    /// The account or server that answers. Its not-found says nothing about another's objects.
+    fn account(&self, cx: &Context) -> impl Step<String>;
+}
+
+/// What the lifecycle layer needs to know about a kind of object.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// The deadline of an operation that has no `customTimeouts`.
+    pub timeout: Duration,
+    /// How long a read may go on missing an object that exists.
+    pub read_lag: Duration,
+    /// What a delete leaves keeps its name and immutable fields, so it cannot be replaced under
+    /// the same name.
+    pub name_outlives_delete: bool,
+}
+
+impl Traits {
+    pub const DEFAULT: Self = Self {
+        timeout: Duration::from_secs(20 * 60),
+        read_lag: Duration::from_millis(500),
+        name_outlives_delete: false,
+    };
+}
+
+/// Outputs that an update would change for a reason that the schema cannot express.
+pub struct Unsettled {
+    pub outputs: &'static [&'static str],
+    pub reason: &'static str,
+}
+
+/// One kind of cloud object. The hooks that take [`Properties`] are pure, and are the only ones
+/// that meet unknown values.
+pub trait Resource: Sized + Send + Sync + 'static {
+    type Inputs: Declared;
+    type Api: Api;
+    type Id: Display + Send + Sync;
+
+    const TRAITS: Traits = Traits::DEFAULT;
+
+    /// Reads an ID from state, or one that a user gave to import.
+    fn parse_id(text: &str, settings: &Settings) -> Result<Self::Id>;
+
+    /// Rules that span properties, or go beyond their formats.
+    fn check(_inputs: &Properties, _problems: &mut Problems) {}
+
+    fn unsettled(_prior: &Prior, _inputs: &Properties, _settings: &Settings) -> Option<Unsettled> {
+        None
+    }
+
+    /// Names for the additive grants that these inputs declare. Several resources can declare one
+    /// grant; see [`Op::is_claimed_by_another`].
+    fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What the user loses if the object is replaced.
+    fn replacement_warning(_prior: &Prior) -> Option<String> {
+        None
+    }
+
+    /// The owner mark, if it shows in outputs that the established provider wrote.
+    fn inherited_mark(_outputs: &Properties) -> Option<String> {
+        None
+    }
+
+    /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout
+    /// or cancellation still leaves it in the state.
+    fn create(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<StateOf<Self>>;
+
+    /// Serves refresh, import and `.get()`, and precedes every update. Only refresh and update
+    /// have a `prior`.
+    fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> impl Step<Reading<StateOf<Self>>>;
+
+    /// Safe to repeat, and finishes an interrupted create. By default there is nothing to change.
+    fn update(
+        _op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        _change: &Change<'_, Self::Inputs>,
+    ) -> impl Step<StateOf<Self>> {
+        async { Ok(live) }
+    }
+
+    /// Safe to repeat. Reports in one message what stays behind, and until when.
+    fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> impl Step<Deletion>;
+}
+
+/// A look-up or other call that leaves no state.
+pub trait Function: Send + Sync + 'static {
+    type Args: Declared;
+    type Api: Api;
+
+    fn call(cx: &Context, api: &Self::Api, args: Self::Args) -> impl Step<OutputsOf<Self::Args>>;
+}
+
+/// An auto-named input, which is optional for programs and filled in by Check.
+pub fn generated<T: Clone>(name: &Option<T>) -> Result<T> {
+    name.clone()
+        .ok_or_else(|| Error::permanent("the inputs have no name, so they have not been through Check"))
+}

@@ -1,0 +1,79 @@
+//! A resource's view of the operation that it is part of.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use super::erased::{RawState, erase};
+use super::{Ledger, Resource, StateOf, ownership};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::run::Run;
+use crate::sync::lock;
+use crate::types::Settings;
+use crate::urn::Urn;
+
+/// The part of an operation that is the same for every kind of resource.
+pub(crate) struct Scope<'a> {
+    pub run: &'a Run,
+    pub urn: &'a Urn,
+    checkpoint: Mutex<Option<RawState>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(run: &'a Run, urn: &'a Urn) -> Self {
+        Self { run, urn, checkpoint: Mutex::default() }
+    }
+
+    pub fn take_checkpoint(&self) -> Option<RawState> {
+        lock(&self.checkpoint).take()
+    }
+}
+
+pub struct Op<'a, R: Resource> {
+    pub cx: &'a Context,
+    pub api: Arc<R::Api>,
+    pub run: &'a Run,
+    scope: &'a Scope<'a>,
+}
+
+impl<'a, R: Resource> Op<'a, R> {
+    pub(crate) fn new(cx: &'a Context, scope: &'a Scope<'a>) -> Result<Self> {
+        Ok(Self { cx, api: scope.run.service()?, run: scope.run, scope })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.run.settings
+    }
+
+    /// A fresh owner mark, unless marks are turned off. Take one for each create, outside any
+    /// retry.
+    pub fn new_mark(&self) -> Result<Option<String>> {
+        self.settings().owner_mark.then(|| ownership::new_mark(self.scope.urn)).transpose()
+    }
+
+    /// Whether a mark was made for a resource with this one's URN, in any stack of that name.
+    pub fn has_our_urn(&self, mark: &str) -> bool {
+        ownership::is_for(mark, self.scope.urn)
+    }
+
+    /// What to put in the state if the operation fails from here on.
+    pub fn exists(&self, state: &StateOf<R>) -> Result<()> {
+        *lock(&self.scope.checkpoint) = Some(erase(state)?);
+        Ok(())
+    }
+
+    /// Takes back [`Self::exists`], for an object that can never come to life.
+    pub fn forget(&self) {
+        self.scope.take_checkpoint();
+    }
+
+    /// Whether another resource of the program declares this grant, so that a delete must keep it.
+    pub fn is_claimed_by_another(&self, claim: &str) -> Result<bool> {
+        Ok(self.run.service::<Ledger>()?.is_claimed_by_another(claim, self.scope.urn))
+    }
+
+    /// The error for a create whose name belongs to a live object with the given mark.
+    pub fn name_taken(&self, id: impl Display, mark: Option<&str>) -> Error {
+        ownership::name_taken(&id.to_string(), mark, self.scope.urn, self.run.configuration.urn.as_deref())
+    }
+}

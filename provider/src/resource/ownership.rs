@@ -1,0 +1,93 @@
+//! The owner mark: a hash of the resource's URN and a nonce. The engine gives a provider no
+//! idempotency key, so this is how a create recognises its own object after a lost reply.
+
+use aws_lc_rs::{digest, rand};
+
+use crate::error::{Error, Result};
+use crate::urn::Urn;
+
+/// The label or tag that holds the mark.
+pub const OWNER_LABEL: &str = "steady-owner";
+
+const HALF_BYTES: usize = 8;
+
+pub fn new_mark(urn: &Urn) -> Result<String> {
+    Ok(format!("{}-{}", short_hash(urn.as_str().as_bytes()), nonce()?))
+}
+
+pub fn is_for(mark: &str, urn: &Urn) -> bool {
+    mark.split_once('-').is_some_and(|(hash, _)| hash == short_hash(urn.as_str().as_bytes()))
+}
+
+/// Sixteen hex digits.
+pub fn short_hash(bytes: &[u8]) -> String {
+    let hash = digest::digest(&digest::SHA256, bytes);
+    hash.as_ref().iter().take(HALF_BYTES).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn nonce() -> Result<String> {
+    let mut bytes = [0; HALF_BYTES];
+    rand::fill(&mut bytes).map_err(|_| Error::permanent("the system gave no random numbers"))?;
+    Ok(format!("{:016x}", u64::from_be_bytes(bytes)))
+}
+
+pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str>) -> Error {
+    let mut lines = vec![
+        format!("{id} already exists and is live, so steady will not take it over."),
+        "- If you renamed or moved this resource, give it the `aliases` option.".into(),
+        "- If you are replacing it under the same name, give it the `deleteBeforeReplace` option.".into(),
+    ];
+    if mark.is_some_and(|mark| is_for(mark, urn)) {
+        lines.push("- Its owner mark was made for this URN, so an interrupted run probably left it.".into());
+    }
+    lines.push("- Only if no stack holds it, import it:".into());
+    lines.push(format!("    {}", import_command(id, urn, provider)));
+    if urn.has_parent {
+        lines.push("  Before the `--`, add `--parent` with the URN of this resource's parent.".into());
+    }
+    if provider.is_none() {
+        lines.push(
+            "  If the resource has a provider of its own, add `--provider NAME=URN` before the `--`.".into(),
+        );
+    }
+    Error::permanent(lines.join("\n"))
+}
+
+fn import_command(id: &str, urn: &Urn, provider: Option<&str>) -> String {
+    let provider = provider.and_then(|text| text.parse::<Urn>().ok());
+    let explicit =
+        provider.filter(|provider| provider.name != "default" && !provider.name.starts_with("default_"));
+    let mut words =
+        ["pulumi", "import", "--protect=false", "--generate-code=false"].map(String::from).to_vec();
+    words.extend(
+        explicit.into_iter().flat_map(|provider| ["--provider".into(), format!("provider={provider}")]),
+    );
+    words.extend(["--", &urn.token, &urn.name, id].map(String::from));
+    words.iter().map(|word| shell_quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// Quotes a word for a POSIX shell, where it needs it.
+pub fn shell_quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=:/.@,+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_import_command_keeps_names_as_data() {
+        let urn = "urn:pulumi:dev::app::steady:gcp/kms:CryptoKey::-it's $(x)".parse().unwrap();
+        assert_eq!(
+            import_command("a/b", &urn, Some("urn:pulumi:dev::app::pulumi:providers:steady::eu")),
+            "pulumi import --protect=false --generate-code=false \
+             --provider provider=urn:pulumi:dev::app::pulumi:providers:steady::eu \
+             -- steady:gcp/kms:CryptoKey '-it'\\''s $(x)' a/b"
+        );
+    }
+}

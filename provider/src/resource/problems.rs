@@ -1,0 +1,34 @@
+//! Everything that is wrong with a set of inputs.
+
+use std::fmt::Display;
+
+use crate::error::{Error, Result};
+use crate::value::{Field, Path};
+
+#[derive(Default)]
+pub struct Problems(Vec<(Path, String)>);
+
+impl Problems {
+    /// `problem` continues a sentence that begins with the property's path.
+    pub fn at(&mut self, path: &Path, problem: impl Display) {
+        self.0.push((path.clone(), problem.to_string()));
+    }
+
+    pub fn with<T>(&mut self, field: Field<T>, problem: impl Display) {
+        self.at(&Path::of(field.name), problem);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Path, String)> {
+        self.0.iter()
+    }
+
+    /// For calls that have no list of failures in their reply.
+    pub fn into_result(self) -> Result<()> {
+        let lines: Vec<_> = self.0.iter().map(|(path, problem)| format!("`{path}` {problem}")).collect();
+        if lines.is_empty() { Ok(()) } else { Err(Error::permanent(lines.join("; "))) }
+    }
+}

@@ -1,0 +1,72 @@
+//! What the calls between one Configure and the next share.
+
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::platform::Platform;
+use crate::sync::lock;
+use crate::types::Settings;
+use crate::value::{Field, Properties, to_typed};
+
+/// Something of which a run has one, made when first needed: the network, a cloud's client.
+pub trait Service: Sized + Send + Sync + 'static {
+    /// Makes no request.
+    fn start(run: &Run) -> Result<Self>;
+}
+
+/// The provider's settings, from the stack's configuration and the environment.
+pub struct Configuration {
+    pub values: Properties,
+    /// The variable behind each setting that came from the environment.
+    pub variables: BTreeMap<String, String>,
+    /// The provider's own URN, which newer engines tell.
+    pub urn: Option<String>,
+}
+
+pub struct Run {
+    pub settings: Settings,
+    pub configuration: Configuration,
+    pub platform: Platform,
+    pub cancel: CancellationToken,
+    services: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Run {
+    pub fn new(configuration: Configuration, platform: Platform) -> Result<Self> {
+        let settings = to_typed(&configuration.values.values)?;
+        Ok(Self {
+            settings,
+            configuration,
+            platform,
+            cancel: CancellationToken::new(),
+            services: Mutex::default(),
+        })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.platform.clock)()
+    }
+
+    /// The environment variable that a setting came from, if it came from one.
+    pub fn variable_behind<T>(&self, setting: Field<T>) -> Option<&str> {
+        self.configuration.variables.get(setting.name).map(String::as_str)
+    }
+
+    pub fn service<S: Service>(&self) -> Result<Arc<S>> {
+        let known = lock(&self.services).get(&TypeId::of::<S>()).cloned();
+        let service = match known {
+            Some(service) => service,
+            None => {
+                // Started outside the lock, because one service asks for another.
+                let started = Arc::new(S::start(self)?);
+                lock(&self.services).entry(TypeId::of::<S>()).or_insert(started).clone()
+            }
+        };
+        service.downcast().map_err(|_| Error::bug("a service was filed under another type"))
+    }
+}

@@ -1,0 +1,16 @@
+//! The Rust types that the build generates from the schema.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::format::{Endpoint, Format, Timeout};
+use crate::gcp::formats::*;
+use crate::value::Field;
+
+/// The inputs of a resource, or the arguments of a function.
+pub trait Declared: DeserializeOwned + Send + Sync + 'static {
+    const TOKEN: &'static str;
+    type Outputs: Serialize + DeserializeOwned + Send + Sync;
+}
+
+include!(concat!(env!("OUT_DIR"), "/types.rs"));
