@@ -15,12 +15,15 @@ INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-
 	install-pulumi-codegen install-node
 
 .DEFAULT_GOAL := help
-.PHONY: help build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
+.PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
 	generate record-release lint lint-rust lint-python lint-node \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
+
+demo: debug install-demo-venv install-pulumi ## Run the real Pulumi CLI on an example, against the simulator
+	@PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python" tools/demo.py --pulumi=$(ENGINE)
 
 build: ## Build the plugin at target/release/pulumi-resource-steady
 	cargo build --release --locked --package steady-provider
