@@ -1,0 +1,74 @@
+//! Joins a provider to the simulator, and to a list of what it says.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::{Value as Json, json};
+use steady_provider::catalog::Catalog;
+use steady_provider::context::Message;
+use steady_provider::grpc::{Engine, Plugin};
+use steady_provider::lifecycle::Provider;
+use steady_provider::net::{Request, Response, Transport, TransportError};
+use steady_provider::platform::Platform;
+use steady_sim::{Delivery, Simulator, google};
+
+/// Everything that a provider process is started with.
+#[derive(Clone)]
+pub struct Setup {
+    pub sim: Simulator,
+    pub config: Json,
+    pub environment: BTreeMap<String, String>,
+    pub catalog: fn() -> Catalog,
+}
+
+impl Setup {
+    /// Credentials that need no request, so that the log holds the resources' own only.
+    pub fn new(sim: &Simulator) -> Self {
+        let variables =
+            [("GOOGLE_OAUTH_ACCESS_TOKEN", google::ACCESS_TOKEN), ("GOOGLE_PROJECT", google::PROJECT)];
+        let environment = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { sim: sim.clone(), config: json!({}), environment, catalog: Catalog::standard }
+    }
+
+    /// Credentials whose tokens are fetched, and can be fetched again.
+    pub fn with_renewable_credentials(mut self) -> Self {
+        self.environment.remove("GOOGLE_OAUTH_ACCESS_TOKEN");
+        let user = self.sim.google().user_credentials("developer@example.com");
+        self.environment.insert("GOOGLE_CREDENTIALS".into(), user.to_string());
+        self
+    }
+
+    pub(super) fn plugin(&self, transcript: Arc<Transcript>) -> Plugin {
+        let sim = self.sim.clone();
+        let platform = Platform {
+            environment: self.environment.clone().into_iter().collect(),
+            transport: Some(Arc::new(Link(sim.clone()))),
+            clock: Arc::new(move || sim.now()),
+        };
+        Plugin::new(Provider::new((self.catalog)(), platform), Some(transcript))
+    }
+}
+
+struct Link(Simulator);
+
+#[async_trait]
+impl Transport for Link {
+    async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
+        match self.0.handle(request).await {
+            Delivery::Response(response) => Ok(response),
+            Delivery::Dropped => Err(TransportError::Broken("connection closed".into())),
+            Delivery::Truncated(_) => Err(TransportError::Broken("the body ended early".into())),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Transcript(pub Mutex<Vec<Message>>);
+
+#[async_trait]
+impl Engine for Transcript {
+    async fn log(&self, _urn: &str, message: Message) {
+        self.0.lock().unwrap().push(message);
+    }
+}

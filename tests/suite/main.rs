@@ -1,0 +1,3 @@
+//! One binary, so that the provider is linked once.
+
+mod kms;
