@@ -39,7 +39,7 @@ class Sim:
         return reply
 
     def requests(self) -> list[Json]:
-        return self.control("GET", "requests")
+        return list(self.control("GET", "requests"))
 
     def writes(self) -> list[Json]:
         return [request for request in self.requests() if request["write"]]
@@ -63,7 +63,7 @@ class Sim:
             "POST", "call", {"method": method, "path": f"/v1/{name}", "body": body}
         )
         assert reply["status"] == status, f"{method} {name}: {reply}"
-        return reply["body"]
+        return dict(reply["body"])
 
     def close(self) -> None:
         self._process.kill()

@@ -110,10 +110,10 @@ class Stack:
 
     def outputs(self) -> Json:
         """The program's exports, with secrets in clear."""
-        return json.loads(self.run("stack", "output", "--json", "--show-secrets").stdout)
+        return dict(json.loads(self.run("stack", "output", "--json", "--show-secrets").stdout))
 
     def export_state(self, *arguments: str) -> Json:
-        return json.loads(self.run("stack", "export", *arguments).stdout)
+        return dict(json.loads(self.run("stack", "export", *arguments).stdout))
 
     def import_state(self, state: Json) -> None:
         file = self._root / "state.json"
