@@ -5,6 +5,7 @@
 
 pub mod catalog;
 pub mod context;
+pub mod doctor;
 pub mod error;
 pub mod format;
 pub mod gcp;
@@ -18,6 +19,7 @@ pub mod types;
 pub mod urn;
 pub mod value;
 
+mod files;
 mod sync;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use steady_provider::catalog::Catalog;
 use steady_provider::error::{Error, Result};
-use steady_provider::grpc;
 use steady_provider::lifecycle::Provider;
 use steady_provider::platform::Platform;
+use steady_provider::{doctor, grpc};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -28,6 +28,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check credentials, routes and connections, for the clouds in the environment or for a URL
+    Doctor {
+        /// Check the way to this URL instead. No credentials are sent to it
+        url: Option<String>,
+        /// A setting, as a stack's configuration would give it
+        #[arg(short, long, value_name = "NAME=VALUE")]
+        config: Vec<String>,
+    },
     /// Print the package schema as JSON
     Schema,
     /// Print a port and serve on it, for PULUMI_DEBUG_PROVIDERS=steady:PORT
@@ -47,6 +55,7 @@ fn main() -> ExitCode {
     let result = match engine_address() {
         Some(engine) => serve(Some(&engine)),
         None => match Arguments::parse().command {
+            Command::Doctor { url, config } => examine(url.as_deref(), &config),
             Command::Schema => print(steady_schema::SCHEMA_JSON),
             Command::Serve => serve(None),
         },
@@ -67,7 +76,17 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
+fn examine(url: Option<&str>, settings: &[String]) -> Result<()> {
+    let findings = with_provider(async |provider| doctor::examine(&provider, url, settings).await)?;
+    print(&findings.to_string())?;
+    findings.verdict()
+}
+
 fn serve(engine: Option<&str>) -> Result<()> {
+    with_provider(async |provider| grpc::serve(provider, engine).await)
+}
+
+fn with_provider<T>(work: impl AsyncFnOnce(Provider) -> Result<T>) -> Result<T> {
     let platform = Platform::real();
     start_logging(platform.environment.get("STEADY_LOG"))?;
     // The message may hold a secret; the call's error repeats it with secrets removed.
@@ -77,9 +96,9 @@ fn serve(engine: Option<&str>) -> Result<()> {
     // The work is waiting for clouds, which one thread does as well as many, in less memory.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::permanent)?;
-    let served = runtime.block_on(grpc::serve(Provider::new(Catalog::standard(), platform), engine));
+    let result = runtime.block_on(work(Provider::new(Catalog::standard(), platform)));
     runtime.shutdown_background();
-    served
+    result
 }
 
 fn start_logging(level: Option<&str>) -> Result<()> {

@@ -8,10 +8,12 @@ use jiff::Timestamp;
 
 use crate::net::Transport;
 
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Platform {
     pub environment: Environment,
-    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    pub clock: Clock,
     /// Stands in for the HTTP client.
     pub transport: Option<Arc<dyn Transport>>,
 }
@@ -32,6 +34,11 @@ impl Environment {
     /// The value without surrounding blanks; `None` if nothing else is there.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Whether the variable is there at all, even empty.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 }
 

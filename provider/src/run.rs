@@ -57,6 +57,11 @@ impl Run {
         self.configuration.variables.get(setting.name).map(String::as_str)
     }
 
+    /// What to call a setting in a message: its variable, if it came from one.
+    pub fn origin<T>(&self, setting: Field<T>) -> String {
+        self.variable_behind(setting).map_or_else(|| format!("`{}`", setting.name), str::to_owned)
+    }
+
     pub fn service<S: Service>(&self) -> Result<Arc<S>> {
         let known = lock(&self.services).get(&TypeId::of::<S>()).cloned();
         let service = match known {

@@ -1,3 +1,5 @@
 //! One binary, so that the provider is linked once.
 
+mod credentials;
 mod kms;
+mod routing;

@@ -6,23 +6,26 @@ use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
-use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use url::Url;
 
-use super::auth::Credentials;
+use super::auth::{Credentials, QUOTA_PROJECT, bearer};
 use super::errors;
+use super::formats::ProjectId;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Endpoint;
 use crate::net::{Effect, Network, Response, retry};
 use crate::run::{Run, Service};
+use crate::types::Settings;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
+const REQUEST_REASON: &str = "x-goog-request-reason";
+
 /// How long unreadable replies may come before they are put down to something other than the API.
-const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Call {
     method: Method,
@@ -60,19 +63,54 @@ impl Call {
         }
         self
     }
+
+    /// The project that holds what the call is about.
+    fn project(&self) -> Option<ProjectId> {
+        self.url.path_segments()?.skip_while(|segment| *segment != "projects").nth(1)?.parse().ok()
+    }
+}
+
+/// Whose quota a call uses.
+enum Quota {
+    Named(ProjectId),
+    OfResource,
+    OfCredentials,
+}
+
+impl Quota {
+    fn of(run: &Run) -> Result<Self> {
+        const VARIABLE: &str = "GOOGLE_CLOUD_QUOTA_PROJECT";
+        if run.settings.gcp_user_project_override == Some(true) {
+            return Ok(run.settings.gcp_billing_project.clone().map_or(Self::OfResource, Self::Named));
+        }
+        let Some(project) = run.platform.environment.get(VARIABLE) else { return Ok(Self::OfCredentials) };
+        project.parse().map(Self::Named).map_err(|problem| Error::permanent(format!("{VARIABLE} {problem}")))
+    }
 }
 
 pub struct Gcp {
     network: Arc<Network>,
     credentials: Arc<Credentials>,
     request_timeout: Duration,
+    quota: Quota,
+    reason: Option<HeaderValue>,
 }
 
 impl Service for Gcp {
     fn start(run: &Run) -> Result<Self> {
         let request_timeout =
             run.settings.gcp_request_timeout.map_or(DEFAULT_REQUEST_TIMEOUT, |timeout| timeout.0);
-        Ok(Self { network: run.service()?, credentials: run.service()?, request_timeout })
+        let reason = run.settings.gcp_request_reason.as_deref().map(|reason| reason.trim().try_into());
+        let reason = reason.transpose().map_err(|_| {
+            Error::permanent(format!("{} must be one line of text", run.origin(Settings::GCP_REQUEST_REASON)))
+        })?;
+        Ok(Self {
+            network: run.service()?,
+            credentials: run.service()?,
+            request_timeout,
+            quota: Quota::of(run)?,
+            reason,
+        })
     }
 }
 
@@ -100,16 +138,22 @@ impl Gcp {
 
     async fn exchange(&self, cx: &Context, call: &Call) -> Result<Response> {
         let token = self.credentials.token(cx).await?;
-        cx.report.conceal([token.expose_secret()]);
-        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-            .map_err(|_| Error::permanent("the access token holds characters that a token cannot"))?;
-        bearer.set_sensitive(true);
-
         let mut request = http::Request::builder()
             .method(&call.method)
             .uri(call.url.as_str())
-            .header(AUTHORIZATION, bearer)
+            .header(AUTHORIZATION, bearer(cx, &token)?)
             .header(ACCEPT, "application/json");
+        let quota_project = match &self.quota {
+            Quota::Named(project) => Some(project.clone()),
+            Quota::OfResource => call.project(),
+            Quota::OfCredentials => self.credentials.source()?.quota_project.clone(),
+        };
+        if let Some(project) = quota_project {
+            request = request.header(QUOTA_PROJECT, project.to_string());
+        }
+        if let Some(reason) = &self.reason {
+            request = request.header(REQUEST_REASON, reason);
+        }
         if call.body.is_some() {
             request = request.header(CONTENT_TYPE, "application/json");
         }
@@ -117,11 +161,12 @@ impl Gcp {
         let request = request.body(body.into()).map_err(Error::permanent)?;
 
         let response = self.network.send(cx, request, call.effect, self.request_timeout).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            return Err(self.credentials.refused(&token, errors::classify(&response, call.effect)));
+        }
+        self.credentials.accepted();
         match response.status() {
             StatusCode::OK => Ok(response),
-            StatusCode::UNAUTHORIZED => {
-                Err(self.credentials.refused(&token, errors::classify(&response, call.effect)).await)
-            }
             _ => Err(errors::classify(&response, call.effect)),
         }
     }

@@ -71,9 +71,14 @@ fn describe(response: &Response, status: &Status) -> String {
     let header = || REQUEST_ID_HEADERS.iter().find_map(|name| response.headers().get(*name)?.to_str().ok());
     let request =
         status.detail("requestId").or_else(header).map(|id| format!(", request {id}")).unwrap_or_default();
-    let message: String = status.message.chars().take(LONGEST_MESSAGE).collect();
+    let message = quote(&status.message);
     let text = format!("{message} (HTTP {} {}{request})", response.status().as_u16(), status.status);
     text.replace(char::is_control, " ")
+}
+
+/// A server's words, made fit for a message.
+pub fn quote(text: &str) -> String {
+    text.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 #[cfg(test)]

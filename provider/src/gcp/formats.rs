@@ -7,10 +7,11 @@ use std::time::Duration;
 
 pub use super::kms::names::{CryptoKeyRef, KeyRingRef};
 use crate::error::{Error, Result};
-use crate::format::{Text, serde_as_text};
+use crate::format::{Endpoint, Text, serde_as_text};
 use crate::types::Settings;
 
 serde_as_text!(ProjectId, Location, KmsId, Seconds);
+serde_as_text!(ServiceAccountId, UniverseDomain);
 
 /// A name with a fixed alphabet, which `$valid` checks after `$normal` has been applied.
 macro_rules! identifier {
@@ -63,6 +64,34 @@ identifier!(
     |text: &str| is_word(text, 63, "-_"),
     "must be 1 to 63 letters, digits, `_` and `-`"
 );
+
+identifier!(
+    /// A service account's address or number, which may be given as its full name.
+    ServiceAccountId,
+    |text: &str| text.trim_start_matches(ServiceAccountId::COLLECTION).to_ascii_lowercase(),
+    |text: &str| is_word(text, 255, "-_.@") && (text.contains('@') || text.parse::<u128>().is_ok()),
+    "must be a service account's e-mail address"
+);
+identifier!(
+    UniverseDomain,
+    str::to_ascii_lowercase,
+    |text: &str| text.len() < 200 && text.split('.').all(|label| is_word(label, 63, "-")),
+    "must be a domain such as `googleapis.com`"
+);
+
+impl ServiceAccountId {
+    pub const COLLECTION: &str = "projects/-/serviceAccounts/";
+}
+
+impl UniverseDomain {
+    /// Where a service is, unless a setting says otherwise.
+    pub fn endpoint(&self, service: &str, custom: Option<&Endpoint>) -> Result<Endpoint> {
+        let standard = || format!("https://{service}.{self}/v1/").parse();
+        custom.cloned().map_or_else(standard, Ok).map_err(|_: String| {
+            Error::permanent(format!("`gcpUniverseDomain` is not a domain that can hold {service}.{self}"))
+        })
+    }
+}
 
 impl ProjectId {
     /// The project that was named, or else the provider's.

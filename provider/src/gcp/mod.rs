@@ -3,6 +3,7 @@
 mod auth;
 mod client;
 mod deletion_policy;
+pub(crate) mod doctor;
 mod errors;
 pub mod formats;
 pub mod kms;

@@ -62,7 +62,7 @@ impl Provider {
         }
     }
 
-    fn run(&self, report: &Reporter) -> Result<Arc<Run>> {
+    pub(crate) fn run(&self, report: &Reporter) -> Result<Arc<Run>> {
         let run = lock(&self.run)
             .clone()
             .ok_or_else(|| Error::permanent("the provider has not been configured"))?;

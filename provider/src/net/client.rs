@@ -1,67 +1,121 @@
 //! The process's only HTTP client.
 #![expect(clippy::disallowed_types, reason = "this is the one place that builds a client")]
 
-use std::error::Error;
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::BytesMut;
+use http::{Method, StatusCode, Uri};
+use tokio::time::timeout;
 
-use super::{MAX_REPLY_BYTES, Request, Response, Transport, TransportError};
+use super::failure::{self, proxy_refusal, root_cause};
+use super::proxy::Proxy;
+use super::trust::{Certificates, Trust};
+use super::{MAX_REPLY_BYTES, Request, Response, Route, Transport, TransportError};
+use crate::sync::lock;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Built on the first request, because loading the system's certificates is slow.
-#[derive(Default)]
-pub struct HttpClient(OnceLock<Result<reqwest::Client, String>>);
+/// What a pool of connections is built for. Each is tied to one route, so that the library has no
+/// choice of its own to make.
+#[derive(PartialEq, Eq, Hash)]
+struct Pool {
+    /// The setting or variable that names the proxy.
+    proxy: Option<&'static str>,
+    tls: bool,
+}
+
+pub struct HttpClient {
+    trust: Trust,
+    /// Built on first use, because loading the system's certificates is slow.
+    pools: Mutex<HashMap<Pool, reqwest::Client>>,
+}
 
 #[async_trait]
 impl Transport for HttpClient {
     async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
-        let client =
-            self.0.get_or_init(build).as_ref().map_err(|cause| TransportError::Unusable(cause.clone()))?;
-        let mut reply = client.execute(request.try_into().map_err(classify)?).await.map_err(classify)?;
-
-        let mut body = BytesMut::new();
-        while let Some(chunk) = reply.chunk().await.map_err(classify)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(TransportError::Unusable(format!(
-                    "its reply is over {} MiB",
-                    MAX_REPLY_BYTES >> 20
-                )));
+        let route = request.extensions().get::<Route>().cloned();
+        let route = route.ok_or_else(|| TransportError::Unusable("the request has no route".into()))?;
+        let uri = request.uri().clone();
+        let client = self.pool(route.proxy(), uri.scheme_str() == Some("https"))?;
+        let sent = client.execute(request.try_into().map_err(failure::classify)?).await;
+        match (sent, route.proxy()) {
+            (Ok(reply), Some(proxy)) if reply.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED => {
+                Err(proxy_refusal(proxy, reply.status()))
             }
-            body.extend_from_slice(&chunk);
+            (Ok(reply), _) => read(reply).await,
+            (Err(error), Some(proxy)) if failure::wants_login(&error) => {
+                Err(proxy_refusal(proxy, StatusCode::PROXY_AUTHENTICATION_REQUIRED))
+            }
+            (Err(error), Some(proxy)) if failure::refused_tunnel(&error) => {
+                Err(explain_refused_tunnel(&client, proxy, &uri).await)
+            }
+            (Err(error), _) => Err(failure::classify(error)),
         }
-        let mut response = Response::new(body.freeze());
-        *response.status_mut() = reply.status();
-        *response.headers_mut() = std::mem::take(reply.headers_mut());
-        Ok(response)
     }
 }
 
-fn build() -> Result<reqwest::Client, String> {
-    reqwest::Client::builder()
+impl HttpClient {
+    pub fn new(trust: Trust) -> Self {
+        Self { trust, pools: Mutex::default() }
+    }
+
+    fn pool(&self, proxy: Option<&Proxy>, https: bool) -> Result<reqwest::Client, TransportError> {
+        let tls = https || proxy.is_some_and(|proxy| proxy.url.scheme() == "https");
+        let pool = Pool { proxy: proxy.map(|proxy| proxy.origin), tls };
+        let mut pools = lock(&self.pools);
+        if let Some(client) = pools.get(&pool) {
+            return Ok(client.clone());
+        }
+        let roots = tls.then(|| self.trust.extra_roots()).transpose().map_err(TransportError::Unusable)?;
+        let client = build(proxy, roots).map_err(|error| TransportError::Unusable(root_cause(&error)))?;
+        Ok(pools.entry(pool).or_insert(client).clone())
+    }
+}
+
+/// Without `extra_roots`, the client trusts nobody and loads no certificates.
+fn build(proxy: Option<&Proxy>, extra_roots: Option<Certificates>) -> reqwest::Result<reqwest::Client> {
+    let mut builder = reqwest::Client::builder()
         .user_agent(concat!("pulumi-steady/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
-        .build()
-        .map_err(|error| root_cause(&error))
-}
-
-fn classify(error: reqwest::Error) -> TransportError {
-    let error = error.without_url();
-    let cause = root_cause(&error);
-    if error.is_builder() || cause.contains("certificate") {
-        TransportError::Unusable(cause)
-    } else if error.is_connect() {
-        TransportError::Unreachable(cause)
-    } else {
-        TransportError::Broken(cause)
+        .no_proxy();
+    if let Some(Proxy { url, login, .. }) = proxy {
+        let proxy = reqwest::Proxy::all(url.clone())?;
+        builder = builder.proxy(match login {
+            Some(login) => proxy.custom_http_auth(login.clone()),
+            None => proxy,
+        });
     }
+    let Some(roots) = extra_roots else { return builder.tls_certs_only([]).build() };
+    let roots: reqwest::Result<Vec<_>> =
+        roots.iter().map(|root| reqwest::Certificate::from_der(root)).collect();
+    builder.tls_certs_merge(roots?).build()
 }
 
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+async fn read(mut reply: reqwest::Response) -> Result<Response, TransportError> {
+    let mut body = BytesMut::new();
+    while let Some(chunk) = reply.chunk().await.map_err(failure::classify)? {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(TransportError::Unusable(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    let mut response = Response::new(body.freeze());
+    *response.status_mut() = reply.status();
+    *response.headers_mut() = std::mem::take(reply.headers_mut());
+    Ok(response)
+}
+
+/// The library drops the status with which a proxy refuses a tunnel, and that alone tells a rule
+/// from an outage. Asking again in a plain request shows it.
+async fn explain_refused_tunnel(client: &reqwest::Client, proxy: &Proxy, uri: &Uri) -> TransportError {
+    let target = format!("http://{}:{}", uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(443));
+    match timeout(CONNECT_TIMEOUT, client.request(Method::CONNECT, target).send()).await {
+        Ok(Ok(reply)) if !reply.status().is_success() => proxy_refusal(proxy, reply.status()),
+        _ => TransportError::Unreachable("the proxy did not open a tunnel".into()),
+    }
 }

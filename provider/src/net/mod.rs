@@ -2,20 +2,33 @@
 
 mod client;
 mod create;
+mod failure;
+mod no_proxy;
 mod pages;
+mod proxy;
 mod retry;
+mod route;
+mod token;
+mod trust;
 mod wait;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use http::{HeaderValue, Uri};
 use tokio::time::{Instant, timeout};
 
+use self::client::HttpClient;
 pub use self::create::create_once;
 pub use self::pages::{Page, paged};
 pub use self::retry::{Retry, retry, retry_after};
+use self::route::Router;
+pub use self::route::{Metadata, Route};
+pub use self::token::{Issued, TokenCache};
+use self::trust::Trust;
 pub use self::wait::{Progress, confirm, wait_until};
 use crate::context::{Context, in_words};
 use crate::error::{Error, Kind, Result};
@@ -35,7 +48,8 @@ const UNREACHABLE_PATIENCE: Duration = Duration::from_secs(30);
 
 #[async_trait]
 pub trait Transport: Send + Sync {
-    /// One exchange, with no retry, no redirect and no time limit.
+    /// One exchange, with no retry, no redirect and no time limit, by the [`Route`] among the
+    /// request's extensions.
     async fn exchange(&self, request: Request) -> Result<Response, TransportError>;
 }
 
@@ -45,7 +59,7 @@ pub enum TransportError {
     Unreachable(String),
     /// The request may have arrived, but no whole reply did.
     Broken(String),
-    /// Trying again cannot help: a bad certificate, or a reply past [`MAX_REPLY_BYTES`].
+    /// Trying again cannot help: a bad certificate, a proxy's refusal, or a reply past [`MAX_REPLY_BYTES`].
     Unusable(String),
 }
 
@@ -68,25 +82,40 @@ impl Effect {
 
 pub struct Network {
     transport: Arc<dyn Transport>,
+    router: Router,
 }
 
 impl Service for Network {
     fn start(run: &Run) -> Result<Self> {
         let transport = run.platform.transport.clone();
-        Ok(Self { transport: transport.unwrap_or_else(|| Arc::new(client::HttpClient::default())) })
+        let (settings, environment) = (&run.settings, &run.platform.environment);
+        let client =
+            || Arc::new(HttpClient::new(Trust::new(settings.ca_bundle.clone(), environment.clone()))) as _;
+        let router = Router::new(settings.proxy.as_deref(), settings.no_proxy.as_deref(), environment);
+        Ok(Self { transport: transport.unwrap_or_else(client), router })
     }
 }
 
 impl Network {
+    /// How a request to `uri` travels, unless it is for a [`Metadata`] server.
+    pub fn route(&self, cx: &Context, uri: &Uri) -> Result<Route> {
+        self.router.route(uri, &cx.report)
+    }
+
     /// Sends a request once, and waits up to `limit` for the whole reply.
     pub async fn send(
         &self,
         cx: &Context,
-        request: Request,
+        mut request: Request,
         effect: Effect,
         limit: Duration,
     ) -> Result<Response> {
         cx.ensure_running()?;
+        let route = match request.extensions().get() {
+            Some(Metadata) => Route::Metadata,
+            None => self.route(cx, request.uri())?,
+        };
+        request.extensions_mut().insert(route.clone());
         let cx = match effect {
             Effect::Read => cx.clone(),
             Effect::Write => {
@@ -96,6 +125,7 @@ impl Network {
         };
         let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
         let host = uri.authority().map(http::uri::Authority::as_str).unwrap_or_default();
+        let host = format!("{host} ({route})");
         let unclear = |problem: String| Error::new(effect.unclear(), problem);
 
         let result = match cx.until_stopped(timeout(limit, self.transport.exchange(request))).await {
@@ -118,9 +148,21 @@ impl Network {
             // Headers and bodies hold credentials and plaintext, so they are never logged.
             let outcome =
                 result.as_ref().map_or_else(Error::to_string, |response| response.status().to_string());
-            let line = format!("{method} {uri}: {outcome} in {} ms", started.elapsed().as_millis());
+            let line = format!("{method} {uri} ({route}): {outcome} in {} ms", started.elapsed().as_millis());
             tracing::debug!("{}", cx.report.redact(line));
         }
         result
     }
+}
+
+/// The value of a header that carries a credential.
+pub fn sensitive(value: String) -> Result<HeaderValue> {
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| Error::permanent("the credential holds characters that a header cannot"))?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+pub fn basic_login(user: &[u8], password: &[u8]) -> Result<HeaderValue> {
+    sensitive(format!("Basic {}", BASE64_STANDARD.encode([user, b":", password].concat())))
 }

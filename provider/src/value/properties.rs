@@ -12,6 +12,14 @@ pub struct Field<T> {
     ty: PhantomData<fn() -> T>,
 }
 
+impl<T> Clone for Field<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Field<T> {}
+
 impl<T> Field<T> {
     pub const fn new(name: &'static str) -> Self {
         Self { name, ty: PhantomData }

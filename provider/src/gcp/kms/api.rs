@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use super::names::{CryptoKeyName, KeyRingName, VersionName};
 use super::wire::{Binding, Fields, Key, Listing, Policy, Ring, Version};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::Endpoint;
 use crate::gcp::{Call, Gcp};
 use crate::net::{Page, paged};
@@ -19,22 +19,25 @@ use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
 
-const GOOGLE: &str = "googleapis.com";
 const PAGE_SIZE: u32 = 1000;
 
 pub struct Kms {
     gcp: Arc<Gcp>,
     endpoint: Endpoint,
+    universe: String,
     newest_versions: Mutex<HashMap<CryptoKeyName, Arc<tokio::sync::Mutex<u64>>>>,
 }
 
 impl Service for Kms {
     fn start(run: &Run) -> Result<Self> {
-        let endpoint = match &run.settings.gcp_kms_custom_endpoint {
-            Some(endpoint) => endpoint.clone(),
-            None => format!("https://cloudkms.{GOOGLE}/v1/").parse().map_err(Error::bug)?,
-        };
-        Ok(Self { gcp: run.service()?, endpoint, newest_versions: Mutex::default() })
+        let universe = &run.settings.gcp_universe_domain;
+        let endpoint = universe.endpoint("cloudkms", run.settings.gcp_kms_custom_endpoint.as_ref())?;
+        Ok(Self {
+            gcp: run.service()?,
+            endpoint,
+            universe: universe.to_string(),
+            newest_versions: Mutex::default(),
+        })
     }
 }
 
@@ -43,9 +46,11 @@ impl Api for Kms {
     /// and private endpoints are all the same server.
     async fn account(&self, _cx: &Context) -> Result<String> {
         let url = self.endpoint.url();
-        let googles =
-            url.host_str().and_then(|host| host.strip_suffix(GOOGLE)).is_some_and(|rest| rest.ends_with('.'));
-        Ok(if googles { GOOGLE } else { url.authority() }.into())
+        let googles = url
+            .host_str()
+            .and_then(|host| host.strip_suffix(&self.universe))
+            .is_some_and(|rest| rest.ends_with('.'));
+        Ok(if googles { &self.universe } else { url.authority() }.into())
     }
 }
 
