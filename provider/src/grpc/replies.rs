@@ -35,16 +35,27 @@ pub fn status(failure: Failure, report: &Reporter) -> Status {
     Status::with_details(Code::Unknown, message, envelope.encode_to_vec().into())
 }
 
+/// Older engines print the value of a failure's `property` in clear, even a secret one, so only the
+/// reason names a property that holds a secret.
 pub fn failures(problems: &Problems, secrets: &SecretPaths, report: &Reporter) -> Vec<CheckFailure> {
     let failure = |(path, problem): &(_, String)| {
         let path = secrets.visible(path);
-        CheckFailure { property: path.to_string(), reason: report.redact(format!("`{path}` {problem}")) }
+        let holds_a_secret = secrets.iter().any(|secret| secret.steps().starts_with(path.steps()));
+        let property = if holds_a_secret { String::new() } else { path.to_string() };
+        CheckFailure { property, reason: report.redact(format!("`{path}` {problem}")) }
     };
     problems.iter().map(failure).collect()
 }
 
 pub fn checked((inputs, problems): (Properties, Problems), report: &Reporter) -> CheckResponse {
     CheckResponse { failures: failures(&problems, &inputs.secrets, report), inputs: Some(encode(inputs)) }
+}
+
+/// Any setting may hold a secret, because the engine unwraps them for CheckConfig.
+pub fn checked_config(checked_settings: (Properties, Problems), report: &Reporter) -> CheckResponse {
+    let mut response = checked(checked_settings, report);
+    response.failures.iter_mut().for_each(|failure| failure.property.clear());
+    response
 }
 
 pub fn changes(changed: bool) -> i32 {

@@ -68,7 +68,7 @@ impl ResourceProvider for Plugin {
     async fn check_config(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
         let CheckRequest { urn, news, .. } = request.into_inner();
         self.answer("CheckConfig", &urn, |report| async move {
-            Ok(replies::checked(self.provider.check_config(decode(news)?, &report)?, &report))
+            Ok(replies::checked_config(self.provider.check_config(decode(news)?, &report)?, &report))
         })
         .await
     }
