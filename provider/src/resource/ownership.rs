@@ -37,8 +37,13 @@ pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str
         "- If you renamed or moved this resource, give it the `aliases` option.".into(),
         "- If you are replacing it under the same name, give it the `deleteBeforeReplace` option.".into(),
     ];
-    if mark.is_some_and(|mark| is_for(mark, urn)) {
-        lines.push("- Its owner mark was made for this URN, so an interrupted run probably left it.".into());
+    let has_our_urn = mark.is_some_and(|mark| is_for(mark, urn));
+    if has_our_urn {
+        lines.push(
+            "- Its owner mark was made for this URN. Unless this stack or another of the same name holds it, \
+             an interrupted run probably left it."
+                .into(),
+        );
     }
     lines.push("- Only if no stack holds it, import it:".into());
     lines.push(format!("    {}", import_command(id, urn, provider)));
@@ -48,6 +53,12 @@ pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str
     if provider.is_none() {
         lines.push(
             "  If the resource has a provider of its own, add `--provider NAME=URN` before the `--`.".into(),
+        );
+    }
+    if has_our_urn {
+        lines.push(
+            "  Then `pulumi refresh --clear-pending-creates` ends Pulumi's warning of a pending operation."
+                .into(),
         );
     }
     Error::permanent(lines.join("\n"))
