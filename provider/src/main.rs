@@ -19,7 +19,8 @@ use tracing_subscriber::prelude::*;
 #[command(
     name = "pulumi-resource-steady",
     version,
-    after_help = "Set STEADY_LOG=debug to see each request on stderr, with secrets removed."
+    after_help = "Set STEADY_LOG=debug to see each request on stderr, with secrets removed.\n\
+        Newer Pulumi CLIs show those lines only when run with --debug."
 )]
 struct Arguments {
     #[command(subcommand)]
