@@ -102,17 +102,28 @@ class Run(Process):
         """Steps by operation, such as `{"create": 1, "same": 2}`."""
         return dict(Counter(step["op"] for step in self.steps))
 
+    @property
+    def operations(self) -> dict[str, str]:
+        """The last step of each resource by name, such as `{"key": "update"}`."""
+        return {name_of(step["urn"]): step["op"] for step in self.steps}
+
     def messages(self, severity: str) -> list[str]:
         """Diagnostics of one severity: `info`, `info#err`, `warning` or `error`."""
         events = self.events("diagnosticEvent")
         return [event["message"].strip() for event in events if event["severity"] == severity]
 
+    @property
+    def status_lines(self) -> list[str]:
+        """What was shown beside a resource while its step ran."""
+        events = self.events("diagnosticEvent")
+        return [event["message"].strip() for event in events if event.get("ephemeral")]
+
     def calls(self, method: str) -> list[Json]:
-        """Finished gRPC calls, such as `ResourceProvider/Create`, with secrets in clear."""
+        """Finished gRPC calls to `Service/Method` or all of `Service/`, with secrets in clear."""
         assert self._call_log, "make the stack with record_calls=True"
         return [
             call
             for call in _json_lines(self._call_log)
-            if call["method"] == f"/pulumirpc.{method}"
+            if f"/pulumirpc.{method}" in (call["method"], call["method"].rpartition("/")[0] + "/")
             and call.get("progress") != "request_started"
         ]

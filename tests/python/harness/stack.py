@@ -49,8 +49,8 @@ class Stack:
             **env,
         }
 
-    def install_plugin(self, plugin: Path) -> None:
-        folder = Path(self.env["PULUMI_HOME"], "plugins", f"resource-steady-v{VERSION}")
+    def install_plugin(self, plugin: Path, version: str = VERSION) -> None:
+        folder = Path(self.env["PULUMI_HOME"], "plugins", f"resource-steady-v{version}")
         folder.mkdir(parents=True)
         (folder / plugin.name).symlink_to(plugin)
 
