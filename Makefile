@@ -16,11 +16,11 @@ INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
-	generate record-release lint lint-rust lint-python lint-node \
+	generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
 demo: debug install-demo-venv install-pulumi ## Run the real Pulumi CLI on an example, against the simulator
 	@PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python" tools/demo.py --pulumi=$(ENGINE)
@@ -49,6 +49,9 @@ generate: ## Rewrite schema/schema.json and docs/reference from the declarations
 
 record-release: generate ## At a release: record what later schemas must stay compatible with
 	$(SDK_GEN) record --schema schema/schema.json --released schema/released.txt
+
+record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## Record again what tests/suite/replay replays
+	"$(VENV)/python" tests/python/record_exchanges.py
 
 test: test-rust test-python ## Run the Rust tests, then the Python tests with the real Pulumi CLI
 

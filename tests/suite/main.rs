@@ -2,4 +2,5 @@
 
 mod credentials;
 mod kms;
+mod replay;
 mod routing;
