@@ -77,10 +77,10 @@ impl Varying {
     /// Takes each value from the first reply that has it, if what precedes it is as recorded.
     fn learn(&mut self, recorded: &Json, reply: &Json) {
         match (recorded, reply) {
-            (Json::String(recorded), Json::String(reply)) => {
-                if recorded.split_once('<').is_some_and(|(fixed, _)| reply.starts_with(fixed)) {
-                    self.0.entry(recorded.clone()).or_insert_with(|| reply.clone());
-                }
+            (Json::String(recorded), Json::String(reply))
+                if recorded.split_once('<').is_some_and(|(fixed, _)| reply.starts_with(fixed)) =>
+            {
+                self.0.entry(recorded.clone()).or_insert_with(|| reply.clone());
             }
             (Json::Array(items), _) => {
                 items.iter().enumerate().for_each(|(i, item)| self.learn(item, &reply[i]))

@@ -30,7 +30,7 @@ struct Creation<'a> {
 enum Occupant {
     /// An earlier attempt of this very create.
     Ours(Key),
-    Emptied(Key, Census),
+    Emptied(Key, Box<Census>),
     Live(Key),
     Nothing,
 }
@@ -117,7 +117,7 @@ impl Creation<'_> {
         }
         let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
         let emptied = census.living.is_none() && (census.highest > 0 || is_released(&key));
-        Ok(if emptied { Occupant::Emptied(key, census) } else { Occupant::Live(key) })
+        Ok(if emptied { Occupant::Emptied(key, Box::new(census)) } else { Occupant::Live(key) })
     }
 
     /// Rotation comes last: until the key has a live version, an interrupted run then leaves it
