@@ -62,6 +62,14 @@ impl Error {
         Self { patience: Some(patience), ..self }
     }
 
+    /// Gives a not-found or a conflict this long to turn out to be lag.
+    pub fn maybe_lag(self, patience: Duration) -> Self {
+        match self.kind {
+            Kind::Gone | Kind::Conflict => self.with_kind(Kind::NotVisibleYet).with_patience(patience),
+            _ => self,
+        }
+    }
+
     /// Says in front what was being done.
     pub fn during(self, action: impl Display) -> Self {
         Self { message: format!("{action}: {}", self.message), ..self }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures_util::Stream;
 use serde::de::DeserializeOwned;
@@ -14,12 +15,15 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::format::Endpoint;
 use crate::gcp::{Call, Gcp};
-use crate::net::{Page, paged};
+use crate::net::{Page, paged, retry};
 use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
 
 const PAGE_SIZE: u32 = 1000;
+
+/// How long a list may go on missing what exists.
+pub const LIST_LAG: Duration = Duration::from_secs(5);
 
 pub struct Kms {
     gcp: Arc<Gcp>,
@@ -79,7 +83,10 @@ impl Kms {
                 format!("list the versions of {key}"),
             );
             let call = call.query("pageSize", Some(PAGE_SIZE)).query("pageToken", token);
-            let listing: Listing<Version> = self.gcp.call(cx, call).await?;
+            // A list can lag behind the creation of its key.
+            let attempt =
+                || async { self.gcp.attempt(cx, &call).await.map_err(|error| error.maybe_lag(LIST_LAG)) };
+            let listing: Listing<Version> = retry(cx, attempt).await?;
             Ok(Page { items: listing.items, next: listing.next_page_token })
         })
     }

@@ -8,16 +8,14 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 
 use super::Kms;
+use super::api::LIST_LAG;
 use super::names::{CryptoKeyName, VersionName};
 use super::wire::{Fields, Stage, Version};
 use crate::context::Context;
-use crate::error::{Error, Kind, OrGone, Result};
+use crate::error::{Error, OrGone, Result};
 use crate::gcp::errors::FAILED_PRECONDITION;
 use crate::net::{Progress, Retry, create_once, retry, wait_until};
 use crate::types::gcp_kms::CryptoKeyVersionState;
-
-/// How long a version whose reply was lost may take to show in its key's list.
-const LIST_LAG: Duration = Duration::from_secs(5);
 
 /// How long a refusal may contradict what a read says. Disabling takes hold gradually.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(15);
@@ -145,7 +143,10 @@ impl Kms {
         }
         let look = || async {
             // The version was there a moment ago, so a not-found is lag until proven otherwise.
-            let version = retry(cx, || async { self.version(cx, name).await.map_err(as_lag) }).await?;
+            let version = retry(cx, || async {
+                self.version(cx, name).await.map_err(|error| error.maybe_lag(LIST_LAG))
+            })
+            .await?;
             Ok(match version.stage() {
                 Stage::Pending => {
                     Progress::Waiting(format!("version {} to leave {}", name.number, version.state))
@@ -174,7 +175,7 @@ impl Kms {
             if version.state == state.to_string() || version.is_dead() {
                 Ok(version)
             } else {
-                Err(as_lag(refusal))
+                Err(refusal.maybe_lag(REFUSAL_PATIENCE))
             }
         };
         retry(cx, attempt).await
@@ -210,16 +211,8 @@ impl Kms {
             }
             let note =
                 |error: Error| if disabled { error.advise("The version was left disabled.") } else { error };
-            refusals.after(cx, as_lag(refusal)).await.map_err(note)?;
+            refusals.after(cx, refusal.maybe_lag(REFUSAL_PATIENCE)).await.map_err(note)?;
         }
-    }
-}
-
-/// Gives a not-found or a refusal a short while to turn out to be lag.
-fn as_lag(error: Error) -> Error {
-    match error.kind {
-        Kind::Gone | Kind::Conflict => error.with_kind(Kind::NotVisibleYet).with_patience(REFUSAL_PATIENCE),
-        _ => error,
     }
 }
 

@@ -86,7 +86,8 @@ async fn conclude(
     key: &Key,
     census: &Census,
 ) -> Result<Deletion> {
-    let remains = match census.highest > 0 || is_released(key) || release(op, id, key).await? {
+    // Also a key that reads as released, because that read may predate its reuse.
+    let remains = match census.highest > 0 || release(op, id, key).await? || is_released(key) {
         true => "The key and its IAM grants remain, and the next `pulumi up` reuses them.",
         false => "The key remains. It could not be labelled as free, so to use it again, import it.",
     };
