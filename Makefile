@@ -16,7 +16,7 @@ INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
-	generate record-release record-exchanges lint lint-rust lint-python lint-node \
+	sweep generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
@@ -63,6 +63,9 @@ test-python: debug install-venv install-demo-venv install-node install-pulumi
 
 test-newest: debug install-venv install-demo-venv install-node install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
 	$(PYTEST) --pulumi=newest -m 'engine or newest'
+
+sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the options
+	target/debug/sweep $(SWEEP)
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 

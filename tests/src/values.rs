@@ -57,3 +57,30 @@ pub fn from_struct(wire: Option<Struct>) -> Json {
     value.sort_all_objects();
     value
 }
+
+/// A copy of `value` for each part inside it, at any depth, with that one part replaced.
+pub fn each_part_replaced(value: &Json, replace: &dyn Fn(&Json) -> Json) -> Vec<Json> {
+    let variants = |part: &Json| [replace(part)].into_iter().chain(each_part_replaced(part, replace));
+    let mut copies = Vec::new();
+    let mut copy = |set: &dyn Fn(&mut Json)| {
+        copies.push(value.clone());
+        set(copies.last_mut().expect("just pushed"));
+    };
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        variants(item).for_each(|variant| copy(&|copy| copy[index] = variant.clone()));
+    }
+    for (name, member) in value.as_object().into_iter().flatten() {
+        variants(member).for_each(|variant| copy(&|copy| copy[name] = variant.clone()));
+    }
+    copies
+}
+
+/// The strings inside a value, without its keys.
+pub fn texts(value: &Json) -> Vec<String> {
+    match value {
+        Json::String(text) => vec![text.clone()],
+        Json::Array(items) => items.iter().flat_map(texts).collect(),
+        Json::Object(members) => members.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}

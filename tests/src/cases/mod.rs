@@ -1,0 +1,9 @@
+//! Every resource's conformance cases. A test fails if a resource of the schema has none.
+
+pub mod gcp_kms;
+
+use crate::conformance::Case;
+
+pub fn all() -> Vec<Case> {
+    [gcp_kms::cases()].concat()
+}

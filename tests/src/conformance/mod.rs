@@ -1,0 +1,11 @@
+//! What every resource is put through. A resource takes part by having a [`Case`].
+
+mod case;
+mod life;
+pub mod sweep;
+mod trial;
+mod trouble;
+
+pub use self::case::{Case, Footprint, Objects, Outside};
+pub use self::trial::{NAME, Trial, on_paused_clock};
+pub use self::trouble::{Effect, Trouble, troubles};
