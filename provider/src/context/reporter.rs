@@ -55,6 +55,11 @@ impl Reporter {
         }
     }
 
+    /// What the status line said is over, so a later timeout is not put down to it.
+    pub fn clear_status(&self) {
+        lock(&self.0.last_status).take();
+    }
+
     pub fn last_status(&self) -> Option<String> {
         lock(&self.0.last_status).clone()
     }

@@ -77,13 +77,12 @@ pub async fn retry<T, F: Future<Output = Result<T>>>(
     cx: &Context,
     mut attempt: impl FnMut() -> F,
 ) -> Result<T> {
-    let mut retry = Retry::default();
-    loop {
-        match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(error) => retry.after(cx, error).await?,
-        }
+    let (mut retry, mut result) = (Retry::default(), attempt().await);
+    while let Err(error) = result {
+        retry.after(cx, error).await?;
+        result = attempt().await.inspect(|_| cx.report.clear_status());
     }
+    result
 }
 
 /// Reads `Retry-After`, in seconds or as a date.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{TestError, TestRunner};
 use serde_json::Value as Json;
 use steady_sim::Fault;
 use steady_tests::conformance::{Effect, Footprint, NAME, troubles};
@@ -48,7 +48,7 @@ fn admits_doubt(result: &Result<(), Rejection>) -> bool {
         .is_err_and(|error| error.message.contains("may exist") || error.message.contains("may still appear"))
 }
 
-async fn play(case: &Case, turns: &[Turn]) -> Result<(), String> {
+async fn play(case: &Case, turns: &[Turn], story: &mut Vec<String>) -> Result<(), String> {
     let (mut trial, programs, troubles) = (Trial::new(case), programs(case), troubles());
     // Outside changes are written for an object that has just been made.
     let mut just_made = None;
@@ -58,6 +58,7 @@ async fn play(case: &Case, turns: &[Turn]) -> Result<(), String> {
         for (offset, trouble) in faults.iter().map(|(offset, index)| (offset, index.get(&troubles))) {
             stale += usize::from(trouble.fault == Some(Fault::StaleRead));
             if stale <= 1 || trouble.fault != Some(Fault::StaleRead) {
+                story.push(format!("{} at request {offset} of:", trouble.name));
                 trouble.arm(&trial, trial.sim.request_count() + offset);
             }
             if trouble.effect == Effect::Deadline {
@@ -85,6 +86,8 @@ async fn play(case: &Case, turns: &[Turn]) -> Result<(), String> {
             }
             _ => Ok(()),
         };
+        let outcome = result.as_ref().map_or_else(Rejection::to_string, |()| "ok".into());
+        story.push(format!("  {action:?}: {outcome}; the cloud has {:?}", trial.made()));
         trial.sim.clear_faults();
         trial.stack.timeout = None;
         if admits_doubt(&result) && trial.verify().is_err() {
@@ -116,8 +119,13 @@ async fn play(case: &Case, turns: &[Turn]) -> Result<(), String> {
 #[test]
 fn any_sequence_converges() {
     for case in cases::all() {
-        let outcome = TestRunner::new(seeded(12))
-            .run(&turns(), |turns| on_paused_clock(0, play(&case, &turns)).map_err(TestCaseError::fail));
-        outcome.unwrap_or_else(|failure| panic!("{}: {failure}", case.name));
+        let outcome = TestRunner::new(seeded(12)).run(&turns(), |turns| {
+            let mut story = Vec::new();
+            let played = on_paused_clock(0, play(&case, &turns, &mut story));
+            played.map_err(|why| TestCaseError::fail(format!("{}\n{why}", story.join("\n"))))
+        });
+        if let Err(TestError::Fail(why, _) | TestError::Abort(why)) = outcome {
+            panic!("{}:\n{why}", case.name);
+        }
     }
 }

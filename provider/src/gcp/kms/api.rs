@@ -135,12 +135,17 @@ impl Kms {
             .await
     }
 
+    /// One attempt at a patch.
+    pub async fn claim_key(&self, cx: &Context, name: &CryptoKeyName, fields: &Fields) -> Result<Key> {
+        self.gcp.attempt(cx, &self.patch(name, fields)).await
+    }
+
     pub async fn patch_key(&self, cx: &Context, name: &CryptoKeyName, fields: Fields) -> Result<Key> {
-        self.patch(cx, name, fields).await
+        self.gcp.call(cx, self.patch(name, &fields)).await
     }
 
     pub async fn patch_version(&self, cx: &Context, name: &VersionName, fields: Fields) -> Result<Version> {
-        self.patch(cx, name, fields).await
+        self.gcp.call(cx, self.patch(name, &fields)).await
     }
 
     pub async fn make_primary(&self, cx: &Context, version: &VersionName) -> Result<Key> {
@@ -169,13 +174,8 @@ impl Kms {
         self.gcp.call(cx, Call::get(&self.endpoint, name, format!("read {name}"))).await
     }
 
-    async fn patch<T: DeserializeOwned>(
-        &self,
-        cx: &Context,
-        name: &(impl Display + Sync),
-        fields: Fields,
-    ) -> Result<T> {
-        let call = Call::patch(&self.endpoint, name, format!("update {name}"), fields.body);
-        self.gcp.call(cx, call.query("updateMask", Some(fields.mask.join(",")))).await
+    fn patch(&self, name: &impl Display, fields: &Fields) -> Call {
+        Call::patch(&self.endpoint, name, format!("update {name}"), fields.body.clone())
+            .query("updateMask", Some(fields.mask.join(",")))
     }
 }

@@ -11,7 +11,7 @@ use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::versions::{Census, ensure_alive};
 use crate::gcp::kms::wire::{Fields, Key};
 use crate::gcp::labels::{self, Labels, Selection};
-use crate::net::{confirm, create_once};
+use crate::net::{confirm, create_once, retry};
 use crate::resource::{Op, Resource, StateOf, generated};
 use crate::types::gcp_kms::{Algorithm, ProtectionLevel};
 
@@ -83,10 +83,11 @@ impl Creation<'_> {
         set_rotation(&mut fields, want.rotation_period, op.run.now())?;
 
         let send = || op.api.create_key(op.cx, id, &fields.body, starts_empty(want));
-        let find = |cx: Context| async move {
-            Ok(op.api.key(&cx, id).await.or_gone()?.filter(|key| mark(key) == self.mark.as_deref()))
-        };
-        create_once(op.cx, id, CryptoKey::TRAITS.read_lag, send, find).await
+        create_once(op.cx, id, CryptoKey::TRAITS.read_lag, send, |cx| self.find(cx)).await
+    }
+
+    async fn find(&self, cx: Context) -> Result<Option<Key>> {
+        Ok(self.op.api.key(&cx, &self.id).await.or_gone()?.filter(|key| mark(key) == self.mark.as_deref()))
     }
 
     /// Waits for a new key's first version, so that dependents can use it.
@@ -138,7 +139,12 @@ impl Creation<'_> {
         {
             fields.set("keyAccessJustificationsPolicy", want.key_access_justifications_policy.as_ref());
         }
-        let mut key = op.api.patch_key(op.cx, id, fields).await?;
+        // The new mark takes the key from the reusable ones, so this write must not go unnoticed.
+        let claim = || op.api.claim_key(op.cx, id, &fields);
+        let mut key = match self.mark {
+            Some(_) => create_once(op.cx, id, CryptoKey::TRAITS.read_lag, claim, |cx| self.find(cx)).await?,
+            None => retry(op.cx, claim).await?,
+        };
         let describe = |key: &Key| state(id, key, &self.selection, census.highest);
         op.exists(&describe(&key))?;
         op.cx.report.info(format!(
