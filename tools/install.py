@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -104,6 +105,28 @@ def install_node_tools(folder: Path) -> None:
     run(npm, "ci", "--silent", "--ignore-scripts", "--no-audit", "--no-fund", cwd=folder)
 
 
+def install_tinyproxy(folder: Path) -> None:
+    """Links to the one on PATH, or else unpacks the system's package without installing it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    program = folder / "usr" / "bin" / "tinyproxy"
+    program.parent.mkdir(parents=True)
+    if installed := shutil.which("tinyproxy"):
+        program.symlink_to(installed)
+        return
+    apt = find_program(
+        ["apt-get"], "the proxy tests need tinyproxy on PATH, or apt-get to fetch it"
+    )
+    with tempfile.TemporaryDirectory() as name:
+        # Our own package lists: the system's may be missing, and only root can fetch those.
+        scratch = Path(name)
+        (scratch / "partial").mkdir()
+        settings = [f"Dir::State::Lists={name}", f"Dir::Cache={name}", "APT::Sandbox::User=root"]
+        options = ["-qq", *(f"--option={setting}" for setting in settings)]
+        run(apt, *options, "update")
+        run(apt, *options, "download", "tinyproxy-bin", cwd=scratch)
+        run("dpkg-deb", "--extract", *scratch.glob("*.deb"), folder)
+
+
 def go_pins(module: str) -> list[Path]:
     return [HERE / module / "go.mod", HERE / module / "go.sum"]
 
@@ -125,6 +148,7 @@ TOOLS = {
         [*go_pins("pulumi-newest"), HERE / "pulumi-newest" / "codegen" / "main.go"], install_codegen
     ),
     "node": Tool(NODE_PINS, install_node_tools),
+    "tinyproxy": Tool([], install_tinyproxy),
 }
 
 

@@ -39,6 +39,7 @@ impl Trust {
         for (origin, bundle) in setting.into_iter().chain(variables) {
             roots.extend(self.load(origin, bundle)?);
         }
+        tracing::debug!("trusting {} certificates besides those that the TLS library finds", roots.len());
         Ok(roots)
     }
 

@@ -1,5 +1,6 @@
 //! Google credentials: which are used, how their tokens live, and what goes with each call.
 
+mod executable;
 mod headers;
 mod precedence;
 mod renewal;

@@ -227,3 +227,14 @@ async fn in_another_universe_a_key_signs_its_own_token_for_that_universes_hosts(
     call(&setup(&sim, config, &[])).await.unwrap();
     assert_eq!(token_calls(&sim)[0].host, "iamcredentials.other.test");
 }
+
+#[tokio::test(start_paused = true)]
+async fn another_universes_not_found_does_not_mean_that_the_resource_is_gone() {
+    let sim = Simulator::new();
+    let ring = create_ring(&Session::start(&Setup::new(&sim)).await.unwrap(), "ring").await.unwrap();
+    sim.google().erase(&ring.id).unwrap();
+    let elsewhere = Setup { config: json!({"gcpUniverseDomain": "other.test"}), ..Setup::new(&sim) };
+    let urn = Session::urn("steady:gcp/kms:KeyRing", "ring");
+    let rejection = Session::start(&elsewhere).await.unwrap().read(&urn, &ring).await.unwrap_err();
+    rejection.assert_says("made in googleapis.com, but the provider now talks to other.test,");
+}

@@ -29,16 +29,17 @@ impl Transport for Recorder {
     }
 }
 
+fn provider(recorder: Arc<Recorder>, variables: &[(&str, &str)]) -> Provider {
+    let environment = variables.iter().copied().collect();
+    let platform = Platform { environment, transport: Some(recorder), clock: Arc::new(Default::default) };
+    Provider::new(Catalog::standard(), platform)
+}
+
 /// The route of a request to `url`, if one is sent, and what `doctor` says of it.
 async fn follow(url: &str, settings: &[&str], variables: &[(&str, &str)]) -> (Option<Route>, String) {
     let recorder = Arc::new(Recorder::default());
-    let platform = Platform {
-        environment: variables.iter().copied().collect(),
-        transport: Some(recorder.clone()),
-        clock: Arc::new(Default::default),
-    };
     let settings: Vec<_> = settings.iter().map(|pair| pair.to_string()).collect();
-    let findings = doctor::examine(&Provider::new(Catalog::standard(), platform), Some(url), &settings).await;
+    let findings = doctor::examine(&provider(recorder.clone(), variables), Some(url), &settings).await;
     (recorder.0.lock().unwrap().take(), findings.unwrap().to_string())
 }
 
@@ -146,4 +147,12 @@ async fn a_malformed_entry_is_warned_about_once_in_a_run() {
         .extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), "192.168.0./16".into())));
     stack.up(&rotating()).await.unwrap();
     assert_eq!(stack.said(Severity::Warning).matches("192.168.0./16").count(), 1);
+}
+
+#[tokio::test]
+async fn doctor_asks_nobody_where_no_cloud_is_configured() {
+    let recorder = Arc::new(Recorder::default());
+    let findings = doctor::examine(&provider(recorder.clone(), &[("https_proxy", "p:1")]), None, &[]).await;
+    assert_has(&findings.err().unwrap().message, "no cloud is configured");
+    assert!(recorder.0.lock().unwrap().is_none());
 }

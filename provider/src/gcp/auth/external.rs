@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use url::{Host, Url};
 
 use super::Token;
+use super::executable::Executable;
 use super::issuer::{Client, Issuer, REQUEST_TIMEOUT, refusal};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -32,6 +33,7 @@ pub enum Subject {
     Given(SecretString),
     File(PathBuf),
     Url(Url, HeaderMap),
+    Executable(Executable),
 }
 
 impl ExternalAccount {
@@ -74,6 +76,7 @@ impl ExternalAccount {
             Subject::File(path) => files::read_text(path)
                 .map_err(|error| Error::permanent(format!("{} cannot be read: {error}", path.display())))?,
             Subject::Url(url, headers) => download(cx, issuer, url, headers).await?,
+            Subject::Executable(program) => program.subject_token(cx, issuer).await?,
         };
         let token = match &self.json_field {
             None => text,

@@ -7,8 +7,9 @@ use http::{HeaderMap, HeaderName};
 use serde_json::Value as Json;
 use url::Url;
 
+use super::executable::Executable;
 use super::external::{ExternalAccount, Subject};
-use super::impersonation::Impersonation;
+use super::impersonation::{Impersonation, account_in};
 use super::issuer::Client;
 use super::service_account::{ServiceAccount, parse_key};
 use super::source::{Grant, Source, User};
@@ -113,7 +114,10 @@ impl<'a> Fields<'a> {
             audience: self.text("audience")?.into(),
             token_url: self.url("token_url", Some(&format!("https://sts.{universe}/v1/token")))?,
             subject_type: self.text("subject_token_type")?.into(),
-            subject: source.subject()?,
+            subject: match source.json["executable"].is_null() {
+                true => source.subject()?,
+                false => Subject::Executable(self.executable(&source.object("executable"))?),
+            },
             json_field,
             client: client.map(|(id, secret)| Client { id: id.into(), secret: secret.into() }),
             user_project: self.optional("workforce_pool_user_project").map(String::from),
@@ -124,11 +128,30 @@ impl<'a> Fields<'a> {
         }
     }
 
+    fn executable(&self, program: &Self) -> Result<Executable> {
+        let mut variables = vec![
+            ("GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE", self.text("audience")?.into()),
+            ("GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE", self.text("subject_token_type")?.into()),
+        ];
+        if let Some(url) = self.optional(IMPERSONATION_URL) {
+            variables.push(("GOOGLE_EXTERNAL_ACCOUNT_IMPERSONATED_EMAIL", account_in(url).into()));
+        }
+        Ok(Executable {
+            command: program.text("command")?.into(),
+            timeout: program.json["timeout_millis"].as_u64().map(Duration::from_millis),
+            output_file: program.optional("output_file").map(Into::into),
+            variables,
+        })
+    }
+
     fn subject(&self) -> Result<Subject> {
         // The source for AWS has a `url` too, which gives no subject token.
-        let unsupported = ["environment_id", "executable", "certificate"];
+        let unsupported = ["environment_id", "certificate"];
         if let Some(name) = unsupported.into_iter().find(|name| !self.json[name].is_null()) {
-            return Err(self.problem(name, "is not supported: the token must come from a `file` or a `url`"));
+            return Err(self.problem(
+                name,
+                "is not supported: the token must come from a `file`, `url` or `executable`",
+            ));
         }
         if let Some(path) = self.optional("file") {
             return Ok(Subject::File(path.into()));

@@ -40,6 +40,10 @@ struct Generated {
     expire_time: Timestamp,
 }
 
+pub fn account_in(url: &str) -> &str {
+    url.rsplit('/').next().unwrap_or_default().trim_end_matches(METHOD)
+}
+
 impl Impersonation {
     pub fn url(endpoint: &Endpoint, account: &ServiceAccountId) -> Url {
         let mut url = endpoint.url().clone();
@@ -48,7 +52,7 @@ impl Impersonation {
     }
 
     pub fn account(&self) -> &str {
-        self.url.path().rsplit('/').next().unwrap_or_default().trim_end_matches(METHOD)
+        account_in(self.url.path())
     }
 
     pub async fn token(&self, cx: &Context, issuer: &Issuer, scopes: &[String]) -> Result<Token> {

@@ -16,13 +16,14 @@ use crate::error::{Error, Kind, Result};
 use crate::gcp::client::GARBLED_PATIENCE;
 use crate::gcp::errors;
 use crate::net::{Effect, Network, Response, basic_login};
-use crate::platform::Clock;
+use crate::platform::{Clock, Environment};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Issuer {
     pub network: Arc<Network>,
     pub clock: Clock,
+    pub environment: Environment,
 }
 
 /// An OAuth client.

@@ -5,6 +5,7 @@
 //! file's `token_uri` and quota project, and fixes the host for impersonation.
 
 mod discovery;
+mod executable;
 mod external;
 mod file;
 mod impersonation;
@@ -45,7 +46,11 @@ impl Service for Credentials {
         Ok(Self {
             discovery: Discovery::new(run),
             source: Mutex::default(),
-            issuer: Issuer { network: run.service()?, clock: run.platform.clock.clone() },
+            issuer: Issuer {
+                network: run.service()?,
+                clock: run.platform.clock.clone(),
+                environment: run.platform.environment.clone(),
+            },
             scopes: run.settings.gcp_scopes.iter().map(|scope| scope.trim().to_owned()).collect(),
             tokens: TokenCache::new(run.platform.clock.clone()),
         })
