@@ -106,8 +106,16 @@ pub fn unsettled(prior: &Prior, inputs: &Properties, settings: &Settings) -> Opt
     })
 }
 
+/// Whether the object's labels change, going by the state. Beginning to manage a label that is
+/// already there changes only the state.
+pub fn need_writing(prior: &Prior, declared: &Labels, settings: &Settings) -> bool {
+    let (before, recorded) = (Selection::in_state(prior, settings), read(&prior.outputs, EFFECTIVE));
+    differ_from_state(prior, declared, settings)
+        && before.exchange(&recorded, &before.next(declared, settings)) != recorded
+}
+
 /// Default labels alone never make a takeover write.
-pub fn differ_from_state(prior: &Prior, declared: &Labels, settings: &Settings) -> bool {
+fn differ_from_state(prior: &Prior, declared: &Labels, settings: &Settings) -> bool {
     let managed = Selection::in_state(prior, settings).next(declared, settings);
     *declared != read(&prior.outputs, DECLARED)
         || (!prior.is_inherited() && managed != read(&prior.outputs, MANAGED))

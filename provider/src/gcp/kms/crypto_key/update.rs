@@ -29,7 +29,7 @@ pub async fn update(
 
     let mut fields = Fields::default();
     // The live read may be stale, so what the state says counts as well.
-    let unsettled = labels::differ_from_state(change.prior, &want.labels, op.settings());
+    let unsettled = labels::need_writing(change.prior, &want.labels, op.settings());
     if unsettled || change.touches(Inputs::LABELS) || labels != live.outputs.effective_labels {
         fields.set("labels", Some(labels::with_mark(labels.clone(), live.facts.owner.as_deref())));
     }
