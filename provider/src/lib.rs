@@ -15,6 +15,7 @@ pub mod net;
 pub mod platform;
 pub mod resource;
 pub mod run;
+pub mod takeover;
 pub mod types;
 pub mod urn;
 pub mod value;

@@ -1,13 +1,15 @@
 //! The plugin's command line.
 
-use std::io::Write;
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use steady_provider::catalog::Catalog;
 use steady_provider::error::{Error, Result};
 use steady_provider::lifecycle::Provider;
 use steady_provider::platform::Platform;
+use steady_provider::takeover::{self, Selection};
 use steady_provider::{doctor, grpc};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -41,6 +43,30 @@ enum Command {
     Schema,
     /// Print a port and serve on it, for PULUMI_DEBUG_PROVIDERS=steady:PORT
     Serve,
+    /// Rewrite an exported stack so that steady manages its resources; the report goes to stderr
+    #[command(after_help = TAKEOVER_EXAMPLE)]
+    Takeover(Takeover),
+}
+
+const TAKEOVER_EXAMPLE: &str = "\
+Example:
+  pulumi stack export --file old.json
+  pulumi-resource-steady takeover old.json > new.json
+  pulumi stack import --file new.json";
+
+#[derive(Args)]
+struct Takeover {
+    /// What `pulumi stack export` wrote [default: standard input]
+    file: Option<PathBuf>,
+    /// Move the resources of this type; repeatable [default: every type that steady supports]
+    #[arg(long = "type", value_name = "TOKEN")]
+    types: Vec<String>,
+    /// Move this resource; repeatable
+    #[arg(long = "urn", value_name = "URN")]
+    urns: Vec<String>,
+    /// Print only the report
+    #[arg(long)]
+    check: bool,
 }
 
 /// The engine passes its address last, after logging and tracing flags that vary by release.
@@ -59,6 +85,7 @@ fn main() -> ExitCode {
             Command::Doctor { url, config } => examine(url.as_deref(), &config),
             Command::Schema => print(steady_schema::SCHEMA_JSON),
             Command::Serve => serve(None),
+            Command::Takeover(arguments) => take_over(arguments),
         },
     };
     match result {
@@ -81,6 +108,27 @@ fn examine(url: Option<&str>, settings: &[String]) -> Result<()> {
     let findings = with_provider(async |provider| doctor::examine(&provider, url, settings).await)?;
     print(&findings.to_string())?;
     findings.verdict()
+}
+
+fn take_over(Takeover { file, types, urns, check }: Takeover) -> Result<()> {
+    let export = match file.filter(|file| file.as_os_str() != "-") {
+        Some(file) => std::fs::read(&file).map_err(|error| Error::permanent(error).during(file.display()))?,
+        None if std::io::stdin().is_terminal() => {
+            return Err(Error::permanent("name a file, or pipe `pulumi stack export` into this command"));
+        }
+        None => {
+            let mut export = Vec::new();
+            std::io::stdin().read_to_end(&mut export).map_err(Error::permanent)?;
+            export
+        }
+    };
+    let outcome = takeover::rewrite(&export, &Selection { types, urns })?;
+    if !check {
+        print(&outcome.export)?;
+    }
+    // A reader that has seen enough of the report is no failure.
+    let _ = std::io::stderr().write_all(outcome.report.as_bytes());
+    Ok(())
 }
 
 fn serve(engine: Option<&str>) -> Result<()> {

@@ -18,6 +18,28 @@ impl Urn {
     pub fn as_str(&self) -> &str {
         &self.text
     }
+
+    /// The types of the resource's ancestors and its own, joined by `$`.
+    pub fn types(&self) -> &str {
+        self.text.split("::").nth(2).unwrap_or_default()
+    }
+
+    /// Another URN in the same stack and project.
+    pub fn sibling(&self, types: &str, name: &str) -> Self {
+        let mut parts = self.text.split("::");
+        let (stack, project) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        Self::from_parts(format!("{stack}::{project}::{types}::{name}"), types, name)
+    }
+
+    /// For a provider's URN: whether the engine made it from the stack's configuration.
+    pub fn is_default_provider(&self) -> bool {
+        self.name == "default" || self.name.starts_with("default_")
+    }
+
+    fn from_parts(text: String, types: &str, name: &str) -> Self {
+        let token = types.rsplit('$').next().unwrap_or(types);
+        Self { text, token: token.into(), name: name.into(), has_parent: token != types }
+    }
 }
 
 impl FromStr for Urn {
@@ -28,8 +50,7 @@ impl FromStr for Urn {
         let [_stack, _project, types, name] = parts[..] else {
             return Err(Error::permanent(format!("`{text}` is not a URN")));
         };
-        let token = types.rsplit('$').next().unwrap_or(types);
-        Ok(Self { text: text.into(), token: token.into(), name: name.into(), has_parent: token != types })
+        Ok(Self::from_parts(text.into(), types, name))
     }
 }
 

@@ -8,6 +8,7 @@ mod replay;
 mod retries;
 mod round_trips;
 mod routing;
+mod takeover;
 
 use proptest::test_runner::{Config, RngSeed};
 

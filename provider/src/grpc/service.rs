@@ -74,9 +74,10 @@ impl ResourceProvider for Plugin {
     }
 
     async fn diff_config(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
-        let DiffRequest { urn, olds, old_inputs, news, .. } = request.into_inner();
-        self.answer("DiffConfig", &urn, |_| async move {
-            let diffs = self.provider.diff_config(&decode(old_inputs.or(olds))?, &decode(news)?);
+        let DiffRequest { ref urn, olds, old_inputs, news, .. } = request.into_inner();
+        self.answer("DiffConfig", urn, |report| async move {
+            let diffs =
+                self.provider.diff_config(urn, &decode(old_inputs.or(olds))?, &decode(news)?, &report)?;
             Ok(DiffResponse {
                 changes: replies::changes(!diffs.is_empty()),
                 diffs,

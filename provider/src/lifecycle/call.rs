@@ -1,10 +1,10 @@
 //! One call about one resource, and what its handlers share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::conform::Conformer;
-use super::{Schema, secrecy};
+use super::{Handover, Schema, secrecy};
 use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
 use crate::resource::erased::AnyResource;
@@ -15,6 +15,7 @@ use crate::value::{Path, Properties};
 
 pub struct Call<'a> {
     pub(super) run: Arc<Run>,
+    pub(super) handover: &'a Mutex<Handover>,
     pub(super) urn: Urn,
     pub(super) schema: Schema,
     pub(super) declared: &'static steady_schema::Resource,

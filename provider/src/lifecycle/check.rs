@@ -6,6 +6,7 @@ use super::Call;
 use super::naming::{GENERATED, Naming};
 use crate::error::Result;
 use crate::resource::Problems;
+use crate::sync::lock;
 use crate::value::{Path, Properties, Value};
 
 impl Call<'_> {
@@ -42,6 +43,9 @@ impl Call<'_> {
             inputs.values.insert(GENERATED.into(), Value::List(generated));
         }
         self.warn_of_secrets_in_the_id(&inputs);
+        if !olds.values.is_empty() {
+            lock(self.handover).note_resource(self.schema, self.declared, &self.report);
+        }
         self.ledger()?.note_checked(&self.urn, self.resource.claims(&inputs, &self.run.settings));
         Ok((inputs, problems))
     }

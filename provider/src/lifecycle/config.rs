@@ -6,7 +6,7 @@ use std::sync::Arc;
 use steady_schema::{Shape, Type};
 
 use super::conform::{Conformer, folded};
-use super::{Provider, Schema, secrecy};
+use super::{Handover, Provider, Schema, secrecy};
 use crate::context::Reporter;
 use crate::error::Result;
 use crate::resource::Problems;
@@ -14,7 +14,7 @@ use crate::run::{Configuration, Run};
 use crate::sync::lock;
 use crate::value::{Object, Path, Properties, Value};
 
-const ENGINE_KEYS: [&str; 2] = ["version", "pluginDownloadURL"];
+pub(super) const ENGINE_KEYS: [&str; 2] = ["version", "pluginDownloadURL"];
 
 impl Provider {
     /// Gives the settings back as they came. Nothing from the environment is added, because the
@@ -23,14 +23,28 @@ impl Provider {
         let schema = Schema::own()?;
         let news = schema.admit(&schema.package.config.variables, news, report);
         let problems = schema.settings(&news.values).1;
+        *lock(&self.handover) = Handover::default();
         Ok((news, problems))
     }
 
     /// The keys that differ. No setting ever replaces the provider, which would replace every
-    /// resource.
-    pub fn diff_config(&self, olds: &Properties, news: &Properties) -> Vec<String> {
+    /// resource. In a takeover, `olds` are the established provider's.
+    pub fn diff_config(
+        &self,
+        urn: &str,
+        olds: &Properties,
+        news: &Properties,
+        report: &Reporter,
+    ) -> Result<Vec<String>> {
+        lock(&self.handover).note_settings(
+            Schema::own()?,
+            urn.parse().ok(),
+            &olds.values,
+            &news.values,
+            report,
+        );
         let keys: BTreeSet<&String> = olds.values.keys().chain(news.values.keys()).collect();
-        keys.into_iter().filter(|key| olds.values.get(*key) != news.values.get(*key)).cloned().collect()
+        Ok(keys.into_iter().filter(|key| olds.values.get(*key) != news.values.get(*key)).cloned().collect())
     }
 
     /// Begins a run. Refresh and destroy come straight here, with the settings stored in the state.
@@ -72,7 +86,7 @@ impl Provider {
 }
 
 impl Schema {
-    fn settings(self, given: &Object) -> (Object, Problems) {
+    pub(crate) fn settings(self, given: &Object) -> (Object, Problems) {
         let declared = &self.package.config.variables;
         let decoded =
             given.iter().filter(|(name, _)| !ENGINE_KEYS.contains(&name.as_str())).map(|(name, value)| {
@@ -88,7 +102,7 @@ impl Schema {
 
     /// Settings arrive as text, structures as JSON, and that JSON may have snake_case keys. What
     /// cannot be decoded is left for the check to report.
-    fn decode(self, ty: &Type, value: Value) -> Value {
+    pub(super) fn decode(self, ty: &Type, value: Value) -> Value {
         match (self.package.shape(ty), value) {
             (Shape::String | Shape::Enum(..), Value::Bool(flag)) => Value::String(flag.to_string()),
             (Shape::String | Shape::Enum(..), Value::Number(number)) => Value::String(number.to_string()),

@@ -11,6 +11,7 @@ mod delete;
 mod diff;
 #[cfg(test)]
 mod fixture;
+mod incumbent;
 mod invoke;
 mod naming;
 mod preview;
@@ -24,7 +25,10 @@ use std::sync::{Arc, Mutex};
 
 pub use self::call::{Call, Failure, Saved};
 pub use self::compare::{Difference, Edit};
+pub(crate) use self::conform::INTERNAL_PREFIX;
 pub use self::diff::{Plan, Revision};
+pub(crate) use self::incumbent::{Counterpart, Handover, package_of};
+pub(crate) use self::naming::GENERATED;
 pub use self::naming::{Autonaming, Naming};
 pub use self::schema::Schema;
 use crate::catalog::Catalog;
@@ -39,11 +43,12 @@ pub struct Provider {
     catalog: Catalog,
     platform: Platform,
     run: Mutex<Option<Arc<Run>>>,
+    handover: Mutex<Handover>,
 }
 
 impl Provider {
     pub fn new(catalog: Catalog, platform: Platform) -> Self {
-        Self { catalog, platform, run: Mutex::default() }
+        Self { catalog, platform, run: Mutex::default(), handover: Mutex::default() }
     }
 
     /// Begins a call about one resource.
@@ -52,7 +57,15 @@ impl Provider {
         let found =
             schema.package.resources.get(&urn.token).zip(self.catalog.resources.get(urn.token.as_str()));
         let (declared, resource) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
-        Ok(Call { run: self.run(&report)?, urn, schema, declared, resource: resource.as_ref(), report })
+        Ok(Call {
+            run: self.run(&report)?,
+            handover: &self.handover,
+            urn,
+            schema,
+            declared,
+            resource: resource.as_ref(),
+            report,
+        })
     }
 
     /// Stops every operation of this run. Each still answers, with what it has made so far.

@@ -66,8 +66,7 @@ pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str
 
 fn import_command(id: &str, urn: &Urn, provider: Option<&str>) -> String {
     let provider = provider.and_then(|text| text.parse::<Urn>().ok());
-    let explicit =
-        provider.filter(|provider| provider.name != "default" && !provider.name.starts_with("default_"));
+    let explicit = provider.filter(|provider| !provider.is_default_provider());
     let mut words =
         ["pulumi", "import", "--protect=false", "--generate-code=false"].map(String::from).to_vec();
     words.extend(

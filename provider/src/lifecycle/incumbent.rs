@@ -1,0 +1,190 @@
+//! The established providers' settings: which of steady's answer to them, and the warning about
+//! those that a takeover would leave behind.
+
+use std::collections::HashSet;
+
+use steady_schema::{Property, Resource};
+
+use super::config::ENGINE_KEYS;
+use super::{INTERNAL_PREFIX, Schema};
+use crate::context::Reporter;
+use crate::urn::Urn;
+use crate::value::{Object, Value};
+
+/// The package of a token or of a configuration key.
+pub fn package_of(token: &str) -> &str {
+    token.split(':').next().unwrap_or(token)
+}
+
+/// The setting of steady's that answers to one of an established provider's.
+#[derive(Clone, Copy)]
+pub struct Counterpart {
+    pub name: &'static str,
+    /// With its package, such as `gcp:project`.
+    pub incumbent: &'static str,
+    setting: &'static Property,
+}
+
+impl Counterpart {
+    /// Copies the value without showing it. DiffConfig is not told which values are secret, so
+    /// none is ever quoted.
+    pub fn copy_command(&self, secret: bool) -> String {
+        let flag = if secret || self.setting.secret { " --secret" } else { "" };
+        format!("pulumi config get {} | pulumi config set steady:{}{flag}", self.incumbent, self.name)
+    }
+
+    pub fn as_argument(&self) -> String {
+        format!("{} (was {})", self.name, self.incumbent)
+    }
+}
+
+/// An established provider's settings, without the blank ones and the engine's.
+#[derive(Default)]
+pub struct Sorted<'a> {
+    pub matched: Vec<(&'a str, Counterpart)>,
+    /// With their package.
+    pub unmatched: Vec<String>,
+}
+
+impl Schema {
+    pub(crate) fn sort_settings<'a>(self, package: &str, settings: &'a Object) -> Sorted<'a> {
+        let mut sorted = Sorted::default();
+        for (key, _) in settings.iter().filter(|(key, value)| is_setting(key) && is_set(value)) {
+            let qualified = format!("{package}:{key}");
+            let counterpart = self.package.config.variables.iter().find_map(|(name, setting)| {
+                let incumbent = setting.rules().incumbent.as_ref().filter(|known| **known == qualified)?;
+                Some(Counterpart { name, incumbent, setting })
+            });
+            match counterpart {
+                Some(counterpart) => sorted.matched.push((key, counterpart)),
+                None => sorted.unmatched.push(qualified),
+            }
+        }
+        sorted
+    }
+}
+
+fn is_setting(key: &str) -> bool {
+    !ENGINE_KEYS.contains(&key) && !key.starts_with(INTERNAL_PREFIX)
+}
+
+fn is_set(value: &Value) -> bool {
+    *value != Value::Null && !matches!(value.as_str(), Some("" | "[]" | "{}"))
+}
+
+/// Finds out whose settings DiffConfig was shown. No request names the old package, and keys such
+/// as `region` occur in several, but the resource that moves has one incumbent. The engine checks
+/// resources one at a time, and calls DiffConfig right after the Check of each whose provider
+/// changes. For a provider that has an alias it calls DiffConfig once, before any Check.
+#[derive(Default)]
+pub struct Handover {
+    /// The incumbent of the existing resource that was checked last.
+    package: Option<&'static str>,
+    waiting: Option<Comparison>,
+    said: HashSet<String>,
+}
+
+struct Comparison {
+    provider: Option<Urn>,
+    olds: Object,
+    news: Object,
+}
+
+impl Handover {
+    pub(super) fn note_resource(&mut self, schema: Schema, declared: &'static Resource, report: &Reporter) {
+        self.package = declared.aliases.first().map(|alias| package_of(&alias.token));
+        self.advise(schema, report);
+    }
+
+    pub(super) fn note_settings(
+        &mut self,
+        schema: Schema,
+        provider: Option<Urn>,
+        olds: &Object,
+        news: &Object,
+        report: &Reporter,
+    ) {
+        // steady's own old settings have been through CheckConfig, which refuses other keys.
+        if olds.keys().any(|key| is_setting(key) && !schema.package.config.variables.contains_key(key)) {
+            self.waiting = Some(Comparison { provider, olds: olds.clone(), news: news.clone() });
+            self.advise(schema, report);
+        }
+    }
+
+    fn advise(&mut self, schema: Schema, report: &Reporter) {
+        let Some(package) = self.package else { return };
+        let Some(Comparison { provider, olds, news }) = self.waiting.take() else { return };
+        let Sorted { matched, unmatched } = schema.sort_settings(package, &olds);
+
+        // The SDKs fill in an explicit provider's defaults, so a default counts as not given.
+        let is_lost = |(key, Counterpart { name, setting, .. }): &(&str, Counterpart)| {
+            let is_chosen = |value: &Value| {
+                is_set(value) && Some(schema.decode(&setting.ty, value.clone())) != schema.default(setting)
+            };
+            olds.get(*key).is_some_and(is_chosen) && !news.get(*name).is_some_and(is_chosen)
+        };
+        let lost: Vec<_> = matched.into_iter().filter(is_lost).map(|(_, counterpart)| counterpart).collect();
+        let warning = warning(package, provider.filter(|provider| !provider.is_default_provider()), &lost);
+        if !lost.is_empty() && self.said.insert(warning.clone()) {
+            report.warn(warning);
+        }
+        let note = format!("steady has no counterpart of {}", unmatched.join(", "));
+        if !unmatched.is_empty() && self.said.insert(note.clone()) {
+            report.info(note);
+        }
+    }
+}
+
+fn warning(package: &str, explicit: Option<Urn>, lost: &[Counterpart]) -> String {
+    let list = |line: fn(&Counterpart) -> String| -> String {
+        lost.iter().map(|counterpart| format!("\n    {}", line(counterpart))).collect()
+    };
+    let advice = match explicit {
+        Some(provider) => {
+            format!(
+                "Give the provider `{}` these arguments:{}",
+                provider.name,
+                list(Counterpart::as_argument)
+            )
+        }
+        None => format!(
+            "Copy them, adding --secret to any other that you keep secret:{}\n\
+             If the resource had a provider object of its own, give it a steady one with these settings instead.",
+            list(|counterpart| counterpart.copy_command(false))
+        ),
+    };
+    format!("the {package} provider had settings that steady has not been given. {advice}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::lifecycle::fixture::object;
+
+    #[test]
+    fn a_key_that_two_packages_share_goes_by_the_resource_that_moves() {
+        let setting = |key| json!({"type": "string", "language": {"steady": {"incumbent": key}}});
+        let package = json!({
+            "name": "t",
+            "config": {"variables": {"aRegion": setting("a:region"), "bRegion": setting("b:region")}},
+            "resources": {"t:b:R": {"aliases": [{"type": "b:m:R"}]}},
+        });
+        let schema = Schema { package: Box::leak(serde_json::from_value(package).unwrap()) };
+        let (olds, news) = (object(json!({"region": "x"})), Object::new());
+
+        for provider_has_alias in [false, true] {
+            let (mut handover, (report, mut messages)) = (Handover::default(), Reporter::new());
+            if provider_has_alias {
+                handover.note_settings(schema, None, &olds, &news, &report);
+            }
+            handover.note_resource(schema, &schema.package.resources[0], &report);
+            if !provider_has_alias {
+                handover.note_settings(schema, None, &olds, &news, &report);
+            }
+            let warning = messages.try_recv().unwrap().text;
+            assert!(warning.contains("steady:bRegion") && !warning.contains("aRegion"), "{warning}");
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Which resources move, and why the others stay.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value as Json};
+use steady_schema::{Properties as Declarations, Resource, Shape, Type};
+
+use super::export::Entry;
+use super::providers::Sources;
+use crate::error::{Error, Result};
+use crate::grpc::wire::SIGNATURE;
+use crate::lifecycle::{GENERATED, INTERNAL_PREFIX, Schema, package_of};
+use crate::urn::Urn;
+use crate::value::Path;
+
+/// The resources of these types and those with these URNs; all, if there are neither.
+#[derive(Default)]
+pub struct Selection {
+    pub types: Vec<String>,
+    pub urns: Vec<String>,
+}
+
+/// By URN, because entries that share one move or stay together.
+#[derive(Default)]
+pub struct Choice<'e> {
+    /// The new type of each.
+    pub moving: IndexMap<&'e str, &'static str>,
+    /// Selected, but left where they are, with the reason.
+    pub held: IndexMap<&'e str, String>,
+}
+
+impl<'e> Choice<'e> {
+    pub fn hold(&mut self, held: impl IntoIterator<Item = (&'e str, String)>) {
+        self.held.extend(held);
+        self.moving.retain(|urn, _| !self.held.contains_key(urn));
+    }
+}
+
+/// steady's resources, by the established providers' tokens.
+struct Successors(IndexMap<&'static str, (&'static str, &'static Resource)>);
+
+pub fn choose<'e>(
+    schema: Schema,
+    entries: &'e [Entry],
+    sources: &Sources,
+    selection: &Selection,
+) -> Result<Choice<'e>> {
+    let successors = Successors::of(schema);
+    let types: Vec<_> = selection.types.iter().map(|token| successors.named(token)).collect::<Result<_>>()?;
+    let urns = successors.find(&selection.urns, entries)?;
+    let everything = types.is_empty() && urns.is_empty();
+
+    let (mut choice, mut held) = (Choice::default(), Vec::new());
+    for entry in entries {
+        let (urn, token) = (entry.urn.as_str(), entry.urn.token.as_str());
+        match successors.0.get(token) {
+            Some(&(successor, declared))
+                if everything || types.contains(&successor) || urns.contains(urn) =>
+            {
+                choice.moving.insert(urn, successor);
+                held.extend(obstacle(schema, entry, declared, sources).map(|reason| (urn, reason)));
+            }
+            None if urns.contains(urn) && package_of(token) != schema.package.name => {
+                held.push((urn, "steady has no such type".into()));
+            }
+            _ => {}
+        }
+    }
+    choice.hold(held);
+    Ok(choice)
+}
+
+impl Successors {
+    fn of(schema: Schema) -> Self {
+        let pairs = schema.package.resources.iter().flat_map(|(token, declared)| {
+            declared.aliases.iter().map(move |alias| (alias.token.as_str(), (token.as_str(), declared)))
+        });
+        Self(pairs.collect())
+    }
+
+    /// steady's token for a type that the user named by either token.
+    fn named(&self, token: &str) -> Result<&'static str> {
+        let is_meant = |known: &str| known.eq_ignore_ascii_case(token.trim());
+        let found = self.0.iter().find(|(incumbent, (own, _))| is_meant(incumbent) || is_meant(own));
+        found.map(|(_, (own, _))| *own).ok_or_else(|| {
+            let known: String = self.0.keys().map(|known| format!("\n    {known}")).collect();
+            Error::permanent(format!("steady cannot take over the type `{token}`. It can take over:{known}"))
+        })
+    }
+
+    /// A URN from before an earlier takeover still finds its resource, so a command can be repeated.
+    fn find<'e>(&self, urns: &[String], entries: &'e [Entry]) -> Result<HashSet<&'e str>> {
+        let mut namesakes: HashMap<String, Vec<&str>> = HashMap::new();
+        for entry in entries.iter().filter(|_| !urns.is_empty()) {
+            namesakes.entry(self.fully_moved(&entry.urn)).or_default().push(entry.urn.as_str());
+        }
+        let find = |text: &String| {
+            let urn: Urn = text.trim().parse()?;
+            let found = namesakes.get(&self.fully_moved(&urn)).map(Vec::as_slice).unwrap_or_default();
+            let only = found.first().filter(|first| found.iter().all(|other| other == *first));
+            found.iter().find(|found| **found == urn.as_str()).or(only).copied().ok_or_else(|| {
+                Error::permanent(format!("the export has no resource {urn}"))
+                    .advise("`pulumi stack --show-urns` lists them.")
+            })
+        };
+        urns.iter().map(find).collect()
+    }
+
+    fn fully_moved(&self, urn: &Urn) -> String {
+        let types = urn.types().split('$').map(|token| self.0.get(token).map_or(token, |(own, _)| own));
+        urn.sibling(&types.collect::<Vec<_>>().join("$"), &urn.name).to_string()
+    }
+}
+
+fn obstacle(schema: Schema, entry: &Entry, declared: &Resource, sources: &Sources) -> Option<String> {
+    if let Some(field) = entry.defined_elsewhere {
+        return Some(format!("it has `{field}`, so the program does not define it"));
+    }
+    let package = package_of(&entry.urn.token);
+    let Some(source) = sources.get(&entry.provider).filter(|source| source.package == package) else {
+        return Some(format!("the export does not have its {package} provider"));
+    };
+    if let Some(problem) = &source.problem {
+        return Some(format!("steady cannot use its provider's settings: {problem}"));
+    }
+    let Some(inputs) = entry.inputs.as_ref()?.read() else { return Some("its inputs are unreadable".into()) };
+    let lacking = Lacking(schema).members(&declared.input_properties, &inputs, &Path::default());
+    let lacking: Vec<_> = lacking.iter().map(|path| format!("`{path}`")).collect();
+    (!lacking.is_empty()).then(|| format!("steady has no input {}", lacking.join(", no ")))
+}
+
+/// Finds the inputs that a program set and steady does not declare.
+struct Lacking(Schema);
+
+impl Lacking {
+    fn members(&self, declared: &Declarations, given: &Map<String, Json>, at: &Path) -> Vec<Path> {
+        let defaulted = given.get(GENERATED).and_then(Json::as_array).map(Vec::as_slice).unwrap_or_default();
+        let member = |(name, value): (&String, &Json)| match declared.get(name) {
+            Some(property) => self.inside(&property.ty, value, &at.key(name)),
+            None if name.starts_with(INTERNAL_PREFIX) || is_empty(value) => Vec::new(),
+            None if defaulted.iter().any(|listed| listed == name) => Vec::new(),
+            None => vec![at.key(name)],
+        };
+        given.iter().flat_map(member).collect()
+    }
+
+    fn inside(&self, ty: &Type, value: &Json, at: &Path) -> Vec<Path> {
+        match (self.0.package.shape(ty), value) {
+            // A secret, which is encrypted in most exports.
+            (_, Json::Object(members)) if members.contains_key(SIGNATURE) => Vec::new(),
+            (Shape::Object(_, named), Json::Object(members)) => self.members(&named.properties, members, at),
+            (Shape::Map(item), Json::Object(entries)) => {
+                entries.iter().flat_map(|(key, entry)| self.inside(item, entry, &at.key(key))).collect()
+            }
+            (Shape::List(item), Json::Array(items)) => items
+                .iter()
+                .enumerate()
+                .flat_map(|(i, entry)| self.inside(item, entry, &at.index(i)))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// What an import or a refresh writes for an input that nobody set. `false` may be a choice.
+fn is_empty(value: &Json) -> bool {
+    value.is_null()
+        || value == ""
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(Map::is_empty)
+}

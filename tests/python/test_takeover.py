@@ -1,0 +1,250 @@
+"""Both routes of docs/migration.md, from stacks that pulumi-gcp's SDK made."""
+
+import json
+import re
+import subprocess
+from textwrap import dedent
+
+import pytest
+
+from harness.incumbent import install_incumbent
+from harness.paths import built
+from harness.process import run
+
+# A program moves by what `kms` names, and by nothing else.
+IMPORTS = (
+    "import pulumi, pulumi_gcp, pulumi_steady\nfrom pulumi import ResourceOptions as Options\n"
+)
+INCUMBENT = IMPORTS + "kms = pulumi_gcp.kms\n"
+STEADY = IMPORTS + "kms = pulumi_steady.gcp.kms\n"
+
+ROTATING_KEY = dedent("""
+    ring = kms.KeyRing("ring", name="app", location="global")
+    key = kms.CryptoKey("key", name="orders", key_ring=ring.id, rotation_period="86400s")
+    kms.CryptoKeyVersion("version", crypto_key=key.id)
+""")
+
+EVERY_TYPE = dedent("""
+    ring = kms.KeyRing("ring", location="global", opts=Options(protect=True))
+    key = kms.CryptoKey(
+        "key", key_ring=ring.id, labels={"team": "a"}, opts=Options(parent=ring, protect=True)
+    )
+    below = Options(parent=key)
+    kms.CryptoKeyVersion("version", crypto_key=key.id, opts=below)
+    pulumi_gcp.storage.Bucket("bucket", location="EU", opts=below)
+    signing = {"algorithm": "EC_SIGN_P256_SHA256"}
+    kms.CryptoKey("signer", key_ring=ring.id, purpose="ASYMMETRIC_SIGN", version_template=signing)
+""")
+
+# The provider's arguments are the only way to the simulator.
+WITH_PROVIDER = dedent("""
+    import os
+    endpoint, token = os.environ["ENDPOINT"], os.environ["TOKEN"]
+    old = dict(project="chosen", kms_custom_endpoint=endpoint, access_token=token)
+    new = dict(gcp_kms_custom_endpoint=endpoint, gcp_access_token=token)
+    provider = {provider}
+    ring = kms.KeyRing("ring", location="global", opts=Options(provider=provider))
+    key = kms.CryptoKey(
+        "key",
+        key_ring=ring.id,
+        deletion_policy=pulumi.Output.secret("DELETE"),
+        opts=Options(parent=ring, provider=provider),
+    )
+    note = pulumi.ComponentResource("test:index:Note", "note", opts=Options(parent=key))
+    note.register_outputs({{"key": key}})
+""")
+OLD_PROVIDER = INCUMBENT + WITH_PROVIDER.format(provider='pulumi_gcp.Provider("eu", **old)')
+
+
+def with_steady_provider(arguments=""):
+    return STEADY + WITH_PROVIDER.format(provider=f'pulumi_steady.Provider("eu", **new{arguments})')
+
+
+@pytest.fixture
+def made_by_incumbent(project, sim):
+    def make(program, **options):
+        stack = project(program, **options)
+        stack.plugin = install_incumbent(stack)
+        if program == OLD_PROVIDER:
+            stack.env["ENDPOINT"] = stack.env.pop("GOOGLE_KMS_CUSTOM_ENDPOINT")
+            stack.env["TOKEN"] = stack.env.pop("GOOGLE_OAUTH_ACCESS_TOKEN")
+        stack.up()
+        sim.clear_requests()
+        return stack
+
+    return make
+
+
+def takeover(export, *arguments, fails=False):
+    command = [built("pulumi-resource-steady"), "takeover", *arguments]
+    done = subprocess.run(command, input=export, capture_output=True, env={}, check=False)
+    assert done.returncode == int(fails), done.stderr
+    return done.stdout, done.stderr.decode()
+
+
+def rewrite_state(stack, *export_arguments):
+    """Returns the export and the report."""
+    export = stack.run("stack", "export", *export_arguments).stdout
+    rewritten, report = takeover(export.encode())
+    assert takeover(rewritten)[0] == rewritten
+    (stack.folder / "new.json").write_bytes(rewritten)
+    stack.run("stack", "import", "--file=new.json")
+    return export, report
+
+
+def the_key(sim):
+    """Its rotation period, and the state of each version."""
+    name = f"projects/{sim.project}/locations/global/keyRings/app/cryptoKeys/orders"
+    versions = sim.kms("GET", f"{name}/cryptoKeyVersions")["cryptoKeyVersions"]
+    return sim.kms("GET", name).get("rotationPeriod"), [version["state"] for version in versions]
+
+
+def stuck_in_destroy(made_by_incumbent, sim):
+    """Deleting the version is what makes deleting its key fail."""
+    stack = made_by_incumbent(INCUMBENT + ROTATING_KEY)
+    failure = stack.destroy(fails=True).output
+    assert "Error 400" in failure
+    assert "DESTROY_SCHEDULED" in failure
+    sim.advance(86_400 + 600)
+    assert the_key(sim) == ("86400s", ["DESTROY_SCHEDULED", "DESTROY_SCHEDULED", "ENABLED"])
+    return stack
+
+
+def test_a_stuck_destroy_ends_after_a_takeover_by_alias(made_by_incumbent, sim):
+    stack = stuck_in_destroy(made_by_incumbent, sim)
+
+    stack.write(STEADY + ROTATING_KEY)
+    assert stack.up().counts == {"same": 2, "create": 1}
+    assert stack.destroy().counts == {"delete": 3}
+    assert the_key(sim) == (None, ["DESTROY_SCHEDULED"] * 4)
+
+
+def test_a_stuck_destroy_ends_after_rewriting_the_state(made_by_incumbent, sim):
+    stack = stuck_in_destroy(made_by_incumbent, sim)
+    stack.plugin.unlink()
+
+    rewrite_state(stack)
+    assert stack.destroy().counts == {"delete": 2}
+    assert the_key(sim) == (None, ["DESTROY_SCHEDULED"] * 3)
+
+
+def test_a_takeover_by_alias_and_the_way_back_touch_nothing(made_by_incumbent, sim):
+    config = {"gcp:project": "chosen", "gcp:defaultLabels": '{"env": "prod"}'}
+    stack = made_by_incumbent(INCUMBENT + EVERY_TYPE, config=config)
+    before = {name: resource["id"] for name, resource in stack.resources().items()}
+    assert sim.project != "chosen"
+
+    stack.write(STEADY + EVERY_TYPE)
+    moved = stack.up()
+    assert moved.counts == {"same": len(before)}
+    (warning,) = moved.messages("warning")
+    assert "chosen" not in warning
+
+    commands = re.findall(r"pulumi config get .*", warning)
+    run("sh", "-ec", "\n".join(commands), env=stack.env, cwd=stack.folder)
+    stored = json.loads(stack.run("config", "--json").stdout)
+    copied = {key: stored[key]["value"] for key in stored.keys() - config.keys()}
+    assert copied == {
+        "steady:gcpProject": config["gcp:project"],
+        "steady:gcpDefaultLabels": config["gcp:defaultLabels"],
+    }
+    assert not sim.requests()
+
+    # The way back starts from state in steady's shape.
+    assert not stack.up("--refresh").messages("warning")
+
+    go_back = dedent("""
+        def from_steady(args):
+            if args.type_.startswith("gcp:kms/"):
+                alias = pulumi.Alias(type_="steady:gcp/kms:" + args.type_.split(":")[2])
+                options = Options.merge(args.opts, Options(aliases=[alias]))
+                return pulumi.ResourceTransformationResult(args.props, options)
+
+        pulumi.runtime.register_stack_transformation(from_steady)
+    """)
+    stack.write(INCUMBENT + go_back + EVERY_TYPE)
+    assert stack.up().counts == {"same": len(before)}
+    after = stack.resources()
+    assert {name: resource["id"] for name, resource in after.items()} == before
+    assert all(resource["type"].startswith("gcp:") for resource in after.values())
+    assert not sim.writes()
+
+
+def test_a_rewritten_state_suits_only_the_switched_program(made_by_incumbent, sim):
+    stack = made_by_incumbent(OLD_PROVIDER)
+    export, report = rewrite_state(stack)
+    assert stack.env["TOKEN"] not in export + report
+
+    unchanged = stack.preview().counts
+    assert unchanged["create"] == unchanged["delete"] == 4
+    assert "DELETE the one that moved" in report
+
+    # The token is in the state alone, encrypted.
+    del stack.env["TOKEN"]
+    stack.refresh("--expect-no-changes")
+    assert sim.requests()
+
+    stack.env["TOKEN"] = sim.env["GOOGLE_OAUTH_ACCESS_TOKEN"]
+    stack.write(with_steady_provider(', gcp_project="chosen"'))
+    # The update is the provider's, to which the SDK adds its defaults.
+    assert stack.up().counts == {"same": 3, "update": 1}
+    assert not sim.writes()
+
+
+def check_explicit_takeover(stack, sim, program, counts):
+    stack.write(program)
+    moved = stack.up()
+    assert moved.counts == counts
+    (warning,) = moved.messages("warning")
+    assert warning.endswith("`eu` these arguments:\n    gcpProject (was gcp:project)")
+    assert not sim.requests()
+
+
+def test_an_explicit_provider_with_an_alias_moves_on_any_cli(made_by_incumbent, sim):
+    alias = ', opts=Options(aliases=[pulumi.Alias(type_="pulumi:providers:gcp")])'
+    stack = made_by_incumbent(OLD_PROVIDER)
+    check_explicit_takeover(stack, sim, with_steady_provider(alias), {"same": 3, "update": 1})
+
+
+@pytest.mark.newest
+def test_an_explicit_provider_needs_no_alias_on_a_new_cli(made_by_incumbent, sim):
+    stack = made_by_incumbent(OLD_PROVIDER)
+    check_explicit_takeover(
+        stack, sim, with_steady_provider(), {"same": 3, "create": 1, "delete": 1}
+    )
+
+
+@pytest.mark.newest
+def test_a_version_4_export_with_its_secrets_shown_is_rewritten(made_by_incumbent, sim):
+    follower = dedent("""
+        options = Options(replace_with=[key], deleted_with=ring)
+        pulumi_gcp.storage.Bucket("bucket", location="EU", opts=options)
+        note = pulumi.ComponentResource("test:index:Note", "note")
+        note.register_outputs({"hidden": pulumi.Output.secret({"key": key})})
+    """)
+    stack = made_by_incumbent(INCUMBENT + ROTATING_KEY + follower)
+    export, _ = rewrite_state(stack, "--show-secrets")
+    assert json.loads(export)["version"] == 4
+    assert "gcp:kms/" not in stack.run("stack", "export", "--show-secrets").stdout
+
+    stack.write(STEADY + ROTATING_KEY + follower)
+    assert stack.up().counts == {"same": 5}
+    assert not sim.requests()
+
+
+def test_the_command_prints_an_export_only_when_it_has_one(tmp_path):
+    empty = b'{"version": 3, "deployment": {}}'
+    file = tmp_path / "old.json"
+    file.write_bytes(empty)
+    assert json.loads(takeover(b"", file)[0]) == json.loads(empty)
+    assert takeover(empty, "--check") == (b"", "Nothing was moved.\n")
+
+    for export, arguments, complaint in [
+        (b"error: no stack selected", [], "not an exported stack"),
+        (empty, ["--type=gcp:storage/bucket:Bucket"], "gcp:kms/keyRing:KeyRing"),
+        (empty, ["--urn", "urn:pulumi:dev::app::gcp:kms/keyRing:KeyRing::8080"], "has no resource"),
+        (empty, [tmp_path / "missing.json"], "missing.json"),
+    ]:
+        output, error = takeover(export, *arguments, fails=True)
+        assert not output
+        assert complaint in error
