@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::Settings;
 use crate::google::{self, Google};
 use crate::message::{Request, Response};
+use crate::vsphere::{self, Vsphere};
 
 /// What a request is, as far as the log and the faults care.
 #[derive(Default)]
@@ -56,11 +57,12 @@ pub(crate) trait Cloud {
 #[derive(Default)]
 pub(crate) struct Clouds {
     pub google: Google,
+    pub vsphere: Vsphere,
 }
 
 impl Clouds {
-    pub fn all(&mut self) -> [&mut dyn Cloud; 1] {
-        [&mut self.google]
+    pub fn all(&mut self) -> [&mut dyn Cloud; 2] {
+        [&mut self.google, &mut self.vsphere]
     }
 
     pub fn serving(&mut self, request: &Request) -> Option<(&mut dyn Cloud, Description)> {
@@ -70,7 +72,7 @@ impl Clouds {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { google: self.google.snapshot() }
+        Snapshot { google: self.google.snapshot(), vsphere: self.vsphere.snapshot() }
     }
 }
 
@@ -78,4 +80,5 @@ impl Clouds {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Snapshot {
     pub google: google::Snapshot,
+    pub vsphere: vsphere::Snapshot,
 }

@@ -97,6 +97,7 @@ fn dispatch(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Pr
         }
         ("POST", _) => match route.split_once('/') {
             Some(("google", action)) => google::control(&sim.google(), action, request),
+            Some(("vsphere", action)) => crate::vsphere::control(&sim.vsphere(), action, request),
             _ => Err(Problem::NoSuchRoute),
         },
         _ => Err(Problem::NoSuchRoute),

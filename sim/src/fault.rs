@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::Selector;
 use crate::cloud::Description;
 use crate::message::Request;
+use crate::vsphere::TOKEN_HEADER;
 
 /// A request is applied only where a fault's name or description says so.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +65,9 @@ fn final_status<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Er
 impl Fault {
     pub(crate) fn can_affect(&self, request: &Request, description: &Description) -> bool {
         match self {
-            Self::ExpiredToken => request.headers.contains_key(AUTHORIZATION),
+            Self::ExpiredToken => {
+                request.headers.contains_key(AUTHORIZATION) || request.headers.contains_key(TOKEN_HEADER)
+            }
             Self::StaleRead => request.method == Method::GET && !description.token_call,
             Self::CorruptChecksum => description.reply_has_checksum,
             _ => true,

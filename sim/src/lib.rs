@@ -29,6 +29,7 @@ mod server;
 mod settings;
 mod simulator;
 mod table;
+pub mod vsphere;
 
 pub use cloud::Snapshot;
 pub use delivery::Delivery;

@@ -50,6 +50,7 @@ impl Server {
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let mut variables = vec![("STEADY_SIM_URL", self.url())];
         variables.extend(google::environment(self.address));
+        variables.extend(crate::vsphere::environment(self.address));
         variables
     }
 }

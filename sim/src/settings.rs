@@ -13,4 +13,5 @@ pub struct Settings {
     #[serde(rename = "latencySeconds", with = "crate::seconds")]
     pub latency: Duration,
     pub google: google::Settings,
+    pub vsphere: crate::vsphere::Settings,
 }

@@ -95,6 +95,10 @@ impl Simulator {
         google::Admin::new(self)
     }
 
+    pub fn vsphere(&self) -> crate::vsphere::Admin<'_> {
+        crate::vsphere::Admin(self)
+    }
+
     pub fn now(&self) -> Timestamp {
         self.world().clock.now()
     }

@@ -13,3 +13,4 @@ mod loopback;
 mod support;
 mod tokens;
 mod versions;
+mod vsphere;

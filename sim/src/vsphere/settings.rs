@@ -1,0 +1,62 @@
+//! How the simulated vCenter and image host behave.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{DATACENTER, DATASTORE};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    /// False for a vCenter that has `/rest` only.
+    pub serves_api: bool,
+    #[serde(rename = "loginIdleSeconds", with = "crate::seconds")]
+    pub login_idle: Duration,
+    #[serde(rename = "loginLifetimeSeconds", with = "crate::seconds")]
+    pub login_lifetime: Duration,
+    pub remembers_client_tokens: bool,
+    /// The host in upload addresses.
+    pub upload_host: String,
+    /// How long vCenter takes over a file that it downloads itself.
+    #[serde(rename = "pullSeconds", with = "crate::seconds")]
+    pub pull_time: Duration,
+    /// An update session ends as `DONE`, and its item stays empty.
+    pub loses_files: bool,
+    /// Whether the image host honours `Range`.
+    pub serves_ranges: bool,
+    pub datacenters: Vec<Datacenter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Datacenter {
+    pub id: String,
+    pub name: String,
+    pub datastores: Vec<Datastore>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Datastore {
+    pub id: String,
+    pub name: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let datastores = [(DATASTORE, "fast"), ("datastore-12", "slow")];
+        let datastores = datastores.map(|(id, name)| Datastore { id: id.into(), name: name.into() }).into();
+        Self {
+            serves_api: true,
+            login_idle: Duration::from_mins(30),
+            login_lifetime: Duration::from_hours(48),
+            remembers_client_tokens: true,
+            upload_host: "vcenter.internal.example:443".into(),
+            pull_time: Duration::from_secs(2),
+            loses_files: false,
+            serves_ranges: true,
+            datacenters: vec![Datacenter { id: DATACENTER.into(), name: "lab".into(), datastores }],
+        }
+    }
+}
