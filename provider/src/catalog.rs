@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use crate::gcp::kms;
-use crate::resource::erased::{AnyFunction, AnyResource, Erased};
-use crate::resource::{Function, Resource};
+use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Erased};
+use crate::resource::{Function, Listable, Resource};
 use crate::types::Declared;
 
 #[derive(Default)]
 pub struct Catalog {
     pub(crate) resources: BTreeMap<&'static str, Box<dyn AnyResource>>,
     pub(crate) functions: BTreeMap<&'static str, Box<dyn AnyFunction>>,
+    pub(crate) lists: BTreeMap<&'static str, Box<dyn AnyList>>,
 }
 
 impl Catalog {
@@ -20,11 +21,36 @@ impl Catalog {
             .resource::<kms::KeyRing>()
             .resource::<kms::CryptoKey>()
             .resource::<kms::CryptoKeyVersion>()
+            .resource::<kms::KeyRingIamMember>()
+            .resource::<kms::KeyRingIamBinding>()
+            .resource::<kms::CryptoKeyIamMember>()
+            .resource::<kms::CryptoKeyIamBinding>()
+            .resource::<kms::SecretCiphertext>()
+            .list::<kms::KeyRing>()
+            .list::<kms::CryptoKey>()
+            .list::<kms::CryptoKeyVersion>()
+            .function::<kms::functions::GetKeyRing>()
+            .function::<kms::functions::GetKeyRings>()
+            .function::<kms::functions::GetCryptoKey>()
+            .function::<kms::functions::GetCryptoKeys>()
+            .function::<kms::functions::GetVersion>()
+            .function::<kms::functions::GetVersions>()
+            .function::<kms::functions::GetLatestVersion>()
+            .function::<kms::functions::GetKeyRingIamPolicy>()
+            .function::<kms::functions::GetCryptoKeyIamPolicy>()
+            .function::<kms::functions::GetSecret>()
+            .function::<kms::functions::GetSecretAsymmetric>()
+            .function::<kms::functions::GetSecretCiphertext>()
     }
 
     /// Replaces any earlier implementation of the same token.
     pub fn resource<R: Resource>(mut self) -> Self {
         self.resources.insert(R::Inputs::TOKEN, Box::new(Erased::<R>(PhantomData)));
+        self
+    }
+
+    pub fn list<R: Listable>(mut self) -> Self {
+        self.lists.insert(R::Inputs::TOKEN, Box::new(Erased::<R>(PhantomData)));
         self
     }
 
@@ -45,5 +71,7 @@ mod tests {
         let (package, catalog) = (Package::parse(SCHEMA_JSON).unwrap(), Catalog::standard());
         assert!(package.resources.keys().eq(catalog.resources.keys()));
         assert!(package.functions.keys().eq(catalog.functions.keys()));
+        let listable = package.resources.iter().filter(|(_, resource)| resource.list_inputs.is_some());
+        assert!(listable.map(|(token, _)| token).eq(catalog.lists.keys()));
     }
 }

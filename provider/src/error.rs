@@ -27,6 +27,13 @@ pub enum Kind {
     Permanent,
 }
 
+impl Kind {
+    /// Whether another attempt may end differently.
+    pub fn may_pass(self) -> bool {
+        matches!(self, Self::Throttled | Self::Transient | Self::OutcomeUnknown | Self::NotVisibleYet)
+    }
+}
+
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

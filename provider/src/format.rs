@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use jiff::SignedDuration;
 use url::Url;
 
@@ -58,7 +60,28 @@ macro_rules! serde_as_text {
 }
 pub(crate) use serde_as_text;
 
-serde_as_text!(Endpoint, Timeout);
+serde_as_text!(Base64, Endpoint, Timeout);
+
+/// Bytes, read from either alphabet of base64, with or without padding and line breaks.
+#[derive(Clone, Default, PartialEq)]
+pub struct Base64(pub Vec<u8>);
+
+impl Text for Base64 {}
+
+impl FromStr for Base64 {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.split_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
+        STANDARD_NO_PAD.decode(text.trim_end_matches('=')).map(Self).map_err(|_| "must be base64".into())
+    }
+}
+
+impl Display for Base64 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&STANDARD.encode(&self.0))
+    }
+}
 
 /// The base URL of an API. Its path ends in a slash.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::format::{Endpoint, Format, Timeout};
+use crate::format::{Base64, Endpoint, Format, Timeout};
 use crate::gcp::formats::*;
 use crate::value::Field;
 

@@ -44,6 +44,11 @@ impl Reporter {
         lock(&self.0.secrets).extend(texts);
     }
 
+    /// Whether any concealed text passes a test, such as being another spelling of a value.
+    pub fn conceals(&self, test: impl Fn(&str) -> bool) -> bool {
+        lock(&self.0.secrets).iter().any(test)
+    }
+
     pub fn redact(&self, text: impl Display) -> String {
         lock(&self.0.secrets).redact(&text.to_string())
     }

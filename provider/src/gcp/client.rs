@@ -57,6 +57,11 @@ impl Call {
         Self { method: Method::PATCH, ..Self::post(endpoint, path, action, body) }
     }
 
+    /// For a POST that changes nothing.
+    pub fn harmless(self) -> Self {
+        Self { effect: Effect::Read, ..self }
+    }
+
     pub fn query(mut self, name: &str, value: Option<impl Display>) -> Self {
         if let Some(value) = value {
             self.url.query_pairs_mut().append_pair(name, &value.to_string());

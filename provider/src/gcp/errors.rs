@@ -10,6 +10,7 @@ use crate::net::{Effect, Response, retry_after};
 
 pub const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
 pub const FAILED_PRECONDITION: &str = "FAILED_PRECONDITION";
+pub const INVALID_ARGUMENT: &str = "INVALID_ARGUMENT";
 pub const PERMISSION_DENIED: &str = "PERMISSION_DENIED";
 
 /// An API goes on refusing for a while after it is enabled, just as if it never had been.

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::Duration;
 
+pub use super::iam::{Member, Role};
 pub use super::kms::names::{CryptoKeyRef, KeyRingRef};
 use crate::error::{Error, Result};
 use crate::format::{Endpoint, Text, serde_as_text};

@@ -6,6 +6,7 @@ mod deletion_policy;
 pub(crate) mod doctor;
 mod errors;
 pub mod formats;
+pub mod iam;
 pub mod kms;
 mod labels;
 

@@ -6,7 +6,8 @@ use prost::Message;
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_proto::pulumirpc::property_diff::Kind;
 use steady_proto::pulumirpc::{
-    CheckFailure, CheckResponse, DiffResponse, ErrorResourceInitFailed, PropertyDiff,
+    CheckFailure, CheckResponse, DiffResponse, ErrorResourceInitFailed, ListResponse, PropertyDiff,
+    list_response,
 };
 use steady_proto::rpc;
 use tonic::{Code, Status};
@@ -14,7 +15,8 @@ use tonic::{Code, Status};
 use super::wire::encode;
 use crate::context::Reporter;
 use crate::lifecycle::{Difference, Edit, Failure, Plan};
-use crate::resource::Problems;
+use crate::net::Page;
+use crate::resource::{Listed, Problems};
 use crate::value::{Properties, SecretPaths};
 
 const PARTIAL_STATE: &str = "type.googleapis.com/pulumirpc.ErrorResourceInitFailed";
@@ -85,6 +87,16 @@ pub fn diff(plan: &Plan) -> DiffResponse {
         detailed_diff,
         stables: Vec::new(),
     }
+}
+
+/// `None` stands for a list that cannot be known yet.
+pub fn listed(page: Option<Page<Listed>>) -> Vec<ListResponse> {
+    use list_response::{Computed, Continuation, Response, Result};
+    let reply = |response| ListResponse { response: Some(response) };
+    let Some(Page { items, next }) = page else { return vec![reply(Response::Computed(Computed {}))] };
+    let results = items.into_iter().map(|Listed { id, name }| Response::Result(Result { id, name }));
+    let next = next.map(|continuation_token| Response::Continuation(Continuation { continuation_token }));
+    results.chain(next).map(reply).collect()
 }
 
 fn kind(difference: &Difference) -> Kind {

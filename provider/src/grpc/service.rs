@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use pbjson_types::{Empty, Struct};
 use steady_proto::pulumirpc::check_request::autonaming_options::Mode;
 use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status};
 use super::wire::{decode, encode};
 use super::{Plugin, RemoteEngine, replies};
 use crate::error::Result;
-use crate::lifecycle::{Autonaming, Naming, Revision};
+use crate::lifecycle::{Autonaming, Naming, Revision, Window};
 use crate::sync::lock;
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -184,8 +184,16 @@ impl ResourceProvider for Plugin {
         .await
     }
 
-    async fn list(&self, _request: Request<ListRequest>) -> Reply<Self::ListStream> {
-        Err(Status::unimplemented("steady lists no resources"))
+    async fn list(&self, request: Request<ListRequest>) -> Reply<Self::ListStream> {
+        let ListRequest { token, query, limit, page_size, continuation_token } = request.into_inner();
+        let positive = |number: i64| u64::try_from(number).ok().filter(|number| *number > 0);
+        let continuation = Some(continuation_token).filter(|token| !token.is_empty());
+        let window = Window { limit: positive(limit), page_size: positive(page_size), continuation };
+        self.answer("List", "", |report| async move {
+            let page = self.provider.list(&token, decode(query)?, window, report).await?;
+            Ok(stream::iter(replies::listed(page)).map(Ok).boxed())
+        })
+        .await
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use steady_schema::ObjectType;
+
 use super::conform::Conformer;
 use super::{Provider, Schema, secrecy, unsupported};
 use crate::context::{Context, Reporter};
 use crate::error::Result;
 use crate::resource::Problems;
+use crate::run::Run;
 use crate::value::{Path, Properties};
 
 /// Programs cannot set a function's timeout.
-const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 impl Provider {
     /// The result, which is empty if the arguments have problems.
@@ -24,17 +27,7 @@ impl Provider {
         let found = schema.package.functions.get(token).zip(self.catalog.functions.get(token));
         let (declared, function) = found.ok_or_else(|| unsupported("function", token))?;
 
-        let mut args = schema.admit(&declared.inputs.properties, args, &report);
-        secrecy::log("arguments", &declared.inputs.properties, &args, &report);
-        let mut problems = Problems::default();
-        let mut conformer =
-            Conformer { schema, settings: &run.configuration.values.values, problems: &mut problems };
-        args.values = conformer.object(
-            &declared.inputs.properties,
-            &declared.inputs.required,
-            &args.values,
-            &Path::default(),
-        );
+        let (args, problems) = schema.conform_arguments(&declared.inputs, args, &run, &report);
         if !problems.is_empty() {
             return Ok((Properties { secrets: args.secrets, ..Properties::default() }, problems));
         }
@@ -47,5 +40,24 @@ impl Provider {
             );
         }
         Ok((schema.protect(&declared.outputs.properties, result, &args), problems))
+    }
+}
+
+impl Schema {
+    /// The checked form of a function's arguments or a list's query.
+    pub(super) fn conform_arguments(
+        self,
+        declared: &ObjectType,
+        given: Properties,
+        run: &Run,
+        report: &Reporter,
+    ) -> (Properties, Problems) {
+        let (mut args, mut problems) = (self.admit(&declared.properties, given, report), Problems::default());
+        secrecy::log("arguments", &declared.properties, &args, report);
+        let mut conformer =
+            Conformer { schema: self, settings: &run.configuration.values.values, problems: &mut problems };
+        args.values =
+            conformer.object(&declared.properties, &declared.required, &args.values, &Path::default());
+        (args, problems)
     }
 }

@@ -23,7 +23,7 @@ use tokio::time::{Instant, timeout};
 
 use self::client::HttpClient;
 pub use self::create::create_once;
-pub use self::pages::{Page, paged};
+pub use self::pages::{Page, PageRequest, paged};
 pub use self::retry::{Retry, retry, retry_after};
 use self::route::Router;
 pub use self::route::{Metadata, Route};

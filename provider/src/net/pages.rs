@@ -16,6 +16,12 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+pub struct PageRequest {
+    /// How many items at most.
+    pub size: u64,
+    pub token: Option<String>,
+}
+
 /// Follows page tokens to the end, also past short and empty pages.
 pub fn paged<T, F>(mut fetch: impl FnMut(Option<String>) -> F) -> impl Stream<Item = Result<T>>
 where

@@ -39,10 +39,7 @@ impl Retry {
     /// Returns when it is time for another attempt. An error that was waited for comes back as
     /// permanent, so that no outer loop waits for it again.
     pub async fn after(&mut self, cx: &Context, error: Error) -> Result<()> {
-        if !matches!(
-            error.kind,
-            Kind::Throttled | Kind::Transient | Kind::OutcomeUnknown | Kind::NotVisibleYet
-        ) {
+        if !error.kind.may_pass() {
             return Err(error);
         }
         if cx.time_left().is_zero() {

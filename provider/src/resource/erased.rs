@@ -8,10 +8,12 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{
-    Api, Change, Deletion, Function, Op, Prior, Problems, Reading, Resource, Scope, State, Traits, Unsettled,
+    Api, Change, Deletion, Function, Listable, Listed, Op, Prior, Problems, Reading, Resource, Scope, State,
+    Traits, Unsettled,
 };
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
+use crate::net::{Page, PageRequest};
 use crate::run::Run;
 use crate::types::Settings;
 use crate::value::{Object, Properties, from_typed, to_typed};
@@ -55,6 +57,11 @@ pub(crate) trait AnyResource: Send + Sync {
 #[async_trait]
 pub(crate) trait AnyFunction: Send + Sync {
     async fn call(&self, cx: &Context, run: &Run, args: &Object) -> Result<Object>;
+}
+
+#[async_trait]
+pub(crate) trait AnyList: Send + Sync {
+    async fn page(&self, cx: &Context, run: &Run, query: &Object, page: PageRequest) -> Result<Page<Listed>>;
 }
 
 pub(crate) struct Erased<T>(pub PhantomData<T>);
@@ -135,6 +142,13 @@ impl<R: Resource> AnyResource for Erased<R> {
 #[async_trait]
 impl<F: Function> AnyFunction for Erased<F> {
     async fn call(&self, cx: &Context, run: &Run, args: &Object) -> Result<Object> {
-        from_typed(&F::call(cx, &*run.service()?, to_typed(args)?).await?)
+        from_typed(&F::call(cx, &*run.service()?, &run.settings, to_typed(args)?).await?)
+    }
+}
+
+#[async_trait]
+impl<R: Listable> AnyList for Erased<R> {
+    async fn page(&self, cx: &Context, run: &Run, query: &Object, page: PageRequest) -> Result<Page<Listed>> {
+        R::list(cx, &*run.service()?, &run.settings, to_typed(query)?, page).await
     }
 }

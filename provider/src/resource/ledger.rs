@@ -1,7 +1,7 @@
 //! What this run has done so far, which a later call of the same run must respect.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
 use crate::run::{Run, Service};
@@ -49,10 +49,18 @@ impl Ledger {
     pub fn is_refreshing(&self, urn: &Urn) -> bool {
         lock(&self.refreshing).contains(urn.as_str())
     }
+}
 
-    pub fn is_claimed_by_another(&self, claim: &str, urn: &Urn) -> bool {
-        lock(&self.claims)
+/// The grants that the program's other resources declare, which a resource must not revoke.
+pub struct Claims {
+    pub(super) ledger: Arc<Ledger>,
+    pub(super) urn: Urn,
+}
+
+impl Claims {
+    pub fn has(&self, claim: &str) -> bool {
+        lock(&self.ledger.claims)
             .get(claim)
-            .is_some_and(|holders| holders.iter().any(|holder| holder != urn.as_str()))
+            .is_some_and(|holders| holders.iter().any(|holder| holder != self.urn.as_str()))
     }
 }

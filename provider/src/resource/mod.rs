@@ -10,6 +10,9 @@ mod state;
 use std::fmt::Display;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
+
+pub use self::ledger::Claims;
 pub(crate) use self::ledger::Ledger;
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
@@ -17,6 +20,7 @@ pub use self::problems::Problems;
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::net::{Page, PageRequest};
 use crate::run::Service;
 use crate::types::{Declared, Settings};
 use crate::value::Properties;
@@ -80,7 +84,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
     }
 
     /// Names for the additive grants that these inputs declare. Several resources can declare one
-    /// grant; see [`Op::is_claimed_by_another`].
+    /// grant; see [`Op::claims_of_others`].
     fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
         Vec::new()
     }
@@ -116,12 +120,37 @@ pub trait Resource: Sized + Send + Sync + 'static {
     fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> impl Step<Deletion>;
 }
 
+/// A resource whose objects can be found without knowing their IDs.
+pub trait Listable: Resource {
+    type Query: DeserializeOwned + Send;
+
+    /// One page of the objects that an import would accept. It may be empty and yet have a next.
+    fn list(
+        cx: &Context,
+        api: &Self::Api,
+        settings: &Settings,
+        query: Self::Query,
+        page: PageRequest,
+    ) -> impl Step<Page<Listed>>;
+}
+
+pub struct Listed {
+    pub id: String,
+    /// A name for the resource that would import it.
+    pub name: String,
+}
+
 /// A look-up or other call that leaves no state.
 pub trait Function: Send + Sync + 'static {
     type Args: Declared;
     type Api: Api;
 
-    fn call(cx: &Context, api: &Self::Api, args: Self::Args) -> impl Step<OutputsOf<Self::Args>>;
+    fn call(
+        cx: &Context,
+        api: &Self::Api,
+        settings: &Settings,
+        args: Self::Args,
+    ) -> impl Step<OutputsOf<Self::Args>>;
 }
 
 /// An auto-named input, which is optional for programs and filled in by Check.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
-use super::{Ledger, Resource, StateOf, ownership};
+use super::{Claims, Resource, StateOf, ownership};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::run::Run;
@@ -67,9 +67,9 @@ impl<'a, R: Resource> Op<'a, R> {
         self.scope.take_checkpoint();
     }
 
-    /// Whether another resource of the program declares this grant, so that a delete must keep it.
-    pub fn is_claimed_by_another(&self, claim: &str) -> Result<bool> {
-        Ok(self.run.service::<Ledger>()?.is_claimed_by_another(claim, self.scope.urn))
+    /// It stays up to date as the engine checks more of the program.
+    pub fn claims_of_others(&self) -> Result<Claims> {
+        Ok(Claims { ledger: self.run.service()?, urn: self.scope.urn.clone() })
     }
 
     /// The error for a create whose name belongs to a live object with the given mark.

@@ -1,4 +1,4 @@
-//! Cloud KMS: rings, keys and versions.
+//! Cloud KMS: rings, keys, versions and ciphertexts.
 
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
@@ -25,6 +25,7 @@ pub fn cases() -> Vec<Case> {
         version(),
         signing_version(),
         external_version(),
+        ciphertext(),
     ]
 }
 
@@ -54,7 +55,13 @@ pub fn make_key(sim: &Simulator, name: &str, query: &str, body: Json) {
     outside(sim, "POST", &format!("{keys}?cryptoKeyId={id}{query}"), body);
 }
 
-fn erase(sim: &Simulator, name: &str) {
+/// Makes [`KEY`], besides what [`make_rings`] does.
+pub fn make_symmetric_key(sim: &Simulator) {
+    make_rings(sim);
+    make_key(sim, KEY, "", json!({"purpose": "ENCRYPT_DECRYPT"}));
+}
+
+pub fn erase(sim: &Simulator, name: &str) {
     sim.google().erase(name).expect("it exists");
 }
 
@@ -62,7 +69,7 @@ fn erase_parent(sim: &Simulator, name: &str) {
     erase(sim, name.rsplitn(3, '/').last().expect("it has a parent"));
 }
 
-fn short_ids(id: &str) -> Vec<String> {
+pub fn short_ids(id: &str) -> Vec<String> {
     let parts: Vec<_> = id.split('/').skip(1).step_by(2).collect();
     vec![parts.join("/"), parts[1..].join("/")]
 }
@@ -243,17 +250,17 @@ fn version_case(name: &'static str, prepare: fn(&Simulator), inputs: Json) -> Ca
 }
 
 fn version() -> Case {
-    let prepare = |sim: &Simulator| {
-        make_rings(sim);
-        make_key(sim, KEY, "", json!({"purpose": "ENCRYPT_DECRYPT"}));
-    };
     Case {
         updates: vec![json!({"state": "DISABLED"})],
         replacements: vec![json!({"cryptoKey": OTHER_KEY})],
         drifts: vec![|sim, id| {
             drop(outside(sim, "PATCH", &format!("{id}?updateMask=state"), json!({"state": "ENABLED"})))
         }],
-        ..version_case("gcp/CryptoKeyVersion", prepare, json!({"cryptoKey": KEY, "state": "ENABLED"}))
+        ..version_case(
+            "gcp/CryptoKeyVersion",
+            make_symmetric_key,
+            json!({"cryptoKey": KEY, "state": "ENABLED"}),
+        )
     }
 }
 
@@ -276,5 +283,20 @@ fn external_version() -> Case {
     Case {
         updates: vec![at("https://ekm.example.com/v0/b")],
         ..version_case("gcp/CryptoKeyVersion/external", prepare, at("https://ekm.example.com/v0/a"))
+    }
+}
+
+fn ciphertext() -> Case {
+    let inputs = json!({"cryptoKey": KEY, "plaintext": "correct horse", "additionalAuthenticatedData": "orders table"});
+    Case {
+        prepare: make_symmetric_key,
+        replacements: vec![
+            json!({"plaintext": "battery staple"}),
+            json!({"additionalAuthenticatedData": null}),
+            json!({"cryptoKey": OTHER_KEY}),
+        ],
+        remove_parent: Some(|sim, _| erase(sim, KEY)),
+        footprint: Footprint::None,
+        ..Case::new("gcp/SecretCiphertext", "steady:gcp/kms:SecretCiphertext", inputs, |_| Objects::new())
     }
 }

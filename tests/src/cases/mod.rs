@@ -1,9 +1,10 @@
 //! Every resource's conformance cases. A test fails if a resource of the schema has none.
 
 pub mod gcp_kms;
+pub mod gcp_kms_iam;
 
 use crate::conformance::Case;
 
 pub fn all() -> Vec<Case> {
-    [gcp_kms::cases()].concat()
+    [gcp_kms::cases(), gcp_kms_iam::cases()].concat()
 }

@@ -1,6 +1,11 @@
 //! What is particular to Cloud KMS. What every resource must do is in `conformance`.
 
 mod create;
+mod crypto;
+mod grants;
+mod lists;
+mod lookups;
+mod merging;
 mod refresh;
 mod teardown;
 

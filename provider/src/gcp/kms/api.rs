@@ -1,7 +1,7 @@
 //! The calls of Cloud KMS.
 
 use std::collections::HashMap;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,17 +10,50 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::names::{CryptoKeyName, KeyRingName, VersionName};
-use super::wire::{Binding, Fields, Key, Listing, Policy, Ring, Version};
+use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Endpoint;
+use crate::gcp::formats::{Location, ProjectId};
+use crate::gcp::iam::{POLICY_VERSION, Policy, PolicyApi};
 use crate::gcp::{Call, Gcp};
-use crate::net::{Page, paged, retry};
+use crate::net::{Page, PageRequest, paged, retry};
 use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
 
-const PAGE_SIZE: u32 = 1000;
+const PAGE_SIZE: u64 = 1000;
+
+/// The rings of a location, the keys of a ring or the versions of a key.
+#[derive(Clone)]
+pub struct Collection {
+    path: String,
+    filter: Option<String>,
+}
+
+impl Collection {
+    pub fn rings(project: &ProjectId, location: &Location) -> Self {
+        Self { path: format!("projects/{project}/locations/{location}/keyRings"), filter: None }
+    }
+
+    pub fn keys(ring: &KeyRingName) -> Self {
+        Self { path: format!("{ring}/cryptoKeys"), filter: None }
+    }
+
+    pub fn versions(key: &CryptoKeyName) -> Self {
+        Self { path: format!("{key}/cryptoKeyVersions"), filter: None }
+    }
+
+    pub fn matching(self, filter: Option<&str>) -> Self {
+        Self { filter: filter.map(String::from), ..self }
+    }
+}
+
+impl Display for Collection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)
+    }
+}
 
 /// How long a list may go on missing what exists.
 pub const LIST_LAG: Duration = Duration::from_secs(5);
@@ -58,6 +91,19 @@ impl Api for Kms {
     }
 }
 
+impl PolicyApi for Kms {
+    async fn read_policy(&self, cx: &Context, holder: &str) -> Result<Policy> {
+        let (path, action) = (format!("{holder}:getIamPolicy"), format!("read the IAM policy of {holder}"));
+        let call = Call::get(&self.endpoint, path, action);
+        self.gcp.attempt(cx, &call.query("options.requestedPolicyVersion", Some(POLICY_VERSION))).await
+    }
+
+    async fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> Result<Policy> {
+        let (path, action) = (format!("{holder}:setIamPolicy"), format!("change the IAM policy of {holder}"));
+        self.gcp.attempt(cx, &Call::post(&self.endpoint, path, action, json!({ "policy": policy }))).await
+    }
+}
+
 impl Kms {
     pub async fn ring(&self, cx: &Context, name: &KeyRingName) -> Result<Ring> {
         self.get(cx, name).await
@@ -76,31 +122,69 @@ impl Kms {
         cx: &'a Context,
         key: &'a CryptoKeyName,
     ) -> impl Stream<Item = Result<Version>> + 'a {
-        paged(move |token| async move {
-            let call = Call::get(
-                &self.endpoint,
-                format!("{key}/cryptoKeyVersions"),
-                format!("list the versions of {key}"),
-            );
-            let call = call.query("pageSize", Some(PAGE_SIZE)).query("pageToken", token);
-            // A list can lag behind the creation of its key.
-            let attempt =
-                || async { self.gcp.attempt(cx, &call).await.map_err(|error| error.maybe_lag(LIST_LAG)) };
-            let listing: Listing<Version> = retry(cx, attempt).await?;
-            Ok(Page { items: listing.items, next: listing.next_page_token })
+        self.all(cx, Collection::versions(key))
+    }
+
+    pub fn all<'a, T: DeserializeOwned + 'a>(
+        &'a self,
+        cx: &'a Context,
+        collection: Collection,
+    ) -> impl Stream<Item = Result<T>> + 'a {
+        paged(move |token| {
+            let collection = collection.clone();
+            async move { self.page(cx, &collection, PageRequest { size: PAGE_SIZE, token }).await }
         })
     }
 
-    pub async fn grants(&self, cx: &Context, key: &CryptoKeyName) -> Result<Vec<Binding>> {
+    pub async fn page<T: DeserializeOwned>(
+        &self,
+        cx: &Context,
+        collection: &Collection,
+        page: PageRequest,
+    ) -> Result<Page<T>> {
+        let call = Call::get(&self.endpoint, collection, format!("list {collection}"))
+            .query("filter", collection.filter.as_ref())
+            .query("pageSize", Some(page.size))
+            .query("pageToken", page.token);
+        // A list can lag behind the creation of what holds it.
+        let attempt =
+            || async { self.gcp.attempt(cx, &call).await.map_err(|error| error.maybe_lag(LIST_LAG)) };
+        let listing: Listing<T> = retry(cx, attempt).await?;
+        Ok(Page { items: listing.items, next: listing.next_page_token })
+    }
+
+    pub async fn policy(&self, cx: &Context, holder: &str) -> Result<Policy> {
+        retry(cx, || self.read_policy(cx, holder)).await
+    }
+
+    /// One attempt at `encrypt` or another verb that changes nothing.
+    pub(super) async fn compute<T: DeserializeOwned>(
+        &self,
+        cx: &Context,
+        name: &(impl Display + Sync),
+        verb: &str,
+        body: &Json,
+    ) -> Result<T> {
         let call =
-            Call::get(&self.endpoint, format!("{key}:getIamPolicy"), format!("read the IAM policy of {key}"));
-        let policy: Policy = self.gcp.call(cx, call.query("options.requestedPolicyVersion", Some(3))).await?;
-        Ok(policy.bindings)
+            Call::post(&self.endpoint, format!("{name}:{verb}"), format!("{verb} with {name}"), body.clone());
+        self.gcp.attempt(cx, &call.harmless()).await
+    }
+
+    /// One attempt.
+    pub(super) async fn export_public_key(
+        &self,
+        cx: &Context,
+        name: &VersionName,
+        format: Option<&str>,
+    ) -> Result<ExportedKey> {
+        let call =
+            Call::get(&self.endpoint, format!("{name}/publicKey"), format!("read the public key of {name}"));
+        self.gcp.attempt(cx, &call.query("publicKeyFormat", format)).await
     }
 
     /// One attempt.
     pub async fn create_ring(&self, cx: &Context, name: &KeyRingName) -> Result<Ring> {
-        let rings = format!("projects/{}/locations/{}/keyRings", name.project, name.location);
+        let rings = Collection::rings(&name.project, &name.location);
         let call = Call::post(&self.endpoint, rings, format!("create {name}"), json!({}));
         self.gcp.attempt(cx, &call.query("keyRingId", Some(&name.ring))).await
     }
@@ -113,20 +197,16 @@ impl Kms {
         body: &Json,
         empty: bool,
     ) -> Result<Key> {
-        let call = Call::post(
-            &self.endpoint,
-            format!("{}/cryptoKeys", name.ring),
-            format!("create {name}"),
-            body.clone(),
-        )
-        .query("cryptoKeyId", Some(&name.key))
-        .query("skipInitialVersionCreation", empty.then_some(true));
+        let call =
+            Call::post(&self.endpoint, Collection::keys(&name.ring), format!("create {name}"), body.clone())
+                .query("cryptoKeyId", Some(&name.key))
+                .query("skipInitialVersionCreation", empty.then_some(true));
         self.gcp.attempt(cx, &call).await
     }
 
     /// One attempt. A second would make a second version.
     pub async fn create_version(&self, cx: &Context, key: &CryptoKeyName, body: &Json) -> Result<Version> {
-        let versions = format!("{key}/cryptoKeyVersions");
+        let versions = Collection::versions(key);
         self.gcp
             .attempt(
                 cx,

@@ -117,7 +117,7 @@ impl Resource for CryptoKeyVersion {
     }
 }
 
-fn fate(id: &VersionName, version: &Version) -> String {
+pub(super) fn fate(id: &VersionName, version: &Version) -> String {
     match version.destroy_time {
         Some(until) => {
             format!("{id} is scheduled for destruction and can be restored until {}", to_the_minute(until))

@@ -10,6 +10,9 @@ use crate::types::Settings;
 
 serde_as_text!(KeyRingRef, CryptoKeyRef);
 
+/// What a version's look-up puts before its name to make its `id`.
+pub const VERSION_ID_PREFIX: &str = "//cloudkms.googleapis.com/v1/";
+
 const RING_FORMS: &str = "must be `projects/{project}/locations/{location}/keyRings/{ring}`, \
     `{project}/{location}/{ring}` or `{location}/{ring}`";
 const KEY_FORMS: &str = "must be `projects/{project}/locations/{location}/keyRings/{ring}/cryptoKeys/{key}`, \
@@ -68,7 +71,7 @@ impl CryptoKeyName {
 
 impl VersionName {
     pub fn parse(text: &str, settings: &Settings) -> Result<Self> {
-        let parts = split_version(text.trim())
+        let parts = split_version(text.trim().trim_start_matches(VERSION_ID_PREFIX))
             .and_then(|(key, number)| Some((key.parse::<CryptoKeyRef>().ok()?, number)));
         let (key, number) = parts.ok_or_else(|| not_an_id(text, VERSION_FORM))?;
         Ok(Self { key: key.resolve(settings)?, number })

@@ -18,7 +18,7 @@ use crate::net::{Progress, Retry, create_once, retry, wait_until};
 use crate::types::gcp_kms::CryptoKeyVersionState;
 
 /// How long a refusal may contradict what a read says. Disabling takes hold gradually.
-const REFUSAL_PATIENCE: Duration = Duration::from_secs(15);
+pub(super) const REFUSAL_PATIENCE: Duration = Duration::from_secs(15);
 
 /// A summary of a key's versions.
 #[derive(Default)]

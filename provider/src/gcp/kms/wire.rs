@@ -5,7 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::names::split_version;
-use crate::gcp::formats::Seconds;
+use crate::format::Base64;
+use crate::gcp::formats::{KmsId, Seconds};
 use crate::gcp::labels::Labels;
 use crate::types::gcp_kms::{
     CryptoKeyKeyAccessJustificationsPolicy, CryptoKeyPurpose, CryptoKeyVersionAttestation,
@@ -14,13 +15,15 @@ use crate::types::gcp_kms::{
 
 #[derive(Deserialize)]
 pub struct Ring {
-    pub name: String,
+    #[serde(deserialize_with = "last_part")]
+    pub name: KmsId,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Key {
-    pub name: String,
+    #[serde(deserialize_with = "last_part")]
+    pub name: KmsId,
     pub purpose: CryptoKeyPurpose,
     pub create_time: Timestamp,
     pub primary: Option<Version>,
@@ -64,6 +67,11 @@ pub struct Version {
     pub generate_time: String,
 }
 
+fn last_part<'de, D: Deserializer<'de>>(deserializer: D) -> Result<KmsId, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    name.rsplit('/').next().unwrap_or_default().parse().map_err(serde::de::Error::custom)
+}
+
 fn version_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
     let name = String::deserialize(deserializer)?;
     split_version(&name)
@@ -95,6 +103,15 @@ impl Version {
             | "EXTERNAL_DESTRUCTION_FAILED" => Stage::Destroyed,
             _ => Stage::Live,
         }
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.state == "ENABLED"
+    }
+
+    /// An algorithm that is new to us counts as asymmetric, so that no public key is left out.
+    pub fn is_asymmetric(&self) -> bool {
+        !["_SYMMETRIC_", "AES_", "HMAC_"].iter().any(|family| self.algorithm.contains(family))
     }
 
     pub fn is_dead(&self) -> bool {
@@ -132,15 +149,53 @@ impl Fields {
     }
 }
 
+/// A CRC32C, in decimal.
 #[derive(Deserialize)]
-pub struct Policy {
-    #[serde(default)]
-    pub bindings: Vec<Binding>,
+pub struct Checksum(pub String);
+
+impl Default for Checksum {
+    fn default() -> Self {
+        Self("0".into())
+    }
 }
 
 #[derive(Deserialize)]
-pub struct Binding {
-    pub role: String,
+#[serde(rename_all = "camelCase")]
+pub struct Encrypted {
+    #[serde(rename = "name", deserialize_with = "version_number")]
+    pub version: u64,
+    pub ciphertext: Base64,
     #[serde(default)]
-    pub members: Vec<String>,
+    pub ciphertext_crc32c: Checksum,
+    #[serde(default)]
+    pub verified_plaintext_crc32c: bool,
+    #[serde(default)]
+    pub verified_additional_authenticated_data_crc32c: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decrypted {
+    #[serde(default)]
+    pub plaintext: Base64,
+    /// Required, or any `{}` would pass for an empty plaintext.
+    pub plaintext_crc32c: Checksum,
+    #[serde(default)]
+    pub verified_ciphertext_crc32c: bool,
+}
+
+/// It is in `public_key` if a format was asked for, and otherwise in `pem`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ExportedKey {
+    pub pem: String,
+    pub pem_crc32c: Checksum,
+    pub public_key: Option<ChecksummedData>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ChecksummedData {
+    pub data: Base64,
+    pub crc32c_checksum: Checksum,
 }

@@ -197,11 +197,11 @@ impl Creation<'_> {
     /// Grants outlive a destroy, and apply to the new version too.
     async fn describe_grants(&self) -> Result<Option<String>> {
         let Self { op, id, .. } = self;
-        let bindings = match op.api.grants(op.cx, id).await {
+        let bindings = match op.api.policy(op.cx, &id.to_string()).await {
             Err(error) if error.has_code(PERMISSION_DENIED) => {
                 return Ok(Some(format!("earlier IAM grants may still apply to the key: {error}")));
             }
-            other => other?,
+            other => other?.bindings,
         };
         let grants =
             bindings.iter().flat_map(|b| b.members.iter().map(|member| format!("{} to {member}", b.role)));

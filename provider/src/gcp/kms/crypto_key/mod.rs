@@ -7,7 +7,9 @@ mod update;
 
 use super::Kms;
 use super::names::CryptoKeyName;
+use super::versions::Census;
 use super::wire::Key;
+use crate::context::Context;
 use crate::error::{OrGone, Result};
 use crate::gcp::deletion_policy::{allows_delete, destroys};
 use crate::gcp::labels::{self, Selection};
@@ -92,7 +94,7 @@ impl Resource for CryptoKey {
         }
 
         let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
-        if census.living.is_some() || (census.highest_destroyed <= inherited && !is_released(&key)) {
+        if !is_emptied(&key, &census, inherited) {
             return Ok(Reading::Live(live));
         }
         if key.rotates() {
@@ -116,6 +118,18 @@ impl Resource for CryptoKey {
             false => Ok(Deletion::Done),
         }
     }
+}
+
+/// Whether an import would find the key live.
+pub async fn is_importable(cx: &Context, api: &Kms, id: &CryptoKeyName, key: &Key) -> Result<bool> {
+    if key.rotates() || key.primary.as_ref().is_some_and(|primary| !primary.is_dead()) {
+        return Ok(true);
+    }
+    Ok(!is_emptied(key, &api.census(cx, id, |census| census.living.is_some()).await?, 0))
+}
+
+fn is_emptied(key: &Key, census: &Census, inherited_versions: u64) -> bool {
+    census.living.is_none() && (census.highest_destroyed > inherited_versions || is_released(key))
 }
 
 fn mark(key: &Key) -> Option<&str> {

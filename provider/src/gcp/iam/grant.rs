@@ -1,0 +1,204 @@
+//! Member and binding resources. A member adds one grant; a binding owns a role under one condition.
+
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::edit::{Revoke, claim};
+use super::id::GrantId;
+use super::job::Job;
+use super::policy::{Condition, Slot};
+use super::queue::Outcome;
+use super::{Holder, Member, PolicyApi, Role};
+use crate::error::{Error, Kind, OrGone, Result};
+use crate::net::{confirm, retry};
+use crate::resource::{Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf};
+use crate::types::{Declared, Settings};
+use crate::value::{Field, Path, Properties, Value, from_typed};
+
+const ROLE: Field<Role> = Field::new("role");
+const CONDITION: Field<Condition> = Field::new("condition");
+const ETAG: Field<String> = Field::new("etag");
+const MEMBER: &str = "member";
+const MEMBERS: &str = "members";
+
+/// The inputs of a member or binding resource: the holder's [`Holder::INPUT`], `role`, `member` or
+/// `members`, and `condition`. The outputs add `etag`.
+pub trait GrantInputs: Declared + Serialize {
+    type Holder: Holder;
+    const IS_BINDING: bool;
+}
+
+pub struct Grant<I>(PhantomData<I>);
+
+/// What a resource grants on its holder.
+pub struct Terms {
+    pub slot: Slot,
+    /// In the program's order. A member resource has exactly one.
+    pub members: Vec<Member>,
+}
+
+impl<I: GrantInputs> Resource for Grant<I> {
+    type Inputs = I;
+    type Api = <I::Holder as Holder>::Api;
+    type Id = GrantId<I::Holder>;
+
+    fn parse_id(text: &str, settings: &Settings) -> Result<Self::Id> {
+        GrantId::parse(text, !I::IS_BINDING, settings)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        for name in ["title", "expression"] {
+            let at = Path::of(CONDITION.name).key(name);
+            if at.find(&inputs.values).and_then(Value::as_str).is_some_and(|text| text.trim().is_empty()) {
+                problems.at(&at, "must not be empty");
+            }
+        }
+    }
+
+    fn claims(inputs: &Properties, settings: &Settings) -> Vec<String> {
+        let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
+        terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &I) -> Result<StateOf<Self>> {
+        let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
+        let unsure = || op.exists(&Self::state(&holder, &terms, "")?);
+        let etag = Self::establish(op, &holder, &terms, &[], unsure).await?;
+        Self::state(&holder, &terms, &etag)
+    }
+
+    async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+        let holder = id.holder.to_string();
+        let Some(policy) = retry(op.cx, || op.api.read_policy(op.cx, &holder)).await.or_gone()? else {
+            return Ok(Reading::Absent);
+        };
+        let mut terms = match prior {
+            Some(prior) => Self::terms(&prior.outputs)?,
+            None => match id.find(&policy, !I::IS_BINDING)? {
+                Some((slot, member)) => Terms { slot, members: member.into_iter().collect() },
+                None => return Ok(Reading::Absent),
+            },
+        };
+        let present = policy.members(&terms.slot);
+        let exists = match I::IS_BINDING {
+            // No policy shows a binding that is meant to have no members.
+            true => !present.is_empty() || terms.members.is_empty(),
+            false => terms.members.iter().all(|member| present.contains(member)),
+        };
+        // A grant whose write was in doubt is left for the next update to make.
+        if !exists && !prior.is_some_and(|prior| prior.unfinished) {
+            return Ok(Reading::Absent);
+        }
+        let recorded = terms.members.clone();
+        if I::IS_BINDING {
+            let others = &present - &terms.members.iter().cloned().collect();
+            terms.members.retain(|member| present.contains(member));
+            terms.members.extend(others);
+        }
+        // Any other grant's write moves the etag, which would make every refresh show a change.
+        let etag = prior.filter(|_| terms.members == recorded).and_then(|prior| prior.outputs.get(ETAG));
+        Ok(Reading::Live(Self::state(&id.holder, &terms, &etag.unwrap_or(policy.etag))?))
+    }
+
+    async fn update(op: &Op<'_, Self>, live: StateOf<Self>, change: &Change<'_, I>) -> Result<StateOf<Self>> {
+        let (holder, terms) = (&live.id.holder, Self::terms(&from_typed(&change.want)?.into())?);
+        let before = Self::terms(&change.prior.outputs)?.members;
+        let etag = Self::establish(op, holder, &terms, &before, || Ok(())).await?;
+        Self::state(holder, &terms, &etag)
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> Result<Deletion> {
+        let terms = Self::terms(&prior.outputs)?;
+        let revoke = Self::sole_member(&terms).cloned().map_or(Revoke::EveryoneElse, Revoke::Only);
+        let job = Job::new(op, &id.holder, &terms, BTreeSet::new(), revoke)?;
+        // The lifecycle layer asks again after an absence, but not after a grant was spared.
+        let doubtful = |outcome: &Outcome| !outcome.certain && outcome.spared > 0;
+        let outcome = confirm(op.cx, Self::TRAITS.read_lag, doubtful, || job.submit()).await;
+        let Some(outcome) = outcome.or_gone()? else { return Ok(Deletion::Absent) };
+        job.report(&outcome, &terms.members);
+        Ok(if outcome.certain || outcome.spared > 0 { Deletion::Done } else { Deletion::Absent })
+    }
+}
+
+impl<I: GrantInputs> Grant<I> {
+    /// Reads inputs or outputs, whichever provider wrote them.
+    fn terms(properties: &Properties) -> Result<Terms> {
+        let entries: Option<Vec<String>> = match I::IS_BINDING {
+            true if !properties.values.get(MEMBERS).is_some_and(|value| *value != Value::Null) => {
+                Some(Vec::new())
+            }
+            true => properties.get(Field::new(MEMBERS)),
+            false => properties.get(Field::new(MEMBER)).map(|member| vec![member]),
+        };
+        let condition = properties.get(CONDITION);
+        let readable = condition.is_some() || properties.is_unset(CONDITION);
+        let members =
+            entries.map(|entries| entries.iter().filter_map(|entry| Member::in_policy(entry)).collect());
+        let members = members.filter(|members: &Vec<_>| readable && (I::IS_BINDING || members.len() == 1));
+        let (role, members) = properties
+            .get(ROLE)
+            .zip(members)
+            .ok_or_else(|| Error::permanent("the grant's role, members or condition cannot be read"))?;
+        let condition = condition.filter(|condition| *condition != Condition::default());
+        Ok(Terms { slot: Slot { role, condition }, members })
+    }
+
+    fn declared(inputs: &Properties, settings: &Settings) -> Result<(I::Holder, Terms)> {
+        let name = inputs.values.get(I::Holder::INPUT).and_then(Value::as_str);
+        let holder = name.and_then(|name| I::Holder::recognise(name, settings));
+        let holder =
+            holder.ok_or_else(|| Error::permanent(format!("`{}` cannot be read", I::Holder::INPUT)))?;
+        Ok((holder?, Self::terms(inputs)?))
+    }
+
+    fn sole_member(terms: &Terms) -> Option<&Member> {
+        terms.members.first().filter(|_| !I::IS_BINDING)
+    }
+
+    fn state(holder: &I::Holder, terms: &Terms, etag: &str) -> Result<StateOf<Self>> {
+        let mut outputs = json!(terms.slot);
+        outputs[I::Holder::INPUT] = holder.to_string().into();
+        outputs[ETAG.name] = etag.into();
+        match Self::sole_member(terms) {
+            Some(member) => outputs[MEMBER] = json!(member),
+            None => outputs[MEMBERS] = json!(terms.members),
+        }
+        Ok(State {
+            id: GrantId::new(holder.clone(), &terms.slot, Self::sole_member(terms)),
+            outputs: serde_json::from_value(outputs).map_err(Error::bug)?,
+            facts: Facts::default(),
+        })
+    }
+
+    /// Brings the terms into effect, and gives the policy's etag. `unsure` is called after a
+    /// failure if they may be in effect all the same.
+    async fn establish(
+        op: &Op<'_, Self>,
+        holder: &I::Holder,
+        terms: &Terms,
+        before: &[Member],
+        unsure: impl Fn() -> Result<()>,
+    ) -> Result<String> {
+        let revoke = if I::IS_BINDING { Revoke::EveryoneElse } else { Revoke::Nobody };
+        let job = Job::new(op, holder, terms, terms.members.iter().cloned().collect(), revoke)?;
+        let doubtful = |result: &Result<Outcome>| match result {
+            Ok(outcome) => !outcome.certain,
+            Err(error) => error.kind == Kind::Gone,
+        };
+        let result =
+            confirm(op.cx, Self::TRAITS.read_lag, doubtful, || async { Ok(job.submit().await) }).await;
+        let outcome = match result.flatten() {
+            Ok(outcome) => outcome,
+            Err(error) if error.kind == Kind::Gone => {
+                return Err(error.advise(format!("Check `{}`.", I::Holder::INPUT)));
+            }
+            Err(error) if job.may_have_applied() => return unsure().and(Err(error)),
+            Err(error) => return Err(error),
+        };
+        job.report(&outcome, before);
+        Ok(outcome.etag)
+    }
+}

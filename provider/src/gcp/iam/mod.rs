@@ -1,0 +1,36 @@
+//! IAM policies, and the resources that grant roles in them, for any Google API.
+
+mod edit;
+mod grant;
+mod id;
+mod job;
+mod names;
+mod policy;
+mod queue;
+
+use std::fmt::Display;
+
+pub use self::grant::{Grant, GrantInputs};
+pub use self::names::{Member, Role};
+pub use self::policy::{POLICY_VERSION, Policy};
+use crate::context::Context;
+use crate::error::Result;
+use crate::resource::{Api, Step};
+use crate::types::Settings;
+
+/// An API whose objects have policies. Each call is one attempt.
+pub trait PolicyApi: Api {
+    fn read_policy(&self, cx: &Context, holder: &str) -> impl Step<Policy>;
+    fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> impl Step<Policy>;
+}
+
+/// The full name of an object that has a policy.
+pub trait Holder: Display + Clone + Send + Sync + 'static {
+    type Api: PolicyApi;
+
+    /// The input by which a grant names the object.
+    const INPUT: &'static str;
+
+    /// `None` if the text is no name of this kind, in any form.
+    fn recognise(text: &str, settings: &Settings) -> Option<Result<Self>>;
+}

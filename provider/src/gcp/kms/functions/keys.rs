@@ -1,0 +1,135 @@
+//! Look-ups of rings and keys.
+
+use futures_util::TryStreamExt;
+
+use super::{filtered_id, found};
+use crate::context::Context;
+use crate::error::Result;
+use crate::gcp::formats::ProjectId;
+use crate::gcp::kms::Kms;
+use crate::gcp::kms::api::Collection;
+use crate::gcp::kms::names::{CryptoKeyName, KeyRingName};
+use crate::gcp::kms::wire::{Key, Ring};
+use crate::gcp::labels;
+use crate::resource::Function;
+use crate::types::Settings;
+use crate::types::gcp_kms::{
+    CryptoKeyPrimary, GetCryptoKeysArgs, GetCryptoKeysKey, GetCryptoKeysResult, GetKeyRingsArgs,
+    GetKeyRingsKeyRing, GetKeyRingsResult, GetKmsCryptoKeyArgs, GetKmsCryptoKeyResult, GetKmsKeyRingArgs,
+    GetKmsKeyRingResult,
+};
+use crate::value::{from_typed, to_typed};
+
+pub struct GetKeyRing;
+
+impl Function for GetKeyRing {
+    type Args = GetKmsKeyRingArgs;
+    type Api = Kms;
+
+    async fn call(
+        cx: &Context,
+        api: &Kms,
+        settings: &Settings,
+        args: Self::Args,
+    ) -> Result<GetKmsKeyRingResult> {
+        let project = ProjectId::or_default(args.project.as_ref(), settings)?;
+        let id = KeyRingName { project, location: args.location, ring: args.name };
+        found(cx, || api.ring(cx, &id)).await?;
+        Ok(GetKmsKeyRingResult {
+            id: id.to_string(),
+            project: Some(id.project),
+            location: id.location,
+            name: id.ring,
+        })
+    }
+}
+
+pub struct GetKeyRings;
+
+impl Function for GetKeyRings {
+    type Args = GetKeyRingsArgs;
+    type Api = Kms;
+
+    async fn call(
+        cx: &Context,
+        api: &Kms,
+        settings: &Settings,
+        args: Self::Args,
+    ) -> Result<GetKeyRingsResult> {
+        let GetKeyRingsArgs { location, project, filter } = args;
+        let project = ProjectId::or_default(project.as_ref(), settings)?;
+        let rings = Collection::rings(&project, &location).matching(filter.as_deref());
+        let id = filtered_id(&rings, filter.as_deref());
+        let describe = |Ring { name }| GetKeyRingsKeyRing {
+            id: KeyRingName { project: project.clone(), location: location.clone(), ring: name.clone() }
+                .to_string(),
+            name,
+        };
+        let key_rings = api.all(cx, rings).map_ok(describe).try_collect().await?;
+        Ok(GetKeyRingsResult { id, key_rings, location, project: Some(project), filter })
+    }
+}
+
+pub struct GetCryptoKey;
+
+impl Function for GetCryptoKey {
+    type Args = GetKmsCryptoKeyArgs;
+    type Api = Kms;
+
+    async fn call(
+        cx: &Context,
+        api: &Kms,
+        settings: &Settings,
+        args: Self::Args,
+    ) -> Result<GetKmsCryptoKeyResult> {
+        let id = CryptoKeyName { ring: args.key_ring.resolve(settings)?, key: args.name };
+        let key = found(cx, || api.key(cx, &id)).await?;
+        to_typed(&from_typed(&GetCryptoKeysKey { key_ring: args.key_ring, ..describe(&id.ring, key) })?)
+    }
+}
+
+pub struct GetCryptoKeys;
+
+impl Function for GetCryptoKeys {
+    type Args = GetCryptoKeysArgs;
+    type Api = Kms;
+
+    async fn call(
+        cx: &Context,
+        api: &Kms,
+        settings: &Settings,
+        args: Self::Args,
+    ) -> Result<GetCryptoKeysResult> {
+        let GetCryptoKeysArgs { key_ring, filter } = args;
+        let ring = key_ring.resolve(settings)?;
+        let keys = Collection::keys(&ring).matching(filter.as_deref());
+        let id = filtered_id(&keys, filter.as_deref());
+        let keys = api.all(cx, keys).map_ok(|key| describe(&ring, key)).try_collect().await?;
+        Ok(GetCryptoKeysResult { id, keys, key_ring, filter })
+    }
+}
+
+fn describe(ring: &KeyRingName, key: Key) -> GetCryptoKeysKey {
+    let id = CryptoKeyName { ring: ring.clone(), key: key.name };
+    let labels = labels::with_mark(key.labels, None);
+    let primary = key.primary.map(|primary| CryptoKeyPrimary {
+        name: Some(id.version(primary.number).to_string()),
+        state: Some(primary.state),
+    });
+    GetCryptoKeysKey {
+        id: id.to_string(),
+        name: id.key,
+        key_ring: ring.into(),
+        purpose: key.purpose.to_string(),
+        rotation_period: key.rotation_period.map(|period| period.to_string()).unwrap_or_default(),
+        destroy_scheduled_duration: key.destroy_scheduled_duration.to_string(),
+        import_only: key.import_only,
+        crypto_key_backend: key.crypto_key_backend,
+        version_templates: vec![key.version_template],
+        primaries: primary.into_iter().collect(),
+        key_access_justifications_policies: key.key_access_justifications_policy.into_iter().collect(),
+        pulumi_labels: labels.clone(),
+        effective_labels: labels.clone(),
+        labels,
+    }
+}
