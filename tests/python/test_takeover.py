@@ -34,6 +34,13 @@ EVERY_TYPE = dedent("""
     pulumi_gcp.storage.Bucket("bucket", location="EU", opts=below)
     signing = {"algorithm": "EC_SIGN_P256_SHA256"}
     kms.CryptoKey("signer", key_ring=ring.id, purpose="ASYMMETRIC_SIGN", version_template=signing)
+    kms.SecretCiphertext("sealed", crypto_key=key.id, plaintext="hunter2", opts=below)
+    user, admin = dict(role="roles/cloudkms.viewer"), dict(role="roles/cloudkms.admin")
+    ana, until = "user:ana@example.com", {"title": "t", "expression": "a/b"}
+    kms.KeyRingIAMMember("ring-user", key_ring_id=ring.id, member=ana, **user)
+    kms.KeyRingIAMBinding("admins", key_ring_id=ring.id, members=[ana], condition=until, **admin)
+    kms.CryptoKeyIAMMember("key-user", crypto_key_id=key.id, member=ana, condition=until, **user)
+    kms.CryptoKeyIAMBinding("key-admins", crypto_key_id=key.id, members=[ana], **admin)
 """)
 
 # The provider's arguments are the only way to the simulator.
