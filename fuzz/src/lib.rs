@@ -1,0 +1,48 @@
+//! A configured provider on the paused clock, whose every request gets one given reply.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
+use steady_proto::pulumirpc::{ConfigureRequest, ReadRequest};
+use steady_provider::catalog::Catalog;
+use steady_provider::grpc::Plugin;
+use steady_provider::lifecycle::Provider;
+use steady_provider::net::{Request, Response, Transport, TransportError};
+use steady_provider::platform::Platform;
+
+struct Always(Response);
+
+#[async_trait]
+impl Transport for Always {
+    async fn exchange(&self, _request: Request) -> Result<Response, TransportError> {
+        Ok(self.0.clone())
+    }
+}
+
+/// The provider turns a panic into an error, but the fuzzer's panic hook sees it first.
+pub fn with_plugin(variables: &[(&str, &str)], reply: Response, work: impl AsyncFnOnce(&Plugin)) {
+    let google = [("GOOGLE_OAUTH_ACCESS_TOKEN", "token"), ("GOOGLE_PROJECT", "project")];
+    let platform = Platform {
+        environment: variables.iter().copied().chain(google).collect(),
+        clock: Arc::new(Default::default),
+        transport: Some(Arc::new(Always(reply))),
+    };
+    let plugin = Plugin::new(Provider::new(Catalog::standard(), platform), None);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    runtime.unwrap().block_on(async {
+        plugin.configure(tonic::Request::new(ConfigureRequest::default())).await.unwrap();
+        work(&plugin).await;
+    });
+}
+
+/// Whether the import of a KMS object succeeds.
+pub async fn reads(plugin: &Plugin, kind: &str, id: &str) -> bool {
+    let urn = format!("urn:pulumi:dev::app::steady:gcp/kms:{kind}::name");
+    let read = ReadRequest { id: id.into(), urn, timeout: 2.0, ..Default::default() };
+    plugin.read(tonic::Request::new(read)).await.is_ok()
+}
+
+pub fn refusal() -> Response {
+    http::Response::builder().status(403).body(Default::default()).unwrap()
+}
