@@ -9,8 +9,6 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use jiff::SignedDuration;
 use url::Url;
 
-use crate::context::in_words;
-
 /// Parsing says what is expected and never quotes the text, which may be secret.
 pub trait Text: FromStr<Err = String> + Display + PartialEq {
     fn same(&self, other: &Self) -> bool {
@@ -138,6 +136,19 @@ impl FromStr for Timeout {
 
 impl Display for Timeout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&in_words(self.0))
+        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_is_printed_without_rounding() {
+        for text in ["1m30.5s", "500us"] {
+            let timeout: Timeout = text.parse().unwrap();
+            assert_eq!(timeout.to_string().parse(), Ok(timeout));
+        }
     }
 }

@@ -105,7 +105,10 @@ impl FromIterator<Step> for Path {
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bare = |key: &str| {
-            !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            // In quotes, a last backslash would escape the closing quote.
+            let unquotable = key.ends_with('\\') && !key.contains(['.', '[']);
+            unquotable
+                || (!key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
         };
         for (position, step) in self.0.iter().enumerate() {
             match step {
@@ -169,6 +172,7 @@ mod tests {
             ("labels.my-key", r#"labels["my-key"]"#),
             ("a.*.b[*]", "a[*].b[*]"),
             ("a.[0]", "a[0]"),
+            (r"tags.C:\", r"tags.C:\"),
         ] {
             assert_eq!(text.parse::<Path>().unwrap().to_string(), canonical);
         }
