@@ -1,0 +1,2 @@
+name: kms-go
+runtime: go

@@ -1,0 +1,47 @@
+"""Pulumi's mocks, with a record of what the engine would have been asked."""
+
+import pulumi
+from google.protobuf.json_format import MessageToDict
+from pulumi.runtime.mocks import MockMonitor
+
+# Where the program is, which differs between SDKs.
+INCIDENTAL = ("sourcePosition", "stackTrace")
+
+
+class Echo(pulumi.runtime.Mocks):
+    def new_resource(self, args):
+        return f"{args.name}-id", {"name": args.name, "serialNumber": 7, **args.inputs}
+
+    def call(self, args):
+        return {"accountId": "123", "id": "found", "urlCount": 2, **args.args}
+
+
+class Recorder(MockMonitor):
+    def __init__(self, preview=False):
+        super().__init__(Echo())
+        self.requests = {}
+        self.calls = []
+        pulumi.runtime.set_mocks(self.mocks, monitor=self, preview=preview)
+
+    def RegisterResource(self, request):
+        self.requests[request.name] = _plain(request)
+        return super().RegisterResource(request)
+
+    def ReadResource(self, request):
+        self.requests[request.name] = _plain(request)
+        return super().ReadResource(request)
+
+    def Invoke(self, request):
+        self.calls.append(_plain(request))
+        return super().Invoke(request)
+
+
+def _plain(request):
+    return {key: value for key, value in MessageToDict(request).items() if key not in INCIDENTAL}
+
+
+def settle(*values):
+    """The values of outputs, once everything that has been started has ended."""
+    known = []
+    pulumi.runtime.test(lambda: pulumi.Output.all(*values).apply(known.extend))()
+    return known

@@ -1,0 +1,236 @@
+"""The Python SDK from its wheel, for steady's schema and for an awkward one."""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+
+import pulumi
+import pytest
+
+from harness.generated import (
+    AWKWARD,
+    PROGRAMS,
+    pulumi_codegen,
+    schemas_for_pulumi,
+    write_reference_examples,
+)
+from harness.paths import VERSION
+from harness.process import run
+from harness.sdk import install_python_sdk
+from sdk_programs.recorder import Recorder, settle
+
+
+@pytest.fixture(scope="module")
+def sites(python_sdk, tmp_path_factory):
+    return [python_sdk, install_python_sdk(tmp_path_factory.mktemp("odd"), AWKWARD)]
+
+
+@pytest.fixture
+def engine(sites, monkeypatch):
+    for site in sites:
+        monkeypatch.syspath_prepend(site)
+    return Recorder()
+
+
+@pytest.fixture
+def odd(engine):
+    return importlib.import_module("pulumi_odd")
+
+
+@pytest.fixture
+def steady(engine):
+    return importlib.import_module("pulumi_steady")
+
+
+def python(*arguments, path, cwd=None):
+    env = {"PYTHONPATH": os.pathsep.join(map(str, path)), "PYTHONUTF8": "1"}
+    return run(sys.executable, *arguments, env=env, cwd=cwd)
+
+
+def component(*providers):
+    opts = pulumi.ResourceOptions(providers=providers)
+    return pulumi.ComponentResource("test:index:Part", "part", None, opts)
+
+
+def test_the_sdks_and_programs_pass_strict_checks_and_wrong_programs_fail(sites, tmp_path):
+    examples = write_reference_examples(tmp_path, "python", ".py")
+    packages = [package for site in sites for package in site.glob("pulumi_*/py.typed")]
+    assert len(packages) == 2
+    sources = [PROGRAMS / "typed.py", *examples, *(package.parent for package in packages)]
+    python("-m", "mypy", "--strict", *sources, path=[], cwd=tmp_path)
+
+
+def test_the_reference_examples_run(engine, tmp_path):
+    examples = write_reference_examples(tmp_path, "python", ".py")
+    for example in examples:
+        before = len(engine.calls)
+        engine.requests.clear()
+        exec(example.read_text("utf-8"), {})
+        settle()
+        assert "example" in engine.requests or len(engine.calls) > before, example.name
+
+
+def test_importing_the_package_loads_no_cloud(sites):
+    code = "import sys, pulumi_steady; print(*sys.modules); print(*dir(pulumi_steady))"
+    loaded, offered = (line.split() for line in python("-c", code, path=sites).splitlines())
+    assert "pulumi_steady.gcp" not in loaded
+    assert "gcp" in offered
+
+
+def test_the_plugin_is_named_with_its_version(sites):
+    plugin = json.loads((sites[0] / "pulumi_steady" / "pulumi-plugin.json").read_text())
+    assert plugin == {"resource": True, "name": "steady", "version": VERSION}
+
+
+def test_descriptions_stay_text(odd):
+    schema = json.loads(AWKWARD.read_text("utf-8"))
+    assert inspect.getdoc(odd.Widget).split() == schema["description"].split()
+
+
+def test_wrong_arguments_are_named(steady):
+    with pytest.raises(TypeError, match="Missing required property 'location'"):
+        steady.gcp.kms.KeyRing("ring")
+    with pytest.raises(TypeError, match=r"KeyRing\(\) got an unexpected keyword argument 'zone'"):
+        steady.gcp.kms.KeyRing("ring", location="global", zone="a")
+    with pytest.raises(TypeError, match="takes its inputs by keyword"):
+        steady.gcp.kms.KeyRing("ring", None, "global")
+
+
+def test_inputs_may_have_the_names_of_pythons_own(engine, odd):
+    names = {"self": "a", "args": "b", "str": "c", "property": "d", "outputs": "e"}
+    widget = odd.Widget("widget", class_="f", opts_="g", resource_name_="h", **names)
+    assert settle(widget.self, widget.opts, widget.resource_name, widget.class_) == list("aghf")
+    assert engine.requests["widget"]["object"].items() >= names.items()
+
+
+def test_unions_take_each_of_their_members(odd):
+    one = odd.Widget("one", class_="a", one_or_many="b", text_or_leaf="c")
+    many = odd.Widget("many", class_="a", one_or_many=["b"], text_or_leaf={"leaf_name": "c"})
+    values = [one.one_or_many, one.text_or_leaf, many.one_or_many, many.text_or_leaf.leaf_name]
+    assert settle(*values) == ["b", "c", ["b"], "c"]
+
+
+def test_an_empty_secret_stays_a_secret_and_zero_is_not_unset(engine, odd, monkeypatch):
+    monkeypatch.setenv("ODD_COUNT", "0")
+    settle(odd.Widget("falsy", class_="", password="", ratio=0).urn)
+    sent = engine.requests["falsy"]["object"]
+    assert (sent["password"]["value"], sent["ratio"], sent["count"]) == ("", 0, 0)
+    monkeypatch.setenv("ODD_COUNT", "many")
+    with pytest.raises(ValueError, match="ODD_COUNT must hold a value of type int"):
+        odd.Widget("bad", class_="")
+
+
+def test_a_subclass_keeps_its_outputs(steady):
+    class Key(steady.gcp.kms.CryptoKey):
+        pass
+
+    assert settle(Key("key", key_ring="ring").key_ring) == ["ring"]
+
+
+def test_functions_translate_dicts_and_can_be_awaited(engine, odd):
+    filters = [{"field_name": "a", "values": ["b"]}, pulumi.Output.from_input({"fieldName": "c"})]
+    settle(odd.cloud.iam.get_urls_of_role_output(role="r", filters=filters))
+    sent = engine.calls[-1]["args"]["filters"]
+    assert sent == [{"fieldName": "a", "values": ["b"]}, {"fieldName": "c"}]
+
+    (awaited,) = settle(odd.cloud.get_identity())
+    assert (type(awaited), awaited.account_id) == (odd.cloud.GetIdentityResult, "123")
+
+
+def test_a_reference_to_a_resource_becomes_an_object_of_its_class(odd):
+    (role,) = settle(odd.Widget("holder", class_="a", anything=odd.cloud.iam.Role("held")).anything)
+    assert isinstance(role, odd.cloud.iam.Role)
+    assert settle(role.name) == ["held"]
+
+
+def test_a_resource_of_either_package_stands_for_its_name(engine, odd):
+    iam = odd.cloud.iam
+    ours = iam.Role("ours")
+    theirs = pulumi.CustomResource("legacy:iam/role:Role", "theirs", {"name": None})
+    policy = pulumi.CustomResource("legacy:iam/policy:Policy", "policy", {"policy_arn": "arn"})
+    others = pulumi.Output.from_input([ours, "text", pulumi.Output.from_input(theirs)])
+    settle(iam.Attachment("attachment", role=theirs, others=others, policy_arn=policy).urn)
+    request = engine.requests["attachment"]
+    expected = {"role": "theirs", "others": ["ours", "text", "theirs"], "policyArn": "arn"}
+    assert request["object"] == expected
+    assert len(request["dependencies"]) == 3
+
+    iam.get_urls_of_role(role=ours)
+    assert engine.calls[-1]["args"] == {"role": "ours"}
+    with pytest.raises(TypeError, match=r"'role' takes .* not legacy:iam/policy"):
+        iam.Attachment("wrong", role=policy)
+
+
+def test_an_incumbents_provider_is_an_error_that_names_the_fix(steady, odd):
+    def refused(verb, package):
+        fix = rf"{verb} a provider of the package '{package}'.*Create a pulumi_\w+\.Provider"
+        return pytest.raises(TypeError, match=fix)
+
+    def ring(**opts):
+        steady.gcp.kms.KeyRing("ring", location="global", opts=pulumi.ResourceOptions(**opts))
+
+    gcp = importlib.import_module("pulumi_gcp").Provider("gcp")
+    with refused("was given", "gcp"):
+        ring(provider=gcp)
+    with refused("was given", "gcp"):
+        steady.gcp.kms.KeyRing.get("ring", "id", pulumi.ResourceOptions(provider=gcp))
+    for opts in ({"parent": component(gcp)}, {"providers": [gcp]}, {"providers": {"gcp": gcp}}):
+        with refused("inherits", "gcp"):
+            ring(**opts)
+
+    legacy = pulumi.ProviderResource("legacy", "legacy")
+    with refused("was given", "legacy"):
+        odd.cloud.get_identity(pulumi.InvokeOptions(provider=legacy))
+    with refused("inherits", "legacy"):
+        odd.cloud.get_identity_output(pulumi.InvokeOutputOptions(parent=component(legacy)))
+    settle()
+
+
+def test_an_incumbents_provider_is_harmless_beside_ours_or_for_another_cloud(engine, steady, odd):
+    options = pulumi.ResourceOptions
+    gcp = pulumi.ProviderResource("gcp", "gcp")
+    ours = steady.Provider("ours", options(parent=component(gcp)))
+    steady.gcp.kms.KeyRing("inherited", options(parent=component(gcp, ours)), location="us")
+    steady.gcp.kms.KeyRing("given", options(parent=component(gcp), provider=ours), location="us")
+    legacy = pulumi.ProviderResource("legacy", "legacy")
+    odd.Widget("elsewhere", options(parent=component(legacy)), class_="a")
+    settle()
+    assert "providers:steady::ours" in engine.requests["inherited"]["provider"]
+    assert "providers:steady::ours" in engine.requests["given"]["provider"]
+    assert "provider" not in engine.requests["elsewhere"]
+
+
+def assert_parity(sites, generate, scratch):
+    """`generate` puts Pulumi's own SDK for a schema into a folder, and returns its root."""
+    official = []
+    for schema in schemas_for_pulumi(scratch):
+        official.append(generate(schema, scratch / schema.stem))
+    # Pulumi's SDKs read their version from the installed metadata, which is the same as ours.
+    theirs, ours = (
+        json.loads(python(PROGRAMS / "parity.py", path=path)) for path in (official + sites, sites)
+    )
+    assert ours["wire"] == theirs["wire"]
+    assert len(theirs["surface"]) > 500
+    lacking = sorted(set(theirs["surface"]) - set(ours["surface"]))
+    assert [name for name in lacking if " exists(" not in name] == []
+
+
+def test_a_program_runs_alike_on_the_sdk_of_pulumis_cli(sites, bare_project, tmp_path):
+    stack = bare_project()
+
+    def generate(schema, folder):
+        stack.run("package", "gen-sdk", str(schema), "--language=python", f"--out={folder}")
+        return folder / "python"
+
+    assert_parity(sites, generate, tmp_path)
+
+
+@pytest.mark.newest
+def test_a_program_runs_alike_on_the_sdk_of_the_newest_generator(sites, tmp_path):
+    def generate(schema, folder):
+        pulumi_codegen("python", schema, folder)
+        return folder
+
+    assert_parity(sites, generate, tmp_path)
