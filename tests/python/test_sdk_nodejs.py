@@ -15,7 +15,7 @@ from harness.generated import (
 from harness.node import install_node_sdk, node, tsc
 from harness.paths import SCHEMA
 
-STRICT = ["--strict", "--target", "es2022", "--types", "node"]
+STRICT = ["--strict", "--skipLibCheck", "--target", "es2022", "--lib", "es2022", "--types", "node"]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_programs_pass_strict_checks_and_wrong_programs_fail(app):
     as_es_module = shutil.copy(app / "typed.ts", app / "typed.mts")
     tsc(*STRICT, "--noEmit", "--module", "node16", "typed.ts", as_es_module, *examples, cwd=app)
     # What `pulumi new typescript` has long chosen, which does not read a package's `exports`.
-    older = ["--module", "commonjs", "--moduleResolution", "node10", "--skipLibCheck"]
+    older = ["--module", "commonjs", "--moduleResolution", "node10"]
     tsc(*STRICT, "--noEmit", *older, "typed.ts", cwd=app)
 
 

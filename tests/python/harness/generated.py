@@ -31,9 +31,10 @@ def write_reference_examples(folder: Path, language: str, suffix: str) -> list[P
 
 
 def schemas_for_pulumi(folder: Path) -> list[Path]:
-    """Both schemas, without the parts from which Pulumi's generators make invalid code."""
+    """Both schemas, without what Pulumi's generators make invalid code of, or treat otherwise."""
     schema = json.loads(AWKWARD.read_text("utf-8"), object_hook=_without_prose)
     del schema["functions"]["odd:index:delete"]
+    del schema["provider"]["inputProperties"]["mode"]
     widget = schema["resources"]["odd:index:Widget"]
     for name in ("self", "property", "str", "outputs", "args", "opts"):
         del widget["inputProperties"][name], widget["properties"][name]

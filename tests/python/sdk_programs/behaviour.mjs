@@ -32,8 +32,8 @@ test("a resource carries its version, alias and secret outputs", async () => {
     assert.equal(request.version, createRequire(import.meta.url)("pulumi-steady/package.json").pulumi.version);
     assert.deepEqual(request.object, { keyRing: "r", purpose: "ENCRYPT_DECRYPT" });
     assert.deepEqual(request.aliasesList.map(({ spec }) => spec.type || spec.name), [
-        "gcp:kms/cryptoKey:CryptoKey",
         "old",
+        "gcp:kms/cryptoKey:CryptoKey",
     ]);
     assert.ok(request.additionalsecretoutputsList.includes("effectiveLabels"));
 });
@@ -50,6 +50,15 @@ test("an empty secret stays a secret, and zero is not unset", async () => {
     process.env.ODD_COUNT = "many";
     assert.throws(() => new odd.Widget("bad", { class: "" }), /ODD_COUNT must hold a number/);
     delete process.env.ODD_COUNT;
+});
+
+test("get keeps secrets", async () => {
+    const { properties } = await sent(odd.Widget.get("found", "id", { password: "a" }));
+    assert.equal(properties.password.value, "a");
+});
+
+test("no default hides a variable from the plugin", async () => {
+    assert.deepEqual((await sent(new odd.Provider("provider"))).object, { retries: "2" });
 });
 
 test("a resource of either package stands for its name", async () => {

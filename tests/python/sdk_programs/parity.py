@@ -9,20 +9,21 @@ import pulumi
 import pulumi_odd as odd
 import pulumi_steady as steady
 from recorder import Recorder, settle
+from typing_extensions import is_typeddict
 
 
 def parameters(function):
     forms = typing.get_overloads(function) or [function]
-    names = (name for form in forms for name in inspect.signature(form).parameters)
-    return {f"({name})" for name in names if not name.startswith("_")}
+    found = (it for form in forms for it in inspect.signature(form).parameters.values())
+    return {f"({it.name})" for it in found if not str(it).startswith(("_", "*"))}
 
 
 def members(kind):
     if issubclass(kind, enum.Enum):
         return {f"{member.name}={member.value}" for member in kind}
-    if typing.is_typeddict(kind):
+    if is_typeddict(kind):
         return set(kind.__annotations__)
-    found = parameters(kind.__init__)
+    found = parameters(kind.__init__) if inspect.isfunction(kind.__init__) else set()
     for name, member in vars(kind).items():
         if isinstance(member, property):
             found.add(f"{name} as {member.fget._pulumi_name}{' =' if member.fset else ''}")
@@ -33,7 +34,8 @@ def members(kind):
 
 def surface(module, package):
     """Every public name that the package defines, with its members and parameters."""
-    for name in dir(module):
+    # An `outputs` module also holds the enums that it imports.
+    for name in module.__all__ if module.__name__.endswith(".outputs") else dir(module):
         value = getattr(module, name)
         path = f"{module.__name__}.{name}"
         if name.startswith("_"):

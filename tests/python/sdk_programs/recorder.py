@@ -17,11 +17,11 @@ class Echo(pulumi.runtime.Mocks):
 
 
 class Recorder(MockMonitor):
-    def __init__(self, preview=False):
+    def __init__(self):
         super().__init__(Echo())
         self.requests = {}
         self.calls = []
-        pulumi.runtime.set_mocks(self.mocks, monitor=self, preview=preview)
+        pulumi.runtime.set_mocks(self.mocks, monitor=self)
 
     def RegisterResource(self, request):
         self.requests[request.name] = _plain(request)

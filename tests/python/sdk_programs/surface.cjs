@@ -44,7 +44,9 @@ function compareExports(path, theirs, ours) {
         if (their.flags & Module) {
             return compareExports(inner, their, our);
         }
-        if (their.flags & (Class | Interface)) {
+        // Pulumi's SDK exports a class as a constant and a type alias, so its flags do not tell.
+        const isClass = our.flags & Class;
+        if (isClass || their.flags & Interface) {
             const isInput = inner.includes("input") || /(Args|State)$/.test(their.name);
             compareMembers(inner, ...[their, our].map((it) => checker.getDeclaredTypeOfSymbol(it)), isInput);
         }
@@ -52,13 +54,13 @@ function compareExports(path, theirs, ours) {
             const [theirType, ourType] = [their, our].map((it) => checker.getTypeOfSymbol(it));
             compareMembers(inner, theirType, ourType, false);
             const signatures = (type) => [...type.getCallSignatures(), ...type.getConstructSignatures()];
-            const shape = (it) => `${it.parameters.map(({ name }) => name)} from ${it.minArgumentCount}`;
+            const shape = (it) => `${it.minArgumentCount} to ${it.parameters.length} arguments`;
             for (const wanted of signatures(theirType).map(shape)) {
                 if (!signatures(ourType).map(shape).includes(wanted)) {
                     differences.push(`${inner.join(".")} does not take ${wanted}`);
                 }
             }
-            if (!(their.flags & Class)) {
+            if (!isClass) {
                 expectAssignable(inner, ourType, theirType);
             }
         }

@@ -36,7 +36,7 @@ gcp.kms.KeyRing("unknown", location="global", colour="red")  # type: ignore[call
 gcp.kms.KeyRing("output", location=key.import_only)  # type: ignore[arg-type]
 gcp.kms.KeyRingArgs(name="missing")  # type: ignore[call-arg]
 gcp.kms.CryptoKeyArgs(key_ring="r", labels={"a": 1})  # type: ignore[dict-item]
-gcp.kms.CryptoKeyArgs(key_ring="r", version_template={})  # type: ignore[typeddict-item]
+gcp.kms.CryptoKeyArgs(key_ring="r", version_template={})  # type: ignore[arg-type]
 gcp.kms.CryptoKeyVersionTemplateArgs(algorithm=1)  # type: ignore[arg-type]
 odd.WidgetArgs(class_="a", size="small")  # type: ignore[arg-type]
 odd.WidgetArgs(class_="a", fixed=key.import_only)  # type: ignore[arg-type]

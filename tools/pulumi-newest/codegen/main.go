@@ -12,6 +12,9 @@ import (
 	"github.com/pulumi/pulumi/pkg/v3/codegen/nodejs"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/python"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
+
+	// Pins and fetches what the Go example's test builds with, as tests have no network.
+	_ "github.com/pulumi/pulumi/sdk/v3/go/auto"
 )
 
 func main() {
