@@ -1,6 +1,7 @@
 //! The package schema: a model of Pulumi's schema format, and the assembler that turns the
 //! declarations beside this crate into `schema.json`.
 
+mod distant_enums;
 mod model;
 mod rules;
 mod source;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::rules::{Language, Manual, Rules, is_default};
-use crate::{SchemaError, Type};
+use crate::{SchemaError, Type, distant_enums};
 
 pub type Properties = IndexMap<String, Property>;
 
@@ -39,15 +39,18 @@ impl Package {
     pub fn parse(json: &str) -> Result<Self, SchemaError> {
         let json = json.strip_prefix('\u{feff}').unwrap_or(json);
         let mut reader = serde_json::Deserializer::from_str(json);
-        let package = serde_path_to_error::deserialize(&mut reader)
+        let mut package = serde_path_to_error::deserialize(&mut reader)
             .map_err(|error| SchemaError::new(error.path(), error.inner()))?;
         reader.end().map_err(|error| SchemaError::new(".", error))?;
+        distant_enums::restore(&mut package);
         Ok(package)
     }
 
     /// The text of `schema.json`.
     pub fn to_json(&self) -> Result<String, SchemaError> {
-        let json = serde_json::to_string_pretty(self).map_err(|error| SchemaError::new(".", error));
+        let mut package = self.clone();
+        distant_enums::hide(&mut package);
+        let json = serde_json::to_string_pretty(&package).map_err(|error| SchemaError::new(".", error));
         Ok(json? + "\n")
     }
 }

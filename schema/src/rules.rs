@@ -46,6 +46,9 @@ pub struct Rules {
     /// The established provider's key for this setting, such as `gcp:project`.
     #[serde(skip_serializing_if = "is_default")]
     pub incumbent: Option<String>,
+    /// In the text of a schema only: the enum of another module whose values this string takes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values_of: Option<String>,
     /// Resource objects that the SDKs take in place of this input's strings.
     #[serde(skip_serializing_if = "is_default")]
     pub accepts: Option<Accepts>,

@@ -237,12 +237,9 @@ def assert_parity(sites, generate, scratch):
     theirs, ours = (
         json.loads(python(PROGRAMS / "parity.py", path=path)) for path in (official + sites, sites)
     )
-    # They also send a setting of an enum's type in JSON's quotes, which ours leave out.
-    for provider in ("provider", "odd"):
-        sent = theirs["wire"]["requests"][provider]["object"]
-        sent.update(
-            {key: value.strip('"') for key, value in sent.items() if isinstance(value, str)}
-        )
+    # Older ones also send a setting of an enum's type in JSON's quotes.
+    sent = theirs["wire"]["requests"]["odd"]["object"]
+    sent["size"] = sent["size"].strip('"')
     assert ours["wire"] == theirs["wire"]
     assert len(theirs["surface"]) > 500
     lacking = sorted(set(theirs["surface"]) - set(ours["surface"]))
