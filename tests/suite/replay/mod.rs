@@ -23,7 +23,8 @@ async fn the_newest_cli_gets_the_recorded_replies() {
 
 /// A CLI records only those fields of a reply that it knows.
 async fn replay(recording: &str, unknown_fields: &[&str]) {
-    let setup = Setup::new(&Simulator::new());
+    // Google pads a time's fraction with zeros and steady does not, which one placeholder cannot match.
+    let setup = Setup::new(&Simulator::starting_at("2026-01-01T00:00:00.123456789Z".parse().unwrap()));
     let (mut session, mut varying) = (Session::unconfigured(&setup), Varying::default());
     for (number, line) in (1..).zip(recording.lines()) {
         let line: Json = serde_json::from_str(line).unwrap();
