@@ -177,6 +177,29 @@ async fn an_update_leaves_ignored_properties_as_the_cloud_has_them() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn ignoring_part_of_an_unset_input_changes_nothing() {
+    let hsm = json!({"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "HSM"});
+    let (_sim, mut stack) = deployed(&program(json!({"versionTemplate": hsm, "labels": {"a": "1"}}))).await;
+    for path in ["versionTemplate.algorithm", "versionTemplate.protectionLevel"] {
+        let mut unset = program(json!({}));
+        unset[1] = unset[1].clone().ignoring(&[path, "labels.a"]);
+        assert_eq!(stack.up(&unset).await.unwrap(), [Same, Same]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_is_not_deleted_ahead_of_a_ring_that_is_replaced() {
+    let (_sim, stack) = deployed(&program(json!({}))).await;
+    let (session, old) = (Session::start(&stack.setup).await.unwrap(), stack.get("key"));
+    let moving = with(&old.inputs, &json!({"keyRing": UNKNOWN}));
+    assert_eq!(session.diff(&urn(), old, &moving, &[]).await.unwrap().replaces, [""; 0]);
+
+    // Its own step still previews the move.
+    session.check(&urn(), &old.inputs, &moving).await.unwrap();
+    assert_eq!(session.diff(&urn(), old, &moving, &[]).await.unwrap().replaces, ["keyRing"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn another_default_project_replaces_nothing() {
     let short = [ring(), program(json!({"keyRing": "global/ring"})).remove(1)];
     let (_sim, mut stack) = deployed(&short).await;

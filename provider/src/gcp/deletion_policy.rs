@@ -2,27 +2,36 @@
 
 use crate::error::{Error, Result};
 use crate::resource::{Op, Prior, Resource};
+use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::value::Field;
 
-/// Whether a delete is to go ahead. State from before the input existed follows the setting.
+/// Fails unless the policy lets the resource go. State from before the input existed follows the
+/// setting.
+pub fn unprotected(
+    prior: &Prior,
+    field: Field<DeletionPolicy>,
+    settings: &Settings,
+) -> Result<DeletionPolicy> {
+    let stored = prior.outputs.get(field).filter(|policy| !policy.to_string().is_empty());
+    match stored.unwrap_or_else(|| settings.gcp_deletion_policy.clone()) {
+        policy @ (DeletionPolicy::Delete | DeletionPolicy::Abandon) => Ok(policy),
+        policy => Err(Error::permanent(format!("{} has the `deletionPolicy` {policy}", prior.id))
+            .advise("First set the policy to DELETE or ABANDON, in a `pulumi up` of its own.")),
+    }
+}
+
+/// Whether a delete is to go ahead.
 pub fn allows_delete<R: Resource>(
     op: &Op<'_, R>,
     prior: &Prior,
     field: Field<DeletionPolicy>,
 ) -> Result<bool> {
-    let stored = prior.outputs.get(field).filter(|policy| !policy.to_string().is_empty());
-    match stored.as_ref().unwrap_or(&op.settings().gcp_deletion_policy) {
-        DeletionPolicy::Delete => Ok(true),
-        DeletionPolicy::Abandon => {
-            op.cx
-                .report
-                .info(format!("{} was left as it is, because its `deletionPolicy` is ABANDON", prior.id));
-            Ok(false)
-        }
-        policy => Err(Error::permanent(format!("{} has the `deletionPolicy` {policy}", prior.id))
-            .advise("To delete it, set the policy to DELETE and run `pulumi up` first.")),
+    let abandoned = unprotected(prior, field, op.settings())? == DeletionPolicy::Abandon;
+    if abandoned {
+        op.cx.report.info(format!("{} was left as it is, because its `deletionPolicy` is ABANDON", prior.id));
     }
+    Ok(!abandoned)
 }
 
 /// Whether replacing the resource would delete its object.

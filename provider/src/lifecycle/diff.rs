@@ -1,12 +1,13 @@
 //! Diff: decides between no change, an update, a replacement and a refusal. It uses no network.
 
-use steady_schema::Change;
+use steady_schema::{Change, Property, Type, Unset};
 
 use super::compare::{Difference, Edit, Sides};
 use super::{Call, naming};
 use crate::error::{Error, Result};
+use crate::resource::Phase;
 use crate::resource::{Prior, Unsettled};
-use crate::value::{Object, Path, Properties};
+use crate::value::{Object, Path, Properties, Value};
 
 /// What Diff and Update are told.
 pub struct Revision {
@@ -32,13 +33,20 @@ pub(super) struct Comparison {
     pub unsettled: Option<Unsettled>,
     had_declared: Object,
     ignored: Vec<Path>,
+    /// The maps among the inputs, of which an unset one is the same as an empty one.
+    maps: Vec<&'static str>,
 }
 
 impl Comparison {
     /// The inputs, with what the object has wherever changes are ignored.
     pub fn want(&self, have: &Object) -> Object {
         let mut want = self.inputs.values.clone();
-        self.ignored.iter().for_each(|path| path.copy(have, &mut want));
+        for path in &self.ignored {
+            if let Some(map) = path.top().filter(|name| self.maps.contains(name)) {
+                want.entry(map.into()).or_insert_with(|| Value::Object(Object::new()));
+            }
+            path.copy(have, &mut want);
+        }
         want
     }
 
@@ -54,12 +62,11 @@ impl Call<'_> {
             property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
         });
         let comparison = self.read_revision(revision)?;
-        let refreshing = self.ledger()?.is_refreshing(&self.urn);
+        let phase = self.ledger()?.phase(&self.urn);
 
         let mut differences = comparison.differences.clone();
-        let delete_first =
-            self.settle_replacement(&comparison.prior, &mut differences, fresh_name, refreshing)?;
-        if !refreshing {
+        let delete_first = self.settle_replacement(&comparison.prior, &mut differences, fresh_name, phase)?;
+        if phase != Phase::Refresh {
             differences.extend(newly_secret(&comparison));
             if differences.iter().any(|difference| difference.change.replaces()) {
                 self.resource
@@ -89,6 +96,9 @@ impl Call<'_> {
         let ignored = ignored
             .collect::<Result<_, String>>()
             .map_err(|e| Error::permanent(e).during("`ignoreChanges`"))?;
+        let inputs = &self.declared.input_properties;
+        let is_map =
+            |input: &Property| matches!(input.ty, Type::Map(_)) && input.rules().unset == Unset::Clear;
         let mut comparison = Comparison {
             prior: self.prior(&revision.id, revision.old_outputs)?,
             had_declared: self.admit(revision.old_inputs).values,
@@ -96,6 +106,7 @@ impl Call<'_> {
             differences: Vec::new(),
             unsettled: None,
             ignored,
+            maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
         let have = &comparison.prior.outputs.values;
         comparison.unsettled =
@@ -118,20 +129,29 @@ impl Call<'_> {
         prior: &Prior,
         differences: &mut [Difference],
         fresh_name: bool,
-        refreshing: bool,
+        phase: Phase,
     ) -> Result<bool> {
         let has_name =
             self.declared.input_properties.values().any(|property| property.rules().change == Change::Rename);
         let same_name = has_name && !fresh_name && differences.iter().all(|d| d.change != Change::Rename);
-        let impossible = same_name && self.resource.traits().name_outlives_delete;
-        if !impossible && !prior.is_inherited() {
-            return Ok(same_name && differences.iter().any(|difference| difference.change.replaces()));
-        }
-
+        let outlives = self.resource.traits().name_outlives_delete;
         let certain =
             differences.iter().filter(|difference| difference.change.replaces() && difference.certain);
         let paths: Vec<_> = certain.map(|difference| format!("`{}`", difference.path)).collect();
-        if paths.is_empty() || refreshing {
+        if !paths.is_empty() && phase != Phase::Refresh {
+            let protection = self.resource.protection(prior, &self.run.settings);
+            protection.map_err(|error| {
+                error.during(format!("changing {} needs a replacement", paths.join(" and ")))
+            })?;
+        }
+
+        // What outlives its delete gains nothing by going before its parent, and would lose its
+        // contents for an ID that may well stay the same. Its own Diff comes later.
+        let impossible = outlives && (same_name || (paths.is_empty() && phase != Phase::Plan));
+        if !impossible && !prior.is_inherited() {
+            return Ok(same_name && differences.iter().any(|difference| difference.change.replaces()));
+        }
+        if paths.is_empty() || phase == Phase::Refresh {
             // An unknown value will turn out the same or be refused; it never leads to a replacement.
             differences.iter_mut().for_each(|difference| difference.change = Change::Update);
             return Ok(false);

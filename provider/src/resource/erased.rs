@@ -34,6 +34,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn replacement_warning(&self, prior: &Prior) -> Option<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
+    fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()>;
     async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
     async fn read(
         &self,
@@ -98,6 +99,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     async fn account(&self, cx: &Context, run: &Run) -> Result<String> {
         run.service::<R::Api>()?.account(cx).await
+    }
+
+    fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()> {
+        R::protection(prior, settings)
     }
 
     // Panics are caught here as well as at the edge, so that the checkpoint survives them.

@@ -12,10 +12,22 @@ use crate::urn::Urn;
 pub(crate) struct Ledger {
     /// Tokens and IDs that a Create has returned.
     created: Mutex<HashSet<(String, String)>>,
-    /// URNs that have been read, and not checked since.
-    refreshing: Mutex<HashSet<String>>,
+    /// By URN.
+    phases: Mutex<HashMap<String, Phase>>,
     /// For each grant that the program declares, the URNs that declare it.
     claims: Mutex<HashMap<String, HashSet<String>>>,
+}
+
+/// Why the engine asks for a Diff. No request says so, but the call before it does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// It follows a Read.
+    Refresh,
+    /// It follows a Check.
+    Plan,
+    /// It follows neither: the engine is about to delete something that this resource depends on,
+    /// and deletes this one first if the answer is "replace".
+    Dependent,
 }
 
 impl Service for Ledger {
@@ -34,20 +46,18 @@ impl Ledger {
     }
 
     pub fn note_read(&self, urn: &Urn) {
-        lock(&self.refreshing).insert(urn.to_string());
+        lock(&self.phases).insert(urn.to_string(), Phase::Refresh);
     }
 
     pub fn note_checked(&self, urn: &Urn, claims: Vec<String>) {
-        lock(&self.refreshing).remove(urn.as_str());
+        lock(&self.phases).insert(urn.to_string(), Phase::Plan);
         for claim in claims {
             lock(&self.claims).entry(claim).or_default().insert(urn.to_string());
         }
     }
 
-    /// No request says that a Diff belongs to a refresh, but only there does it follow a Read
-    /// with no Check between.
-    pub fn is_refreshing(&self, urn: &Urn) -> bool {
-        lock(&self.refreshing).contains(urn.as_str())
+    pub fn phase(&self, urn: &Urn) -> Phase {
+        lock(&self.phases).get(urn.as_str()).copied().unwrap_or(Phase::Dependent)
     }
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 pub use self::ledger::Claims;
-pub(crate) use self::ledger::Ledger;
+pub(crate) use self::ledger::{Ledger, Phase};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
@@ -97,6 +97,12 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// The owner mark, if it shows in outputs that the established provider wrote.
     fn inherited_mark(_outputs: &Properties) -> Option<String> {
         None
+    }
+
+    /// Whether the stored inputs make every delete fail, and how to change that. A replacement is
+    /// then refused, because it could never be finished.
+    fn protection(_prior: &Prior, _settings: &Settings) -> Result<()> {
+        Ok(())
     }
 
     /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout

@@ -49,7 +49,8 @@ impl Path {
         })
     }
 
-    /// Makes `into` agree with `from` wherever this path matches.
+    /// Makes `into` agree with `from` wherever this path matches. It adds no object on the way,
+    /// which would lack its other members.
     pub fn copy(&self, from: &Object, into: &mut Object) {
         copy_members(&self.0, Some(from), into);
     }
@@ -86,11 +87,6 @@ fn copied(steps: &[Step], from: Option<&Value>, into: Option<Value>) -> Option<V
                 (item, _) => item,
             };
             Some(Value::List((0..length).filter_map(copy).collect()))
-        }
-        None => {
-            let mut members = Object::new();
-            copy_members(steps, from.and_then(Value::as_object), &mut members);
-            (!members.is_empty()).then_some(Value::Object(members))
         }
         other => other,
     }
@@ -186,7 +182,8 @@ mod tests {
         let from = json!({"m": {"a": 1}, "l": [{"x": 1, "y": 1}, {"x": 1}]});
         for (path, into, expected) in [
             ("m.a", json!({"m": {"a": 2, "b": 2}}), json!({"m": {"a": 1, "b": 2}})),
-            ("m.a", json!({}), json!({"m": {"a": 1}})),
+            ("m.a", json!({"m": {}}), json!({"m": {"a": 1}})),
+            ("m.a", json!({}), json!({})),
             ("m.b", json!({"m": {"b": 2}}), json!({"m": {}})),
             ("m.*", json!({"m": {"b": 2}}), json!({"m": {"a": 1}})),
             ("l[*].x", json!({"l": [{"x": 2, "y": 2}]}), json!({"l": [{"x": 1, "y": 2}]})),

@@ -196,7 +196,7 @@ async fn an_outcome_that_cannot_be_learnt_says_what_may_exist() {
         outside(sim, "POST", &format!("{KEY}/cryptoKeyVersions"), json!({}));
     });
     let failure = stack.up(&with_version(program(json!({})), json!({}))).await.unwrap_err();
-    failure.assert_says(&format!("A version of {KEY} numbered above 1 may exist"));
+    failure.assert_says(&format!("A new version of {KEY} may exist"));
     assert_eq!(writes(&sim), 1);
 }
 
@@ -233,4 +233,15 @@ async fn an_api_that_was_just_enabled_gets_a_short_grace() {
         });
         stack.up(&[ring()]).await.unwrap();
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_made_during_a_long_wait_is_not_taken_for_a_lost_one() {
+    let (sim, mut stack) = deployed(&program(json!({}))).await;
+    let create = || Selector::matching("POST", "/cryptoKeyVersions");
+    sim.inject(create(), Fault::RetryAfter { seconds: 300 });
+    sim.inject(create(), Fault::Dropped);
+    sim.after(create(), |sim, _| sim.google().seed_versions(KEY, 1, Enabled).unwrap());
+    stack.up(&with_version(program(json!({})), json!({}))).await.unwrap();
+    assert_eq!(stack.get("version").id, version(3));
 }

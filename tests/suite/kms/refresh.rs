@@ -139,3 +139,12 @@ async fn only_the_labels_that_pulumi_names_are_managed() {
         with(&outputs["effectiveLabels"], &json!({"steady-owner": labels["steady-owner"]}))
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_update_does_not_keep_a_dead_key_alive() {
+    let (sim, mut stack) = deployed(&program(json!({}))).await;
+    sim.inject(Selector::matching("PATCH", ""), Fault::Forbidden);
+    stack.up(&program(json!({"labels": {"a": "b"}}))).await.unwrap_err();
+    destroy_outside(&sim, 1);
+    assert_eq!(stack.refresh().await.unwrap(), [Same, Delete]);
+}

@@ -36,7 +36,7 @@ async fn one_message_says_until_when_the_versions_can_be_restored() {
     let about_the_key: Vec<_> = said.lines().filter(|line| line.contains(KEY)).collect();
     assert_eq!(about_the_key.len(), 1);
     assert_has(about_the_key[0], &format!("1 version can be restored until {until}"));
-    assert_eq!((sim.request_count(), writes(&sim)), (6, 2));
+    assert_eq!((sim.request_count(), writes(&sim)), (8, 2));
 }
 
 #[tokio::test(start_paused = true)]
@@ -177,12 +177,46 @@ async fn only_that_policy_needs_the_permission_to_disable() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_refusal_that_persists_is_reported_with_what_was_left() {
+async fn a_refusal_that_persists_leaves_the_versions_working() {
     let (sim, mut stack) = deployed(&program(json!({}))).await;
+    sim.google().seed_versions(KEY, 20, Enabled).unwrap();
     let body = json!({"error": {"code": 400, "status": "FAILED_PRECONDITION", "message": "custom.keepKeys"}});
     sim.inject(Selector::path(":destroy").forever(), Fault::Reply { status: 400, body: body.to_string() });
-    stack.destroy().await.unwrap_err().assert_says("custom.keepKeys").assert_says("left disabled");
+    stack.destroy().await.unwrap_err().assert_says("custom.keepKeys");
+    assert_eq!((stack.entries.len(), key(&sim).states()), (2, vec![Enabled; 21]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_the_list_lacks_is_found_by_its_number() {
+    let (sim, mut stack) = deployed(&signing()).await;
+    destroy_outside(&sim, 1);
+    outside(&sim, "POST", &format!("{KEY}/cryptoKeyVersions"), json!({}));
+    let listed = json!({"cryptoKeyVersions": [outside(&sim, "GET", &version(1), Json::Null)]});
+    // Makes the request with this offset, which is the list, lack version 2.
+    let lag = |list| {
+        sim.inject(
+            Selector::index(sim.request_count() + list),
+            Fault::Reply { status: 200, body: listed.to_string() },
+        )
+    };
+
+    lag(2);
+    stack.refresh().await.unwrap();
     assert_eq!(stack.entries.len(), 2);
+    lag(3);
+    Stack::new(&sim).up(&signing()).await.unwrap_err().assert_says("already exists and is live");
+    lag(1);
+    assert_destroys(&sim, &mut stack).await;
+    let lagging: Vec<_> = sim.requests().into_iter().filter(|request| request.fault.is_some()).collect();
+    assert!(lagging.len() == 3 && lagging.iter().all(|request| request.path.ends_with("/cryptoKeyVersions")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_that_the_policy_would_stop_half_way_is_refused() {
+    let (sim, mut stack) = deployed(&program(json!({"deletionPolicy": "PREVENT"}))).await;
+    let failure = stack.up(&program(json!({"name": "other"}))).await.unwrap_err();
+    failure.assert_says("changing `name` needs a replacement").assert_says("PREVENT");
+    assert_eq!(sim.request_count(), 0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,11 +1,12 @@
 //! One version of a key.
 
 use super::Kms;
+use super::census::to_the_minute;
 use super::names::VersionName;
-use super::versions::{ensure_alive, to_the_minute};
+use super::versions::ensure_alive;
 use super::wire::{Fields, Version};
 use crate::error::{Error, OrGone, Result};
-use crate::gcp::deletion_policy::{allows_delete, destroys};
+use crate::gcp::deletion_policy::{allows_delete, destroys, unprotected};
 use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
 use crate::types::Settings;
 use crate::types::gcp_kms::{
@@ -27,6 +28,10 @@ impl Resource for CryptoKeyVersion {
         destroys(prior, Inputs::DELETION_POLICY).then(|| {
             format!("replacing this destroys {}, and with it the means to use what it protects", prior.id)
         })
+    }
+
+    fn protection(prior: &Prior, settings: &Settings) -> Result<()> {
+        unprotected(prior, Inputs::DELETION_POLICY, settings).map(drop)
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -1,6 +1,7 @@
 //! Cloud KMS.
 
 mod api;
+mod census;
 mod crypto;
 mod crypto_key;
 mod crypto_key_version;

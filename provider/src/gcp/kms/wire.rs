@@ -57,6 +57,7 @@ pub struct Version {
     pub destroy_time: Option<Timestamp>,
     pub attestation: Option<CryptoKeyVersionAttestation>,
     pub external_protection_level_options: Option<CryptoKeyVersionExternalProtectionLevelOptions>,
+    pub import_job: Option<String>,
     pub generation_failure_reason: Option<String>,
     pub import_failure_reason: Option<String>,
     #[serde(default)]

@@ -3,12 +3,13 @@
 use serde_json::json;
 
 use super::update::{make_usable, set_rotation};
-use super::{CryptoKey, Inputs, is_released, mark, state};
+use super::{CryptoKey, Inputs, Notes, is_released, mark, state};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::gcp::errors::{ALREADY_EXISTS, PERMISSION_DENIED};
+use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
-use crate::gcp::kms::versions::{Census, ensure_alive};
+use crate::gcp::kms::versions::ensure_alive;
 use crate::gcp::kms::wire::{Fields, Key};
 use crate::gcp::labels::{self, Labels, Selection};
 use crate::net::{confirm, create_once, retry};
@@ -92,9 +93,11 @@ impl Creation<'_> {
 
     /// Waits for a new key's first version, so that dependents can use it.
     async fn finish(&self, key: &Key) -> Result<StateOf<CryptoKey>> {
-        let mut created = state(&self.id, key, &self.selection, 0);
-        self.op.exists(&created)?;
+        let describe =
+            |version_due| state(&self.id, key, &self.selection, Notes { inherited_versions: 0, version_due });
+        let mut created = describe(false);
         if !starts_empty(self.want) {
+            self.op.exists(&describe(true))?;
             let first = self.id.version(key.primary.as_ref().map_or(1, |primary| primary.number));
             let version = self.op.api.settled(self.op.cx, &first, key.primary.clone()).await?;
             ensure_alive(&first, &version)?;
@@ -145,8 +148,10 @@ impl Creation<'_> {
             Some(_) => create_once(op.cx, id, CryptoKey::TRAITS.read_lag, claim, |cx| self.find(cx)).await?,
             None => retry(op.cx, claim).await?,
         };
-        let describe = |key: &Key| state(id, key, &self.selection, census.highest);
-        op.exists(&describe(&key))?;
+        let describe = |key: &Key, version_due| {
+            state(id, key, &self.selection, Notes { inherited_versions: census.highest, version_due })
+        };
+        op.exists(&describe(&key, !starts_empty(want)))?;
         op.cx.report.info(format!(
             "{id} was left by an earlier destroy, and is reused. Its old versions stay as they are."
         ));
@@ -155,14 +160,14 @@ impl Creation<'_> {
         if !starts_empty(want) {
             let version = op.api.add_version(op.cx, id, &json!({})).await?;
             key = make_usable(op, id, key, version).await?;
-            op.exists(&describe(&key))?;
+            op.exists(&describe(&key, false))?;
         }
         if want.rotation_period.is_some() {
             let mut fields = Fields::default();
             set_rotation(&mut fields, want.rotation_period, op.run.now())?;
             key = op.api.patch_key(op.cx, id, fields).await?;
         }
-        Ok(describe(&key))
+        Ok(describe(&key, false))
     }
 
     /// An unset `destroyScheduledDuration` fits any, because its default has changed over the years.

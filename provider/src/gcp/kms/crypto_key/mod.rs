@@ -1,17 +1,19 @@
 //! A key. Deleting one leaves it empty, so a key's life is told by its versions.
 
 mod create;
+mod notes;
 mod rules;
 mod teardown;
 mod update;
 
+use self::notes::Notes;
 use super::Kms;
+use super::census::Census;
 use super::names::CryptoKeyName;
-use super::versions::Census;
 use super::wire::Key;
 use crate::context::Context;
 use crate::error::{OrGone, Result};
-use crate::gcp::deletion_policy::{allows_delete, destroys};
+use crate::gcp::deletion_policy::{allows_delete, destroys, unprotected};
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
@@ -24,10 +26,6 @@ use crate::value::Properties;
 /// The owner mark of a deleted key that has no versions. Nothing else would tell it from a key
 /// that a stack still holds.
 const RELEASED: &str = "none";
-
-/// A note in the state: versions up to this number were dead when the stack took the key, so
-/// their being dead says nothing about it.
-const INHERITED_VERSIONS: &str = "inheritedVersions";
 
 const DEAD_BUT_ROTATING: &str = "no version is live, but rotation is on and will make more. \
     `pulumi destroy` stops it, and `pulumi up` gives the key a fresh version";
@@ -71,6 +69,10 @@ impl Resource for CryptoKey {
         labels::inherited_mark(outputs)
     }
 
+    fn protection(prior: &Prior, settings: &Settings) -> Result<()> {
+        unprotected(prior, Inputs::DELETION_POLICY, settings).map(drop)
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         create::create(op, want).await
     }
@@ -85,16 +87,14 @@ impl Resource for CryptoKey {
             Some(prior) => Selection::in_state(prior, op.settings()),
             None => Selection::on_import(&key.labels, op.settings()),
         };
-        let inherited = prior.map_or(0, |prior| inherited_versions(&prior.facts));
-        let mut live = state(id, &key, &selection, inherited);
-        if key.primary.as_ref().is_some_and(|primary| !primary.is_dead())
-            || prior.is_some_and(|prior| prior.unfinished)
-        {
+        let notes = prior.map(|prior| Notes::of(&prior.facts)).unwrap_or_default();
+        let mut live = state(id, &key, &selection, notes);
+        if key.primary.as_ref().is_some_and(|primary| !primary.is_dead()) || notes.version_due {
             return Ok(Reading::Live(live));
         }
 
         let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
-        if !is_emptied(&key, &census, inherited) {
+        if !is_emptied(&key, &census, notes.inherited_versions) {
             return Ok(Reading::Live(live));
         }
         if key.rotates() {
@@ -140,10 +140,6 @@ fn is_released(key: &Key) -> bool {
     key.labels.get(OWNER_LABEL).is_some_and(|mark| mark == RELEASED)
 }
 
-fn inherited_versions(facts: &Facts) -> u64 {
-    facts.notes.get(INHERITED_VERSIONS).and_then(|number| number.parse().ok()).unwrap_or(0)
-}
-
 fn facts(key: &Key) -> Facts {
     Facts {
         owner: mark(key).map(String::from),
@@ -152,12 +148,7 @@ fn facts(key: &Key) -> Facts {
     }
 }
 
-fn state(
-    id: &CryptoKeyName,
-    key: &Key,
-    selection: &Selection,
-    inherited_versions: u64,
-) -> StateOf<CryptoKey> {
+fn state(id: &CryptoKeyName, key: &Key, selection: &Selection, notes: Notes) -> StateOf<CryptoKey> {
     let labels = selection.show(&key.labels);
     let primary = key.primary.as_ref().map(|primary| CryptoKeyPrimary {
         name: Some(id.version(primary.number).to_string()),
@@ -178,9 +169,5 @@ fn state(
         pulumi_labels: labels.managed,
         effective_labels: labels.effective,
     };
-    let mut facts = facts(key);
-    facts.notes.extend(
-        (inherited_versions > 0).then(|| (INHERITED_VERSIONS.into(), inherited_versions.to_string())),
-    );
-    State { id: id.clone(), outputs, facts }
+    State { id: id.clone(), outputs, facts: notes.added_to(facts(key)) }
 }

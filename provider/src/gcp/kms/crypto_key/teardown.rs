@@ -1,16 +1,17 @@
 //! Deletes a key: ends with rotation off and no live version, whatever it finds on the way.
 
-use std::sync::Mutex;
+use std::future::ready;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryFutureExt};
 
 use super::update::set_rotation;
 use super::{CryptoKey, RELEASED, facts, is_released};
 use crate::error::{OrGone, Result};
 use crate::gcp::errors::PERMISSION_DENIED;
+use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
-use crate::gcp::kms::versions::Census;
 use crate::gcp::kms::wire::{Fields, Key, Stage, Version};
 use crate::gcp::labels;
 use crate::net::{Progress, wait_until};
@@ -57,7 +58,8 @@ async fn pass(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, prior: &Prior) -> Resu
         op.api.patch_key(op.cx, id, fields).await?;
     }
 
-    let (census, destroyed) = (&Mutex::new(Census::default()), &AtomicUsize::new(0));
+    let (census, destroyed, failure) =
+        (&Mutex::new(Census::default()), &AtomicUsize::new(0), &OnceLock::new());
     let visit = |version: Version| async move {
         if version.stage() != Stage::Live {
             lock(census).count(&version);
@@ -70,13 +72,26 @@ async fn pass(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, prior: &Prior) -> Resu
         }
         Ok(())
     };
-    op.api.versions(op.cx, id).try_for_each_concurrent(CONCURRENT_DESTROYS, visit).await?;
+    // After a failure the destroys under way still finish, so that none stops with a version disabled.
+    op.api
+        .every_version(op.cx, id)
+        .take_while(|_| ready(failure.get().is_none()))
+        .for_each_concurrent(CONCURRENT_DESTROYS, |version| async move {
+            if let Err(error) = ready(version).and_then(visit).await {
+                failure.get_or_init(|| error);
+            }
+        })
+        .await;
+    failure.get().cloned().map_or(Ok(()), Err)?;
 
     let census = std::mem::take(&mut *lock(census));
-    Ok(match &census.living {
-        Some(version) => Pass::Pending(format!("version {} to leave {}", version.number, version.state)),
-        None if key.rotates() || destroyed.load(Ordering::Relaxed) > 0 => Pass::Worked,
-        None => Pass::Clean(Box::new((key, census))),
+    let worked = key.rotates() || destroyed.load(Ordering::Relaxed) > 0;
+    Ok(match (&census.living, key.primary.clone().filter(|primary| !primary.is_dead())) {
+        (Some(version), _) => Pass::Pending(format!("version {} to leave {}", version.number, version.state)),
+        _ if worked => Pass::Worked,
+        // The key and its list disagree, and only the version itself can settle that.
+        (None, Some(primary)) => visit(primary).await.map(|()| Pass::Worked)?,
+        (None, None) => Pass::Clean(Box::new((key, census))),
     })
 }
 

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::create::starts_empty;
-use super::{CryptoKey, Inputs, inherited_versions, state};
+use super::{CryptoKey, Inputs, Notes, state};
 use crate::error::{Error, Result};
 use crate::gcp::formats::Seconds;
+use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
-use crate::gcp::kms::versions::{Census, ensure_alive};
+use crate::gcp::kms::versions::ensure_alive;
 use crate::gcp::kms::wire::{Fields, Key, Version};
 use crate::gcp::labels::{self, Selection};
 use crate::net::confirm;
@@ -25,7 +26,8 @@ pub async fn update(
     let managed = before.next(&want.labels, op.settings());
     let selection = Selection::of(&want.labels, &managed);
     let labels = before.exchange(&live.outputs.effective_labels, &managed);
-    let mut inherited = inherited_versions(&live.facts);
+    let mut notes = Notes::of(&live.facts);
+    notes.version_due |= live.facts.drift.is_some();
 
     let mut fields = Fields::default();
     // The live read may be stale, so what the state says counts as well.
@@ -50,25 +52,26 @@ pub async fn update(
     either.extend(labels);
     let shown = before.including(&selection).show(&either);
     (live.outputs.labels, live.outputs.pulumi_labels) = (shown.declared, shown.managed);
+    live.facts = notes.added_to(live.facts);
     op.exists(&live)?;
 
     let mut key = match fields.mask.is_empty() {
         true => op.api.key(op.cx, id).await?,
         false => op.api.patch_key(op.cx, id, fields).await?,
     };
-    if change.prior.unfinished || live.facts.drift.is_some() {
+    if std::mem::take(&mut notes.version_due) {
         let lifeless = |census: &Census| census.living.is_none();
         let census =
             confirm(op.cx, CryptoKey::TRAITS.read_lag, lifeless, || op.api.census(op.cx, id, |_| false))
                 .await?;
         match census.living {
-            None if starts_empty(want) || key.import_only => inherited = census.highest,
+            None if starts_empty(want) || key.import_only => notes.inherited_versions = census.highest,
             None => key = make_usable(op, id, key, op.api.add_version(op.cx, id, &json!({})).await?).await?,
             Some(_) if starts_empty(want) => {}
             Some(version) => key = make_usable(op, id, key, version).await?,
         }
     }
-    Ok(state(id, &key, &selection, inherited))
+    Ok(state(id, &key, &selection, notes))
 }
 
 /// Waits for a version's material, and lets it take over from a dead or missing primary.
