@@ -72,7 +72,7 @@ impl Scope<'_> {
 
     pub fn named_enum(&self, _token: &str, declared: &EnumDecl) -> Result<NamedType> {
         let member = |value: &String| EnumValue {
-            name: Some(value.to_upper_camel_case()),
+            name: Some(member_name(value)),
             value: value.as_str().into(),
             description: String::new(),
         };
@@ -158,6 +158,15 @@ impl Scope<'_> {
     fn files(&self, module: &str) -> impl Iterator<Item = &File> {
         self.modules.get(module).into_iter().flatten()
     }
+}
+
+/// `PKCS1_2048_SHA256` gives `Pkcs1_2048Sha256`: two numbers keep their separator.
+fn member_name(value: &str) -> String {
+    let words = value.split(|c: char| !c.is_alphanumeric()).map(|word| word.to_upper_camel_case());
+    words.fold(String::new(), |name, word| {
+        let numbers_meet = name.ends_with(char::is_numeric) && word.starts_with(char::is_numeric);
+        name + if numbers_meet { "_" } else { "" } + &word
+    })
 }
 
 /// Every input is an output too, and is always there if anything supplies a value for it.
