@@ -6,7 +6,7 @@ use super::compare::{Difference, Edit, Sides};
 use super::{Call, naming};
 use crate::error::{Error, Result};
 use crate::resource::Phase;
-use crate::resource::{Prior, Unsettled};
+use crate::resource::{Prior, Traits, Unsettled};
 use crate::value::{Object, Path, Properties, Value};
 
 /// What Diff and Update are told.
@@ -119,7 +119,13 @@ impl Call<'_> {
         let want = comparison.want(have);
         let sides =
             Sides { have: Some(have), want: Some(&want), had_declared: Some(&comparison.had_declared) };
-        self.schema.compare(&self.declared.input_properties, &sides)
+        let mut differences = self.schema.compare(&self.declared.input_properties, &sides);
+        for difference in &mut differences {
+            if difference.edit != Edit::Update && is_among(difference, self.resource.traits().provenance) {
+                difference.change = Change::Update;
+            }
+        }
+        differences
     }
 
     /// Refuses a replacement that must not or cannot happen. Otherwise says whether the old
@@ -131,10 +137,12 @@ impl Call<'_> {
         fresh_name: bool,
         phase: Phase,
     ) -> Result<bool> {
-        let has_name =
+        let Traits { name_outlives_delete: outlives, unique_by, .. } = self.resource.traits();
+        let named_in_id =
             self.declared.input_properties.values().any(|property| property.rules().change == Change::Rename);
-        let same_name = has_name && !fresh_name && differences.iter().all(|d| d.change != Change::Rename);
-        let outlives = self.resource.traits().name_outlives_delete;
+        let renames = |d: &Difference| d.change == Change::Rename || is_among(d, unique_by);
+        let same_name =
+            (named_in_id || !unique_by.is_empty()) && !fresh_name && !differences.iter().any(renames);
         let certain =
             differences.iter().filter(|difference| difference.change.replaces() && difference.certain);
         let paths: Vec<_> = certain.map(|difference| format!("`{}`", difference.path)).collect();
@@ -168,6 +176,10 @@ impl Call<'_> {
             .advise("Nothing was touched. Undo the change, run `pulumi up` and `pulumi refresh`, then make it again."),
         })
     }
+}
+
+fn is_among(difference: &Difference, inputs: &[&str]) -> bool {
+    difference.path.top().is_some_and(|name| inputs.contains(&name))
 }
 
 /// Inputs that have become secret while the stored outputs hold them in clear. Only an update

@@ -48,6 +48,12 @@ pub struct Traits {
     /// What a delete leaves keeps its name and immutable fields, so it cannot be replaced under
     /// the same name.
     pub name_outlives_delete: bool,
+    /// Inputs that are not part of the ID, yet that no two objects may have all in common. A
+    /// replacement that keeps them deletes first.
+    pub unique_by: &'static [&'static str],
+    /// Inputs that say where the content came from, which import cannot recover. Setting or
+    /// unsetting one replaces nothing.
+    pub provenance: &'static [&'static str],
 }
 
 impl Traits {
@@ -55,6 +61,8 @@ impl Traits {
         timeout: Duration::from_secs(20 * 60),
         read_lag: Duration::from_millis(500),
         name_outlives_delete: false,
+        unique_by: &[],
+        provenance: &[],
     };
 }
 
