@@ -1,5 +1,6 @@
 //! What every step of one operation shares: its deadline, its cancellation and its voice.
 
+mod meter;
 mod reporter;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +11,7 @@ use jiff::SignedDuration;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+pub use self::meter::{Meter, in_units};
 pub use self::reporter::{Message, Reporter, Severity};
 use crate::error::{Error, Result};
 

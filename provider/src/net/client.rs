@@ -2,18 +2,24 @@
 #![expect(clippy::disallowed_types, reason = "this is the one place that builds a client")]
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::BytesMut;
+use futures_util::stream::{self, StreamExt, TryStreamExt};
 use http::{Method, StatusCode, Uri};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
 use tokio::time::timeout;
 
 use super::failure::{self, proxy_refusal, root_cause};
 use super::proxy::Proxy;
 use super::trust::{Certificates, Trust};
-use super::{MAX_REPLY_BYTES, Request, Response, Route, Transport, TransportError};
+use super::{
+    Incoming, MAX_REPLY_BYTES, Outgoing, Request, Response, Route, Transport, TransportError, Unverified,
+};
 use crate::sync::lock;
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,6 +31,7 @@ struct Pool {
     /// The setting or variable that names the proxy.
     proxy: Option<&'static str>,
     tls: bool,
+    unverified: bool,
 }
 
 pub struct HttpClient {
@@ -36,16 +43,46 @@ pub struct HttpClient {
 #[async_trait]
 impl Transport for HttpClient {
     async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
+        read(self.execute(request.map(Into::into)).await?).await
+    }
+
+    async fn download(&self, request: Request) -> Result<http::Response<Incoming>, TransportError> {
+        let reply = http::Response::from(self.execute(request.map(Into::into)).await?);
+        Ok(reply.map(|body: reqwest::Body| body.into_data_stream().map_err(failure::classify).boxed()))
+    }
+
+    async fn upload(&self, request: http::Request<Outgoing>) -> Result<Response, TransportError> {
+        let body = |chunks: Outgoing| {
+            // The library wants a body that threads can share.
+            let chunks = Mutex::new(chunks);
+            let chunks = stream::poll_fn(move |task| lock(&chunks).poll_next_unpin(task));
+            reqwest::Body::wrap(StreamBody::new(chunks.map(|chunk| Ok::<_, Infallible>(Frame::data(chunk)))))
+        };
+        read(self.execute(request.map(body)).await?).await
+    }
+}
+
+impl HttpClient {
+    pub fn new(trust: Trust) -> Self {
+        Self { trust, pools: Mutex::default() }
+    }
+
+    async fn execute(
+        &self,
+        request: http::Request<reqwest::Body>,
+    ) -> Result<reqwest::Response, TransportError> {
         let route = request.extensions().get::<Route>().cloned();
         let route = route.ok_or_else(|| TransportError::Unusable("the request has no route".into()))?;
         let uri = request.uri().clone();
-        let client = self.pool(route.proxy(), uri.scheme_str() == Some("https"))?;
+        let (https, unverified) =
+            (uri.scheme_str() == Some("https"), request.extensions().get::<Unverified>());
+        let client = self.pool(route.proxy(), https, https && unverified.is_some())?;
         let sent = client.execute(request.try_into().map_err(failure::classify)?).await;
         match (sent, route.proxy()) {
             (Ok(reply), Some(proxy)) if reply.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED => {
                 Err(proxy_refusal(proxy, reply.status()))
             }
-            (Ok(reply), _) => read(reply).await,
+            (Ok(reply), _) => Ok(reply),
             (Err(error), Some(proxy)) if failure::wants_login(&error) => {
                 Err(proxy_refusal(proxy, StatusCode::PROXY_AUTHENTICATION_REQUIRED))
             }
@@ -55,33 +92,49 @@ impl Transport for HttpClient {
             (Err(error), _) => Err(failure::classify(error)),
         }
     }
-}
 
-impl HttpClient {
-    pub fn new(trust: Trust) -> Self {
-        Self { trust, pools: Mutex::default() }
-    }
-
-    fn pool(&self, proxy: Option<&Proxy>, https: bool) -> Result<reqwest::Client, TransportError> {
-        let tls = https || proxy.is_some_and(|proxy| proxy.url.scheme() == "https");
-        let pool = Pool { proxy: proxy.map(|proxy| proxy.origin), tls };
+    fn pool(
+        &self,
+        proxy: Option<&Proxy>,
+        https: bool,
+        unverified: bool,
+    ) -> Result<reqwest::Client, TransportError> {
+        let tls_proxy = proxy.is_some_and(|proxy| proxy.url.scheme() == "https");
+        if unverified && tls_proxy {
+            return Err(TransportError::Unusable(
+                "its certificate cannot go unverified behind an https:// proxy, whose own would too. Name its \
+                 authority in `caBundle`, or list it in `noProxy`."
+                    .into(),
+            ));
+        }
+        let tls = https || tls_proxy;
+        let pool = Pool { proxy: proxy.map(|proxy| proxy.origin), tls, unverified };
         let mut pools = lock(&self.pools);
         if let Some(client) = pools.get(&pool) {
             return Ok(client.clone());
         }
-        let roots = tls.then(|| self.trust.extra_roots()).transpose().map_err(TransportError::Unusable)?;
-        let client = build(proxy, roots).map_err(|error| TransportError::Unusable(root_cause(&error)))?;
+        let roots = (tls && !unverified)
+            .then(|| self.trust.extra_roots())
+            .transpose()
+            .map_err(TransportError::Unusable)?;
+        let client =
+            build(proxy, roots, unverified).map_err(|error| TransportError::Unusable(root_cause(&error)))?;
         Ok(pools.entry(pool).or_insert(client).clone())
     }
 }
 
 /// Without `extra_roots`, the client trusts nobody and loads no certificates.
-fn build(proxy: Option<&Proxy>, extra_roots: Option<Certificates>) -> reqwest::Result<reqwest::Client> {
+fn build(
+    proxy: Option<&Proxy>,
+    extra_roots: Option<Certificates>,
+    unverified: bool,
+) -> reqwest::Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("pulumi-steady/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
+        .tls_danger_accept_invalid_certs(unverified)
         .no_proxy();
     if let Some(Proxy { url, login, .. }) = proxy {
         let proxy = reqwest::Proxy::all(url.clone())?;

@@ -2,12 +2,14 @@
 
 mod client;
 mod create;
+mod download;
 mod failure;
 mod no_proxy;
 mod pages;
 mod proxy;
 mod retry;
 mod route;
+mod stream;
 mod token;
 mod trust;
 mod wait;
@@ -18,18 +20,21 @@ use std::time::Duration;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use futures_util::stream::{StreamExt, iter};
 use http::{HeaderValue, Uri};
 use tokio::time::{Instant, timeout};
 
 use self::client::HttpClient;
 pub use self::create::create_once;
+pub use self::download::{Download, FORBIDDEN, public_url};
 pub use self::pages::{Page, PageRequest, paged};
 pub use self::retry::{Retry, retry, retry_after};
 use self::route::Router;
 pub use self::route::{Metadata, Route};
+pub use self::stream::{Incoming, Outgoing};
 pub use self::token::{Issued, TokenCache};
 use self::trust::Trust;
-pub use self::wait::{Progress, confirm, wait_until};
+pub use self::wait::{Progress, confirm, meanwhile, wait_until};
 use crate::context::{Context, in_words};
 use crate::error::{Error, Kind, Result};
 use crate::run::{Run, Service};
@@ -51,7 +56,22 @@ pub trait Transport: Send + Sync {
     /// One exchange, with no retry, no redirect and no time limit, by the [`Route`] among the
     /// request's extensions.
     async fn exchange(&self, request: Request) -> Result<Response, TransportError>;
+
+    /// An exchange whose reply may be too large for memory.
+    async fn download(&self, request: Request) -> Result<http::Response<Incoming>, TransportError> {
+        Ok(self.exchange(request).await?.map(|body| iter([Ok(body)]).boxed()))
+    }
+
+    /// An exchange whose request may be too large for memory.
+    async fn upload(&self, request: http::Request<Outgoing>) -> Result<Response, TransportError> {
+        let (head, body) = request.into_parts();
+        self.exchange(Request::from_parts(head, body.collect::<Vec<_>>().await.concat().into())).await
+    }
 }
+
+/// Among a request's extensions, accepts any certificate from that request's host.
+#[derive(Clone, Copy)]
+pub struct Unverified;
 
 #[derive(Debug)]
 pub enum TransportError {
@@ -106,10 +126,22 @@ impl Network {
     pub async fn send(
         &self,
         cx: &Context,
-        mut request: Request,
+        request: Request,
         effect: Effect,
         limit: Duration,
     ) -> Result<Response> {
+        self.dispatch(cx, request, effect, limit, |request| self.transport.exchange(request)).await
+    }
+
+    /// Routes a request, has `exchange` carry it, and sorts what goes wrong.
+    async fn dispatch<B, F: Future<Output = Result<http::Response<B>, TransportError>>>(
+        &self,
+        cx: &Context,
+        mut request: Request,
+        effect: Effect,
+        limit: Duration,
+        exchange: impl FnOnce(Request) -> F,
+    ) -> Result<http::Response<B>> {
         cx.ensure_running()?;
         let route = match request.extensions().get() {
             Some(Metadata) => Route::Metadata,
@@ -128,7 +160,7 @@ impl Network {
         let host = format!("{host} ({route})");
         let unclear = |problem: String| Error::new(effect.unclear(), problem);
 
-        let result = match cx.until_stopped(timeout(limit, self.transport.exchange(request))).await {
+        let result = match cx.until_stopped(timeout(limit, exchange(request))).await {
             Ok(Ok(Ok(response))) => Ok(response),
             Ok(Ok(Err(TransportError::Unreachable(cause)))) => {
                 let error = Error::new(Kind::Transient, format!("cannot connect to {host}: {cause}"));

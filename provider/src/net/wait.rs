@@ -59,3 +59,23 @@ where
     })
     .await
 }
+
+/// Runs `beat` at every `interval` for as long as `work` takes.
+pub async fn meanwhile<T, F: Future<Output = ()>>(
+    work: impl Future<Output = T>,
+    interval: Duration,
+    beat: impl Fn() -> F,
+) -> T {
+    let beating = async {
+        loop {
+            sleep(interval).await;
+            // One that hangs must not hold up the next.
+            let _ = tokio::time::timeout(interval, beat()).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        output = work => output,
+        never = beating => never,
+    }
+}
