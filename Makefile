@@ -3,6 +3,7 @@ TOOLS ?= .tools
 PYTHON ?= python3
 ENGINE ?= $(if $(shell command -v pulumi),installed,oldest)
 PYTEST_ARGS ?=
+OVA_MIB ?= 5120
 
 override TOOLS := $(abspath $(TOOLS))
 VENV := $(TOOLS)/venv/bin
@@ -12,7 +13,7 @@ SDK_GEN = target/debug/steady-sdk-gen
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
 INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
-	install-pulumi-codegen install-node install-tinyproxy
+	install-pulumi-codegen install-node install-tinyproxy install-vcsim
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
@@ -58,14 +59,17 @@ test: test-rust test-python ## Run the Rust tests, then the Python tests with th
 test-rust:
 	cargo test --workspace --locked
 
-test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-pulumi
+test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi
 	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest'
 
-test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
+test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
 	$(PYTEST) --pulumi=newest -m 'engine or newest'
 
 sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the options
 	target/debug/sweep $(SWEEP)
+
+bench-ova: build install-venv ## Compare an OVA import with curl in time and memory (OVA_MIB=5120)
+	PYTHONPATH=tests/python "$(VENV)/python" tools/bench_ova.py --mib=$(OVA_MIB)
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 

@@ -93,6 +93,11 @@ def install_newest_pulumi(folder: Path) -> None:
             (folder / "bin" / host.name).symlink_to(host)
 
 
+def install_vcsim(folder: Path) -> None:
+    go = find_program(["go"], "the vSphere tests need Go to build vcsim (https://go.dev/dl/)")
+    run(go, "build", "-trimpath", "-o", folder / "vcsim", ".", cwd=HERE / "vcsim", CGO_ENABLED="0")
+
+
 def install_codegen(folder: Path) -> None:
     build_go_tool(HERE / "pulumi-newest", folder, "./codegen")
 
@@ -149,6 +154,7 @@ TOOLS = {
     ),
     "node": Tool(NODE_PINS, install_node_tools),
     "tinyproxy": Tool([], install_tinyproxy),
+    "vcsim": Tool([*go_pins("vcsim"), HERE / "vcsim" / "main.go"], install_vcsim),
 }
 
 

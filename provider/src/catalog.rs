@@ -7,6 +7,7 @@ use crate::gcp::kms;
 use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Erased};
 use crate::resource::{Function, Listable, Resource};
 use crate::types::Declared;
+use crate::vsphere;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -41,6 +42,12 @@ impl Catalog {
             .function::<kms::functions::GetSecret>()
             .function::<kms::functions::GetSecretAsymmetric>()
             .function::<kms::functions::GetSecretCiphertext>()
+            .resource::<vsphere::ContentLibrary>()
+            .resource::<vsphere::ContentLibraryItem>()
+            .function::<vsphere::GetContentLibrary>()
+            .function::<vsphere::GetContentLibraryItem>()
+            .function::<vsphere::GetDatacenter>()
+            .function::<vsphere::GetDatastore>()
     }
 
     /// Replaces any earlier implementation of the same token.

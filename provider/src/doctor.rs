@@ -15,6 +15,7 @@ use crate::lifecycle::{Provider, Schema};
 use crate::net::{Effect, Network};
 use crate::run::Run;
 use crate::value::{Object, Value};
+use crate::vsphere;
 
 const EXAMINATION_TIMEOUT: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,6 +35,7 @@ pub async fn examine(provider: &Provider, url: Option<&str>, settings: &[String]
         }
         None => {
             exam.cloud("Google Cloud", gcp::doctor::is_configured, gcp::doctor::examine).await;
+            exam.cloud("vSphere", vsphere::doctor::is_configured, vsphere::doctor::examine).await;
         }
     }
     if exam.findings.lines.is_empty() {

@@ -19,6 +19,7 @@ pub mod takeover;
 pub mod types;
 pub mod urn;
 pub mod value;
+pub mod vsphere;
 
 mod files;
 mod sync;

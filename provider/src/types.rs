@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use crate::format::{Base64, Endpoint, Format, Timeout};
 use crate::gcp::formats::*;
 use crate::value::Field;
+use crate::vsphere::formats::*;
 
 /// The inputs of a resource, or the arguments of a function.
 pub trait Declared: DeserializeOwned + Send + Sync + 'static {

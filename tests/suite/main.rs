@@ -9,6 +9,7 @@ mod retries;
 mod round_trips;
 mod routing;
 mod takeover;
+mod vsphere;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -124,8 +124,9 @@ fn hostile_text_in_an_imported_id_finds_nothing() {
 }
 
 #[track_caller]
+/// A download is exempt: there, the input is itself the address.
 fn assert_no_traversal(trial: &Trial) {
-    for request in trial.sim.requests() {
+    for request in trial.sim.requests().into_iter().filter(|request| request.service != "images") {
         assert!(!request.path.split('/').any(|segment| segment == ".."), "{}", request.path);
         assert!(request.parameter("b").is_none() && request.header("b").is_none(), "{request:?}");
     }

@@ -26,17 +26,24 @@ def secret(value: object) -> Json:
 
 
 class Plugin:
-    def __init__(self, arguments: Sequence[str], env: Mapping[str, str], log: Path) -> None:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        env: Mapping[str, str],
+        log: Path,
+        program: Path | None = None,
+    ) -> None:
         self._log = log
         with log.open("wb") as stderr:
             self._process = subprocess.Popen(
-                [built("pulumi-resource-steady"), *arguments],
+                [program or built("pulumi-resource-steady"), *arguments],
                 env=env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
             )
         assert self._process.stdout
+        self.pid = self._process.pid
         self.port = int(self._process.stdout.readline())
         self._channel = grpc.insecure_channel(f"127.0.0.1:{self.port}", CHANNEL)
         self.stub = ResourceProviderStub(self._channel)

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.paths import TOOLS, require
@@ -9,14 +10,23 @@ from harness.process import Process, wait_until
 
 
 class Tinyproxy:
-    def __init__(self, folder: Path, login: tuple[str, str] | None = None) -> None:
+    """`names` maps host names that only the proxy knows to loopback addresses with their ports."""
+
+    def __init__(
+        self,
+        folder: Path,
+        login: tuple[str, str] | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> None:
         program = require(TOOLS / "tinyproxy" / "usr" / "bin" / "tinyproxy", "install-tinyproxy")
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.address = f"127.0.0.1:{port}"
         self._log = folder / "log"
         self._log.touch()
-        (folder / "allowed").write_text("^127\\.0\\.0\\.1$\n")
+        names = names or {}
+        allowed = (host.replace(".", "\\.") for host in ["127.0.0.1", *names])
+        (folder / "allowed").write_text("".join(f"^{host}$\n" for host in allowed))
         directives = [
             f"Port {port}",
             "Listen 127.0.0.1",
@@ -26,6 +36,7 @@ class Tinyproxy:
             f'Filter "{folder / "allowed"}"',
             "FilterDefaultDeny Yes",
             f"BasicAuth {' '.join(login)}" if login else "",
+            *(f'Upstream http {address} "{name}"' for name, address in names.items()),
         ]
         (folder / "conf").write_text("\n".join(directives) + "\n")
         self._process = Process([program, "-d", "-c", folder / "conf"], {}, folder, folder)

@@ -2,9 +2,10 @@
 
 pub mod gcp_kms;
 pub mod gcp_kms_iam;
+pub mod vsphere;
 
 use crate::conformance::Case;
 
 pub fn all() -> Vec<Case> {
-    [gcp_kms::cases(), gcp_kms_iam::cases()].concat()
+    [gcp_kms::cases(), gcp_kms_iam::cases(), vsphere::cases()].concat()
 }

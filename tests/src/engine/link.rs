@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value as Json, json};
 use steady_provider::catalog::Catalog;
 use steady_provider::context::Message;
 use steady_provider::grpc::{Engine, Plugin};
 use steady_provider::lifecycle::Provider;
-use steady_provider::net::{Request, Response, Transport, TransportError};
+use steady_provider::net::{Incoming, Outgoing, Request, Response, Transport, TransportError};
 use steady_provider::platform::Platform;
-use steady_sim::{Delivery, Simulator, google};
+use steady_sim::{Delivery, Simulator, google, vsphere};
 
 /// Everything that a provider process is started with.
 #[derive(Clone)]
@@ -20,15 +22,28 @@ pub struct Setup {
     pub config: Json,
     pub environment: BTreeMap<String, String>,
     pub catalog: fn() -> Catalog,
+    /// How long each piece of an upload takes.
+    pub upload_pace: Duration,
 }
 
 impl Setup {
     /// Credentials that need no request, so that the log holds the resources' own only.
     pub fn new(sim: &Simulator) -> Self {
-        let variables =
-            [("GOOGLE_OAUTH_ACCESS_TOKEN", google::ACCESS_TOKEN), ("GOOGLE_PROJECT", google::PROJECT)];
+        let variables = [
+            ("GOOGLE_OAUTH_ACCESS_TOKEN", google::ACCESS_TOKEN),
+            ("GOOGLE_PROJECT", google::PROJECT),
+            ("VSPHERE_SERVER", "vcenter.example"),
+            ("VSPHERE_USER", vsphere::USER),
+            ("VSPHERE_PASSWORD", vsphere::PASSWORD),
+        ];
         let environment = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { sim: sim.clone(), config: json!({}), environment, catalog: Catalog::standard }
+        Self {
+            sim: sim.clone(),
+            config: json!({}),
+            environment,
+            catalog: Catalog::standard,
+            upload_pace: Duration::ZERO,
+        }
     }
 
     /// Credentials whose tokens are fetched, and can be fetched again.
@@ -43,14 +58,14 @@ impl Setup {
         let sim = self.sim.clone();
         let platform = Platform {
             environment: self.environment.clone().into_iter().collect(),
-            transport: Some(Arc::new(Link(sim.clone()))),
+            transport: Some(Arc::new(Link(sim.clone(), self.upload_pace))),
             clock: Arc::new(move || sim.now()),
         };
         Plugin::new(Provider::new((self.catalog)(), platform), Some(transcript))
     }
 }
 
-struct Link(Simulator);
+struct Link(Simulator, Duration);
 
 #[async_trait]
 impl Transport for Link {
@@ -60,6 +75,24 @@ impl Transport for Link {
             Delivery::Dropped => Err(TransportError::Broken("connection closed".into())),
             Delivery::Truncated(_) => Err(TransportError::Broken("the body ended early".into())),
         }
+    }
+
+    async fn download(&self, request: Request) -> Result<http::Response<Incoming>, TransportError> {
+        let broken = || TransportError::Broken("connection closed".into());
+        match self.0.handle(request).await {
+            Delivery::Response(whole) => Ok(whole.map(|body| stream::iter([Ok(body)]).boxed())),
+            Delivery::Truncated(half) => Ok(half.map(|body| stream::iter([Ok(body), Err(broken())]).boxed())),
+            Delivery::Dropped => Err(broken()),
+        }
+    }
+
+    async fn upload(&self, request: http::Request<Outgoing>) -> Result<Response, TransportError> {
+        let ((head, mut pieces), mut body) = (request.into_parts(), Vec::new());
+        while let Some(piece) = pieces.next().await {
+            tokio::time::sleep(self.1).await;
+            body.extend_from_slice(&piece);
+        }
+        self.exchange(Request::from_parts(head, body.into())).await
     }
 }
 

@@ -1,0 +1,3 @@
+name: vsphere-python
+description: An OVA imported by URL into a vSphere content library
+runtime: python

@@ -1,0 +1,154 @@
+//! Reading, finding and deleting libraries and items.
+
+use std::time::Duration;
+
+use http::Method;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::Vcenter;
+use super::call::Call;
+use super::errors::BARE_NOT_FOUND;
+use super::formats::ContentId;
+use super::wire::{Item, Library};
+use crate::context::Context;
+use crate::error::{Error, OrGone, Result};
+use crate::net::confirm;
+use crate::resource::{Deletion, Facts, Traits};
+
+pub const READ_LAG: Duration = Traits::DEFAULT.read_lag;
+
+pub fn parse_id(text: &str) -> Result<ContentId> {
+    text.parse().map_err(|problem| Error::permanent(format!("the ID {problem}")))
+}
+
+/// vCenter never gives an ID out again, so it is the object's identity.
+pub fn facts(id: &ContentId) -> Facts {
+    Facts { identity: Some(id.to_string()), ..Facts::default() }
+}
+
+/// vCenter gives an empty text for one that was never set.
+pub fn text(value: &Option<String>) -> Option<String> {
+    value.clone().filter(|text| !text.is_empty())
+}
+
+/// The route that writes to a library of this kind.
+pub fn library_route(subscribed: bool) -> &'static str {
+    if subscribed { "subscribed-library" } else { "local-library" }
+}
+
+fn all_libraries() -> Call {
+    Call::content(Method::GET, "library", "list the libraries")
+}
+
+fn all_items() -> Call {
+    Call::content(Method::POST, "library/item?action=find", "list the items").searching(json!({}))
+}
+
+impl Vcenter {
+    pub(super) async fn library(&self, cx: &Context, id: &ContentId) -> Result<Option<Library>> {
+        let call = Call::content(Method::GET, "library/{}", format!("read library {id}")).id(id);
+        self.or_absent(cx, self.call(cx, call).await, id, all_libraries).await
+    }
+
+    pub(super) async fn item(&self, cx: &Context, id: &ContentId) -> Result<Option<Item>> {
+        let call = Call::content(Method::GET, "library/item/{}", format!("read item {id}")).id(id);
+        self.or_absent(cx, self.call(cx, call).await, id, all_items).await
+    }
+
+    pub(super) async fn delete_library(
+        &self,
+        cx: &Context,
+        id: &ContentId,
+        subscribed: bool,
+    ) -> Result<Deletion> {
+        let route = format!("{}/{{}}", library_route(subscribed));
+        self.delete(
+            cx,
+            Call::content(Method::DELETE, &route, format!("delete library {id}")),
+            id,
+            all_libraries,
+        )
+        .await
+    }
+
+    pub(super) async fn delete_item(&self, cx: &Context, id: &ContentId) -> Result<Deletion> {
+        let call = Call::content(Method::DELETE, "library/item/{}", format!("delete item {id}"));
+        self.delete(cx, call, id, all_items).await
+    }
+
+    /// Ignores case, as vCenter does.
+    pub(super) async fn libraries_named(
+        &self,
+        cx: &Context,
+        name: &str,
+    ) -> Result<Vec<(ContentId, Library)>> {
+        let call = Call::content(Method::POST, "library?action=find", format!("look for library `{name}`"));
+        let mut found = Vec::new();
+        for id in self.list(cx, call.searching(json!({ "name": name }))).await? {
+            found.extend(self.library(cx, &id).await?.map(|library| (id, library)));
+        }
+        Ok(found)
+    }
+
+    /// Ignores case, as vCenter does.
+    pub(super) async fn items_named(
+        &self,
+        cx: &Context,
+        library: &ContentId,
+        name: &str,
+    ) -> Result<Vec<(ContentId, Item)>> {
+        let call = Call::content(Method::POST, "library/item?action=find", format!("look for item `{name}`"));
+        let mut found = Vec::new();
+        for id in self.list(cx, call.searching(json!({ "library_id": library, "name": name }))).await? {
+            found.extend(self.item(cx, &id).await?.map(|item| (id, item)));
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn items_in(&self, cx: &Context, library: &ContentId) -> Result<Vec<ContentId>> {
+        let action = format!("list the items of library {library}");
+        self.list(cx, Call::content(Method::GET, "library/item?library_id={}", action).id(library)).await
+    }
+
+    pub(super) async fn has_files(&self, cx: &Context, item: &ContentId) -> Result<bool> {
+        let look = || async {
+            let call =
+                Call::content(Method::GET, "library/item/{}/file", format!("list the files of item {item}"));
+            let files =
+                self.list::<IgnoredAny>(cx, call.on_rest("library/item/file?library_item_id={}").id(item));
+            Ok(files.await.or_gone()?.is_some_and(|files| !files.is_empty()))
+        };
+        confirm(cx, READ_LAG, |has_files| !has_files, look).await
+    }
+
+    async fn delete(
+        &self,
+        cx: &Context,
+        call: Call,
+        id: &ContentId,
+        everything: fn() -> Call,
+    ) -> Result<Deletion> {
+        let deleted = self.call::<IgnoredAny>(cx, call.id(id)).await;
+        Ok(self.or_absent(cx, deleted, id, everything).await?.map_or(Deletion::Absent, |_| Deletion::Done))
+    }
+
+    /// A not-found that lacks the API's own words counts only if the API's list agrees with it.
+    async fn or_absent<T>(
+        &self,
+        cx: &Context,
+        reply: Result<T>,
+        id: &ContentId,
+        everything: fn() -> Call,
+    ) -> Result<Option<T>> {
+        match reply {
+            Err(error) if error.has_code(BARE_NOT_FOUND) => {
+                match self.list::<ContentId>(cx, everything()).await {
+                    Ok(listed) if !listed.contains(id) => Ok(None),
+                    _ => Err(error),
+                }
+            }
+            reply => reply.or_gone(),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! vSphere's strings with a meaning.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use url::Url;
+
+pub use super::source::Checksum;
+use crate::format::{Endpoint, Text, serde_as_text};
+
+serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum);
+
+/// A host, which is reached over https unless the text says otherwise.
+#[derive(Debug, Clone, PartialEq)]
+pub struct VcenterAddress(pub Url);
+
+impl Text for VcenterAddress {}
+
+impl FromStr for VcenterAddress {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let scheme = if text.contains("://") { "" } else { "https://" };
+        let url = format!("{scheme}{text}").parse::<Endpoint>().ok().map(|endpoint| endpoint.url().clone());
+        // What people copy from a browser or from govc's settings.
+        let mut url = url
+            .filter(|url| matches!(url.path(), "/" | "/sdk/" | "/ui/"))
+            .ok_or("must be a host name or address, with a port if it is not 443")?;
+        url.set_path("");
+        Ok(Self(url))
+    }
+}
+
+impl Display for VcenterAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.origin().ascii_serialization())
+    }
+}
+
+/// The ID of a library or an item.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ContentId(String);
+
+impl Text for ContentId {}
+
+impl FromStr for ContentId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let id = text.trim().to_ascii_lowercase();
+        match !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            true => Ok(Self(id)),
+            false => Err("must be the UUID that vCenter gave the object".into()),
+        }
+    }
+}
+
+impl Display for ContentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ItemType {
+    Ovf,
+    Iso,
+    VmTemplate,
+    /// vCenter may or may not keep the word.
+    File(String),
+}
+
+impl Default for ItemType {
+    fn default() -> Self {
+        Self::File("file".into())
+    }
+}
+
+impl Text for ItemType {
+    fn same(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    fn is_complete(&self) -> bool {
+        !matches!(self, Self::File(_))
+    }
+}
+
+impl FromStr for ItemType {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(match text.trim().to_lowercase().as_str() {
+            "ovf" => Self::Ovf,
+            "iso" => Self::Iso,
+            "vm-template" => Self::VmTemplate,
+            "" => Self::default(),
+            other => Self::File(other.into()),
+        })
+    }
+}
+
+impl Display for ItemType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ovf => "ovf",
+            Self::Iso => "iso",
+            Self::VmTemplate => "vm-template",
+            Self::File(word) => word,
+        })
+    }
+}
+
+/// Where an item's content comes from. Its text may hold credentials.
+#[derive(Clone)]
+pub struct FileSource {
+    text: String,
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Place {
+    Web(Url),
+    Local(String),
+    /// A `ds://` address, which only vCenter can read.
+    Datastore(Url),
+}
+
+impl Text for FileSource {}
+
+impl PartialEq for FileSource {
+    fn eq(&self, other: &Self) -> bool {
+        self.place == other.place
+    }
+}
+
+impl FromStr for FileSource {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (text, problem) = (text.trim().to_owned(), "must be an http or https URL, or a local path");
+        if !text.contains("://") && !text.is_empty() {
+            return Ok(Self { place: Place::Local(text.clone()), text });
+        }
+        let url = Url::parse(&text).map_err(|_| problem)?;
+        let place = match url.scheme() {
+            "http" | "https" => Place::Web(url),
+            "ds" => Place::Datastore(url),
+            "file" => Place::Local(url.to_file_path().map_err(|()| problem)?.to_string_lossy().into_owned()),
+            _ => return Err(problem.into()),
+        };
+        Ok(Self { text, place })
+    }
+}
+
+impl Display for FileSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_may_be_written_as_people_copy_it() {
+        for text in ["vc.example", " VC.example:443 ", "https://vc.example/", "https://vc.example/sdk"] {
+            assert_eq!(text.parse::<VcenterAddress>().unwrap().to_string(), "https://vc.example");
+        }
+        for text in ["", "user:pw@vc.example", "ftp://vc.example", "vc.example/folder"] {
+            assert!(text.parse::<VcenterAddress>().is_err(), "{text}");
+        }
+    }
+}

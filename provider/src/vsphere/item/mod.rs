@@ -1,0 +1,269 @@
+//! An item of a content library.
+
+mod pull;
+mod push;
+mod session;
+
+use std::time::Duration;
+
+use http::Method;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use url::Url;
+
+use self::session::Session;
+use super::Vcenter;
+use super::api::{READ_LAG, facts, parse_id, text};
+use super::call::Call;
+use super::errors::ALREADY_EXISTS;
+use super::formats::{ContentId, ItemType, Place};
+use super::source::{Fetcher, File, file_name};
+use crate::context::Context;
+use crate::error::{Error, Kind, Result};
+use crate::net::{confirm, create_once};
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+};
+use crate::types::Settings;
+use crate::types::vsphere::{ContentLibraryItemInputs as Inputs, ContentLibraryItemOutputs as Outputs};
+use crate::value::{Properties, Value};
+
+const LONGEST_NAME: usize = 80;
+const LONGEST_DESCRIPTION: usize = 2000;
+
+/// How long a failed import may take to remove what it made, also after a deadline or Cancel.
+const TIDYING_TIME: Duration = Duration::from_secs(20);
+
+pub struct ContentLibraryItem;
+
+type ItemOp<'a> = Op<'a, ContentLibraryItem>;
+
+impl Resource for ContentLibraryItem {
+    type Inputs = Inputs;
+    type Api = Vcenter;
+    type Id = ContentId;
+
+    const TRAITS: Traits = Traits {
+        // A transfer that stands still fails long before this.
+        timeout: Duration::from_hours(12),
+        unique_by: &[Inputs::LIBRARY_ID.name, Inputs::NAME.name],
+        provenance: &[Inputs::FILE_URL.name, Inputs::CHECKSUM.name],
+        ..Traits::DEFAULT
+    };
+
+    fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {
+        parse_id(text)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        for (field, longest) in [(Inputs::NAME, LONGEST_NAME), (Inputs::DESCRIPTION, LONGEST_DESCRIPTION)] {
+            let text = inputs.values.get(field.name).and_then(Value::as_str);
+            if text.is_some_and(|text| text.chars().count() > longest) {
+                problems.with(field, format!("may have at most {longest} characters"));
+            }
+        }
+        let Some(source) = inputs.get(Inputs::FILE_URL) else { return };
+        let (kind, pull) = (inputs.get(Inputs::TYPE), inputs.get(Inputs::PULL) == Some(true));
+        match source.place {
+            Place::Local(_) if pull => {
+                problems.with(Inputs::PULL, "needs a URL, and `fileUrl` is a local path")
+            }
+            Place::Datastore(_)
+                if !pull && (inputs.is_unset(Inputs::PULL) || inputs.get(Inputs::PULL).is_some()) =>
+            {
+                problems.with(Inputs::FILE_URL, "is on a datastore, so it needs `pull`");
+            }
+            _ => {}
+        }
+        if pull && kind == Some(ItemType::Ovf) && inputs.get(Inputs::CHECKSUM).is_some() {
+            problems.with(Inputs::CHECKSUM, "cannot be verified for an OVF package that vCenter pulls");
+        }
+        if kind == Some(ItemType::VmTemplate) {
+            problems.with(Inputs::TYPE, "cannot be `vm-template` for an item that is made from a file");
+        }
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        Some(format!(
+            "replacing this item deletes {}. If the new item has the same name and library, the old one goes \
+             first; under a new name, it stays until the import has succeeded",
+            prior.id
+        ))
+    }
+
+    async fn create(op: &ItemOp<'_>, want: &Inputs) -> Result<StateOf<Self>> {
+        let name = generated(&want.name)?;
+        ensure_room(op, &want.library_id, &name).await?;
+        let content = Content::prepare(op, want, &name).await?;
+
+        let id = create_empty(op, want, &name).await?;
+        let (library_id, description) = (want.library_id.clone(), want.description.clone());
+        let outputs = Outputs { library_id, name, description, r#type: want.r#type.clone() };
+        let state = State { facts: facts(&id), id, outputs };
+        op.exists(&state)?;
+
+        let error = match content.import(op, &state.id, want).await {
+            // If this look fails, the content is too dear to throw away.
+            Ok(()) if op.api.has_files(op.cx, &state.id).await? => return Ok(state),
+            Ok(()) => still_empty(),
+            Err(error) => error,
+        };
+        if let Err(stuck) = op.api.delete_item(&tidying(op.cx), &state.id).await {
+            return Err(error.advise(format!("The empty item could not be removed: {stuck}")));
+        }
+        op.forget();
+        Err(error)
+    }
+
+    async fn read(op: &ItemOp<'_>, id: &ContentId, _prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+        let Some(item) = op.api.item(op.cx, id).await? else { return Ok(Reading::Absent) };
+        let mut facts = facts(id);
+        if !op.api.has_files(op.cx, id).await? {
+            facts.drift = Some("the item has no files; `pulumi up` imports `fileUrl` into it".into());
+        }
+        let (description, r#type) = (text(&item.description), item.kind.unwrap_or_default());
+        let outputs = Outputs { library_id: item.library_id, name: item.name, description, r#type };
+        Ok(Reading::Live(State { id: id.clone(), outputs, facts }))
+    }
+
+    async fn update(
+        op: &ItemOp<'_>,
+        mut live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let (id, want) = (&live.id, &change.want);
+        let name = generated(&want.name)?;
+        if change.touches(Inputs::NAME) || change.touches(Inputs::DESCRIPTION) {
+            let spec = json!({ "name": name, "description": want.description.clone().unwrap_or_default() });
+            let call = Call::content(Method::PATCH, "library/item/{}", format!("update item {id}"));
+            op.api.call::<IgnoredAny>(op.cx, call.id(id).body("update_spec", spec)).await?;
+            (live.outputs.name, live.outputs.description) = (name.clone(), want.description.clone());
+        }
+        if live.facts.drift.take().is_some() {
+            Content::prepare(op, want, &name).await?.import(op, id, want).await?;
+            if !op.api.has_files(op.cx, id).await? {
+                return Err(still_empty());
+            }
+        }
+        Ok(live)
+    }
+
+    async fn delete(op: &ItemOp<'_>, id: &ContentId, _prior: &Prior) -> Result<Deletion> {
+        op.api.delete_item(op.cx, id).await
+    }
+}
+
+/// What is to go into an item.
+enum Content {
+    /// On this machine, and verified.
+    Push(Vec<File>),
+    Pull {
+        url: Url,
+        name: String,
+    },
+}
+
+impl Content {
+    async fn prepare(op: &ItemOp<'_>, want: &Inputs, item_name: &str) -> Result<Self> {
+        let source =
+            want.file_url.as_ref().ok_or_else(|| Error::permanent("`fileUrl` is needed to fill the item"))?;
+        let name = file_name(&source.place, &want.r#type, item_name);
+        let fetcher = Fetcher::new(op.cx, op.run, source)?;
+        Ok(match &source.place {
+            Place::Web(url) | Place::Datastore(url) if want.pull == Some(true) => {
+                Self::Pull { url: url.clone(), name }
+            }
+            _ if want.r#type == ItemType::Ovf => {
+                Self::Push(fetcher.package(name, want.checksum.as_ref()).await?)
+            }
+            _ => Self::Push(vec![fetcher.file(name, want.checksum.as_ref()).await?]),
+        })
+    }
+
+    async fn import(&self, op: &ItemOp<'_>, item: &ContentId, want: &Inputs) -> Result<()> {
+        let session = Session::open(&op.api, op.cx, item).await?;
+        let transfer = async {
+            match self {
+                Self::Push(files) => push::push(&session, files).await,
+                Self::Pull { url, name } => pull::pull(&session, url, name, want.checksum.as_ref()).await,
+            }
+        };
+        let imported = session.keeping_alive(transfer).await;
+        let Err(error) = imported else { return Ok(()) };
+        // A finished session expires too, perhaps before its last reply has been seen.
+        if error.kind == Kind::Gone && op.api.has_files(op.cx, item).await? {
+            return Ok(());
+        }
+        session.abandon(&tidying(op.cx)).await;
+        Err(error)
+    }
+}
+
+/// Fails before a long download, not after it.
+async fn ensure_room(op: &ItemOp<'_>, library: &ContentId, name: &str) -> Result<()> {
+    let look = || op.api.library(op.cx, library);
+    match confirm(op.cx, READ_LAG, Option::is_none, look).await? {
+        None => {
+            return Err(
+                Error::permanent(format!("there is no library {library}")).advise("Check `libraryId`.")
+            );
+        }
+        Some(found) if found.is_subscribed() => {
+            return Err(Error::permanent(format!(
+                "library `{}` is subscribed, so it takes no items",
+                found.name
+            )));
+        }
+        Some(_) => {}
+    }
+    match op.api.items_named(op.cx, library, name).await?.iter().find(|(_, item)| item.name == name) {
+        Some((id, _)) => Err(name_taken(op, id, name).await),
+        None => Ok(()),
+    }
+}
+
+async fn name_taken(op: &ItemOp<'_>, id: &ContentId, name: &str) -> Error {
+    let mut error = op.name_taken(id, None).during(format!("item `{name}`"));
+    if matches!(op.api.has_files(op.cx, id).await, Ok(false)) {
+        error.message += "\n- It has no files: an import is under way, or was killed. Once you have imported the \
+                          item, `pulumi up` fills it.";
+    }
+    error
+}
+
+async fn create_empty(op: &ItemOp<'_>, want: &Inputs, name: &str) -> Result<ContentId> {
+    let library = &want.library_id;
+    let spec =
+        json!({ "library_id": library, "name": name, "description": want.description, "type": want.r#type });
+    let call = Call::content(Method::POST, "library/item", format!("create item `{name}`")).creating(spec)?;
+    let find = |cx: Context| async move {
+        for (id, item) in op.api.items_named(&cx, library, name).await? {
+            if item.name == name
+                && text(&item.description) == want.description
+                && !op.api.has_files(&cx, &id).await?
+            {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    };
+    match create_once(op.cx, format!("item `{name}`"), READ_LAG, || op.api.attempt(op.cx, &call), find).await
+    {
+        Err(error) if error.has_code(ALREADY_EXISTS) => {
+            Err(match op.api.items_named(op.cx, library, name).await?.first() {
+                Some((id, _)) => name_taken(op, id, name).await,
+                None => error,
+            })
+        }
+        created => created,
+    }
+}
+
+fn tidying(cx: &Context) -> Context {
+    Context::new(TIDYING_TIME, Default::default(), cx.report.clone())
+}
+
+fn still_empty() -> Error {
+    Error::permanent("vCenter reported success, but the item has no files")
+        .advise("Look for the cause in vCenter's tasks and in the datastore's free space.")
+}

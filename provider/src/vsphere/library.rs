@@ -1,0 +1,279 @@
+//! A content library: local, published or subscribed.
+
+use http::Method;
+use serde::de::IgnoredAny;
+use serde_json::{Value as Json, json};
+
+use super::Vcenter;
+use super::api::{READ_LAG, facts, library_route, parse_id, text};
+use super::call::Call;
+use super::errors::INVALID_ARGUMENT;
+use super::formats::ContentId;
+use super::wire::Library;
+use crate::context::Context;
+use crate::error::{Error, OrGone, Result};
+use crate::net::{confirm, create_once};
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+};
+use crate::types::Settings;
+use crate::types::vsphere::{
+    AuthenticationMethod, ContentLibraryInputs as Inputs, ContentLibraryOutputs as Outputs,
+    ContentLibraryPublication as Publication, ContentLibrarySubscription as Subscription,
+};
+use crate::value::Properties;
+
+/// The only name that vCenter takes from a subscriber.
+const PUBLISHER_USER: &str = "vcsp";
+
+pub struct ContentLibrary;
+
+impl Resource for ContentLibrary {
+    type Inputs = Inputs;
+    type Api = Vcenter;
+    type Id = ContentId;
+
+    const TRAITS: Traits = Traits { unique_by: &[Inputs::NAME.name], ..Traits::DEFAULT };
+
+    fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {
+        parse_id(text)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        if inputs.get(Inputs::STORAGE_BACKINGS).is_some_and(|backings| backings.len() != 1) {
+            problems.with(Inputs::STORAGE_BACKINGS, "must name exactly one datastore");
+        }
+        let Some(publication) = inputs.get(Inputs::PUBLICATION) else { return };
+        if inputs.get(Inputs::SUBSCRIPTION).is_some() {
+            problems.with(Inputs::PUBLICATION, "cannot be combined with `subscription`");
+        }
+        if publication.username.is_some_and(|name| name != PUBLISHER_USER) {
+            problems.with(Inputs::PUBLICATION, format!("can have no `username` but `{PUBLISHER_USER}`"));
+        }
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let name = &generated(&want.name)?;
+        // vCenter would allow a namesake, and look-ups could then find neither.
+        if let Some((id, _)) =
+            op.api.libraries_named(op.cx, name).await?.iter().find(|(_, it)| it.name == *name)
+        {
+            return Err(op.name_taken(id, None).during(format!("library `{name}`")));
+        }
+        let subscribed = want.subscription.is_some();
+        let backings =
+            want.storage_backings.iter().map(|id| json!({ "type": "DATASTORE", "datastore_id": id }));
+        let call = Call::content(Method::POST, library_route(subscribed), format!("create library `{name}`"))
+            .creating(json!({
+                "name": name,
+                "description": want.description,
+                "type": if subscribed { "SUBSCRIBED" } else { "LOCAL" },
+                "storage_backings": backings.collect::<Json>(),
+                "publish_info": want.publication.as_ref().map(publish_info),
+                "subscription_info": want.subscription.as_ref().map(subscription_info),
+            }))?;
+        let is_ours = |it: &Library| {
+            (&it.name, text(&it.description), it.datastores())
+                == (name, want.description.clone(), want.storage_backings.clone())
+        };
+        let find = |cx: Context| async move {
+            Ok(op
+                .api
+                .libraries_named(&cx, name)
+                .await?
+                .into_iter()
+                .find(|(_, it)| is_ours(it))
+                .map(|(id, _)| id))
+        };
+        let id =
+            create_once(op.cx, format!("library `{name}`"), READ_LAG, || op.api.attempt(op.cx, &call), find)
+                .await?;
+
+        let mut state = State { facts: facts(&id), id, outputs: as_declared(want, name) };
+        op.exists(&state)?;
+        state.outputs = read_back(op, &state.id, want, |_| false).await?;
+        Ok(state)
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &ContentId,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let Some(library) = op.api.library(op.cx, id).await? else { return Ok(Reading::Absent) };
+        let publication = prior.and_then(|prior| prior.outputs.get(Outputs::PUBLICATION));
+        let subscription = prior.and_then(|prior| prior.outputs.get(Outputs::SUBSCRIPTION));
+        let outputs = outputs(library, publication.as_ref(), subscription.as_ref());
+        Ok(Reading::Live(State { id: id.clone(), outputs, facts: facts(id) }))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let (id, want) = (&live.id, &change.want);
+        let publication = change.touches(Inputs::PUBLICATION).then(|| match &want.publication {
+            Some(publication) => publish_info(publication),
+            None => json!({ "published": false, "authentication_method": AuthenticationMethod::None }),
+        });
+        let subscription = want.subscription.as_ref().filter(|_| change.touches(Inputs::SUBSCRIPTION));
+        let spec = json!({
+            "name": want.name.as_ref().filter(|_| change.touches(Inputs::NAME)),
+            "description": change.touches(Inputs::DESCRIPTION).then(|| want.description.clone().unwrap_or_default()),
+            "publish_info": publication,
+            "subscription_info": subscription.map(subscription_info),
+        });
+        if spec.as_object().is_some_and(|spec| spec.values().any(|value| !value.is_null())) {
+            patch(op, &live, spec, change).await?;
+        }
+        let publishes = change.touches(Inputs::PUBLICATION);
+        let outputs = read_back(op, id, want, |seen| !reflects(seen, want, publishes)).await?;
+        Ok(State { outputs, ..live.clone() })
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ContentId, prior: &Prior) -> Result<Deletion> {
+        let Some(library) = op.api.library(op.cx, id).await? else { return Ok(Deletion::Absent) };
+        if !library.is_subscribed() && prior.outputs.get(Inputs::FORCE_DESTROY) != Some(true) {
+            let look = || op.api.items_in(op.cx, id);
+            let Some(items) = confirm(op.cx, READ_LAG, |items| !items.is_empty(), look).await.or_gone()?
+            else {
+                return Ok(Deletion::Absent);
+            };
+            if let Some(first) = items.first() {
+                let example = op.api.item(op.cx, first).await?.map_or(first.to_string(), |item| item.name);
+                return Err(Error::permanent(format!(
+                    "library `{}` was not deleted, because it still has items: {} in all, `{example}` among them",
+                    library.name,
+                    items.len()
+                ))
+                .advise("Delete them, or set `forceDestroy` and run `pulumi up` first."));
+            }
+        }
+        op.api.delete_library(op.cx, id, library.is_subscribed()).await
+    }
+}
+
+/// vCenter asks for the present password of a protected library. That is the one in the state, or
+/// the new one if an earlier attempt got through or the library was imported.
+async fn patch(
+    op: &Op<'_, ContentLibrary>,
+    live: &StateOf<ContentLibrary>,
+    spec: Json,
+    change: &Change<'_, Inputs>,
+) -> Result<()> {
+    let route = format!("{}/{{}}", library_route(live.outputs.subscription.is_some()));
+    let recorded = change.prior.outputs.get(Outputs::PUBLICATION);
+    let protected = change.touches(Inputs::PUBLICATION)
+        && recorded
+            .iter()
+            .chain(&live.outputs.publication)
+            .any(|it| it.authentication_method == AuthenticationMethod::Basic);
+    let password = |publication: Option<&Publication>| text(&publication?.password).filter(|_| protected);
+    let (old, new) = (password(recorded.as_ref()), password(change.want.publication.as_ref()));
+    let (old, new) = (old.as_ref().or(new.as_ref()), new.as_ref());
+    let send = |current: Option<&String>| {
+        let mut spec = spec.clone();
+        if let Some(current) = current {
+            spec["publish_info"]["current_password"] = json!(current);
+        }
+        let call = Call::content(Method::PATCH, &route, format!("update library {}", live.id));
+        op.api.call::<IgnoredAny>(op.cx, call.id(&live.id).body("update_spec", spec))
+    };
+    match send(old).await {
+        Err(error)
+            if error.has_code(INVALID_ARGUMENT) && old.zip(new).is_some_and(|(old, new)| old != new) =>
+        {
+            send(new).await.map(drop)
+        }
+        sent => sent.map(drop),
+    }
+}
+
+/// The library after a write.
+async fn read_back(
+    op: &Op<'_, ContentLibrary>,
+    id: &ContentId,
+    want: &Inputs,
+    is_stale: impl Fn(&Outputs) -> bool,
+) -> Result<Outputs> {
+    let look = || async {
+        let library = op.api.library(op.cx, id).await?;
+        Ok(library.map(|library| outputs(library, want.publication.as_ref(), want.subscription.as_ref())))
+    };
+    let seen =
+        confirm(op.cx, READ_LAG, |seen: &Option<Outputs>| seen.as_ref().is_none_or(&is_stale), look).await?;
+    seen.ok_or_else(|| Error::permanent(format!("library {id} was deleted meanwhile")))
+}
+
+/// Whether a read shows an update. A publication that the update left alone may be anything.
+fn reflects(seen: &Outputs, want: &Inputs, publishes: bool) -> bool {
+    let offer = |publication: &Option<Publication>| {
+        publication.as_ref().map(|it| (it.published, it.authentication_method.clone()))
+    };
+    let options = |subscription: &Option<Subscription>| {
+        subscription.as_ref().map(|it| (it.on_demand, it.automatic_sync, it.authentication_method.clone()))
+    };
+    (Some(&seen.name), &seen.description) == (want.name.as_ref(), &want.description)
+        && options(&seen.subscription) == options(&want.subscription)
+        && (!publishes || offer(&seen.publication) == offer(&want.publication))
+}
+
+fn publish_info(publication: &Publication) -> Json {
+    let basic = publication.authentication_method == AuthenticationMethod::Basic;
+    json!({
+        "published": publication.published,
+        "authentication_method": publication.authentication_method,
+        "password": publication.password.as_ref().filter(|_| basic),
+    })
+}
+
+fn subscription_info(subscription: &Subscription) -> Json {
+    json!({
+        "subscription_url": subscription.subscription_url,
+        "authentication_method": subscription.authentication_method,
+        "automatic_sync_enabled": subscription.automatic_sync,
+        "on_demand": subscription.on_demand,
+        "user_name": subscription.username,
+        "password": subscription.password,
+    })
+}
+
+fn as_declared(want: &Inputs, name: &str) -> Outputs {
+    Outputs {
+        name: name.into(),
+        description: want.description.clone(),
+        storage_backings: want.storage_backings.clone(),
+        publication: want.publication.clone(),
+        subscription: want.subscription.clone(),
+    }
+}
+
+/// vCenter never shows passwords, so they come from what was last declared.
+fn outputs(library: Library, published: Option<&Publication>, subscribed: Option<&Subscription>) -> Outputs {
+    let storage_backings = library.datastores();
+    let method = |method: Option<_>| method.unwrap_or(AuthenticationMethod::None);
+    let info = library.publish_info.unwrap_or_default();
+    let publication = Publication {
+        published: info.published,
+        authentication_method: method(info.authentication_method),
+        username: text(&info.user_name),
+        password: published.and_then(|declared| text(&declared.password)),
+        publish_url: text(&info.publish_url),
+    };
+    let subscription = library.subscription_info.map(|info| Subscription {
+        subscription_url: info.subscription_url,
+        authentication_method: method(info.authentication_method),
+        username: text(&info.user_name),
+        password: subscribed.and_then(|declared| text(&declared.password)),
+        on_demand: info.on_demand,
+        automatic_sync: info.automatic_sync_enabled,
+    });
+    Outputs {
+        name: library.name,
+        description: text(&library.description),
+        storage_backings,
+        publication: (published.is_some() || publication.published).then_some(publication),
+        subscription,
+    }
+}

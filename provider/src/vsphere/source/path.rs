@@ -1,0 +1,94 @@
+//! Names inside a package, which can never lead out of it.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use crate::error::{Error, Result};
+
+/// A relative path with `/` between its parts, none of which is empty, `.` or `..`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PackagePath(String);
+
+impl PackagePath {
+    pub fn new(text: &str) -> Result<Self> {
+        let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        let absolute = text.starts_with('/') || text.contains(":/") || text.get(1..2) == Some(":");
+        if absolute || parts.contains(&"..") || text.contains(|c: char| c == '\\' || c.is_control()) {
+            return Err(Error::permanent(format!(
+                "`{}` is not a path inside the package",
+                text.escape_debug()
+            )));
+        }
+        Ok(Self(parts.join("/")))
+    }
+
+    /// A reference in a descriptor is a URI.
+    pub fn from_href(href: &str) -> Result<Self> {
+        Self::new(&percent_decode_str(href).decode_utf8_lossy())
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn sibling(&self, path: &Self) -> Self {
+        Self(format!("{}{path}", self.0.strip_suffix(self.name()).unwrap_or_default()))
+    }
+
+    /// The manifest that goes with this descriptor, relative to it.
+    pub fn manifest(&self) -> Self {
+        Self(format!("{}.mf", self.name().rsplit_once('.').map_or(self.name(), |(stem, _)| stem)))
+    }
+
+    /// Keeps the query, which may be a token for the whole folder.
+    pub fn beside(&self, descriptor: &Url) -> Url {
+        let mut url = descriptor.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop().extend(self.0.split('/'));
+        }
+        url
+    }
+
+    /// `None` if there is no such file. A link must stay inside the folder too.
+    pub fn within(&self, folder: &Path) -> Result<Option<PathBuf>> {
+        let folder = Path::new(".").join(folder).canonicalize().map_err(Error::permanent)?;
+        match folder.join(&self.0).canonicalize() {
+            Ok(path) if path.starts_with(&folder) => Ok(Some(path)),
+            Ok(_) => Err(Error::permanent("it is a link that leads out of the descriptor's folder")),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::permanent(error)),
+        }
+    }
+}
+
+impl Display for PackagePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub fn has_extension(name: &str, extension: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, last)| last.eq_ignore_ascii_case(extension))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn no_href_leaves_the_folder_of_its_descriptor(href in r"(\.|/|\\|%2e|%2F|%25|%5c|a|:|\?|#|@| ){0,10}") {
+            let descriptor = Url::parse("https://images.example/apps/app.ovf?token").unwrap();
+            if let Ok(path) = PackagePath::from_href(&href) {
+                let url = path.beside(&descriptor);
+                prop_assert!(url.as_str().starts_with("https://images.example/apps/"), "{url}");
+                prop_assert_eq!(url.query(), Some("token"));
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What vCenter answers. The field names are the same in both dialects.
+
+use std::fmt::{self, Display};
+
+use serde::Deserialize;
+
+use super::formats::{ContentId, ItemType};
+use crate::types::vsphere::AuthenticationMethod;
+
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    pub id: String,
+    default_message: String,
+}
+
+impl Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text: String = self.default_message.chars().take(LONGEST_MESSAGE).collect();
+        f.write_str(&text.replace(char::is_control, " "))
+    }
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Library {
+    pub name: String,
+    pub description: Option<String>,
+    pub storage_backings: Vec<Backing>,
+    pub publish_info: Option<Publication>,
+    pub subscription_info: Option<Subscription>,
+}
+
+impl Library {
+    pub fn datastores(&self) -> Vec<String> {
+        self.storage_backings.iter().filter_map(|backing| backing.datastore_id.clone()).collect()
+    }
+
+    pub fn is_subscribed(&self) -> bool {
+        self.subscription_info.is_some()
+    }
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Backing {
+    pub datastore_id: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Publication {
+    pub published: bool,
+    pub authentication_method: Option<AuthenticationMethod>,
+    pub user_name: Option<String>,
+    pub publish_url: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Subscription {
+    pub subscription_url: String,
+    pub authentication_method: Option<AuthenticationMethod>,
+    pub user_name: Option<String>,
+    pub on_demand: bool,
+    pub automatic_sync_enabled: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Item {
+    pub library_id: ContentId,
+    pub name: String,
+    pub description: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<ItemType>,
+}
+
+#[derive(Deserialize)]
+pub struct UpdateSession {
+    pub library_item_id: ContentId,
+    pub state: String,
+    pub error_message: Option<Message>,
+}
+
+impl UpdateSession {
+    pub fn is_active(&self) -> bool {
+        self.state == "ACTIVE"
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Transfer {
+    pub name: String,
+    pub status: Option<String>,
+    pub bytes_transferred: Option<u64>,
+    pub upload_endpoint: Option<UploadEndpoint>,
+    pub error_message: Option<Message>,
+}
+
+impl Transfer {
+    /// A failure can come inside a successful reply.
+    pub fn problem(&self) -> Option<String> {
+        let reason = self.error_message.as_ref().map_or("no reason given".into(), Message::to_string);
+        (self.status.as_deref() == Some("ERROR")).then(|| format!("{}: {reason}", self.name))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct UploadEndpoint {
+    pub uri: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Validation {
+    pub missing_files: Option<Vec<String>>,
+    pub invalid_files: Option<Vec<InvalidFile>>,
+}
+
+#[derive(Deserialize)]
+pub struct InvalidFile {
+    pub name: String,
+    pub error_message: Message,
+}
+
+#[derive(Deserialize)]
+pub struct Datacenter {
+    pub datacenter: String,
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Datastore {
+    pub datastore: String,
+    pub capacity: Option<u64>,
+    pub free_space: Option<u64>,
+}

@@ -1,0 +1,252 @@
+"""Content libraries with the real CLI, a real tinyproxy, real TLS and govmomi's vcsim."""
+
+import base64
+import hashlib
+import io
+import json
+import random
+import struct
+import subprocess
+import tarfile
+from contextlib import ExitStack, closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness.paths import ROOT, built
+from harness.process import PATIENCE_SECONDS
+from harness.tinyproxy import Tinyproxy
+from harness.tls import Authority, TlsFront
+from harness.vcsim import Vcsim
+
+LOGIN = ("tester", "hunter2")
+DESCRIPTOR = b"""<?xml version="1.0"?>
+<Envelope xmlns="http://schemas.dmtf.org/ovf/envelope/1"
+    xmlns:ovf="http://schemas.dmtf.org/ovf/envelope/1">
+  <References><File ovf:id="disk" ovf:href="disk.vmdk"/></References>
+</Envelope>
+"""
+# vcsim reads a stream-optimised disk's two first sectors, and stores the rest as `-flat`.
+DISK_HEADER = struct.pack("<4sIIq", b"KDMV", 3, 0x30001, 8192).ljust(512, b"\0")
+DISK_HEADER += b'createType="streamOptimized"\nRW 8192 SPARSE "disk.vmdk"\n'.ljust(512, b"\0")
+DISK_DATA = random.Random(0).randbytes(3 << 20)
+
+PROGRAM = """
+    import pulumi
+    from pulumi_steady import vsphere
+
+    library = vsphere.ContentLibrary(
+        "library", storage_backings=["{datastore}"], publication={{"published": True}}
+    )
+    item = vsphere.ContentLibraryItem("item", library_id=library.id, {item})
+    found = vsphere.get_content_library_item_output(name=item.name, library_id=item.library_id)
+    pulumi.export("ids", [item.id, found.id])
+"""
+
+
+def make_ova():
+    files = {"disk.vmdk": DISK_HEADER + DISK_DATA, "app.ovf": DESCRIPTOR}
+    lines = (
+        f"SHA256({name})= {hashlib.sha256(data).hexdigest()}\n" for name, data in files.items()
+    )
+    files["app.mf"] = "".join(lines).encode()
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
+        for name, data in files.items():
+            # Too long for a plain header.
+            member = tarfile.TarInfo(f"{'export-' * 20}/{name}")
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return archive.getvalue()
+
+
+OVA = make_ova()
+
+
+class ImageHost(ThreadingHTTPServer):
+    """Redirects `/latest` to `location`, and breaks off the first download half-way."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), ImageRequest)
+        self.address = f"127.0.0.1:{self.server_port}"
+        self.location = None
+        self.sent = 0
+        Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class ImageRequest(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if urlsplit(self.path).path == "/latest":
+            self.send_response(302)
+            self.send_header("Location", self.server.location)
+            self.end_headers()
+            return
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").removesuffix("-"))
+        self.send_response(206 if start else 200)
+        self.send_header("ETag", '"1"')
+        self.send_header("Content-Length", str(len(OVA) - start))
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(OVA) - 1}/{len(OVA)}")
+        self.end_headers()
+        body = OVA[start:] if self.server.sent else OVA[: len(OVA) // 2]
+        self.server.sent += len(body)
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as stack:
+        yield lambda server: stack.enter_context(closing(server))
+
+
+@pytest.fixture
+def vcsim(start, tmp_path_factory):
+    return start(Vcsim(tmp_path_factory.mktemp("vcsim")))
+
+
+@pytest.fixture
+def images(start):
+    return start(ImageHost())
+
+
+@pytest.fixture
+def proxy(start, images, tmp_path_factory):
+    names = {"images.example": images.address, "mirror.example": images.address}
+    return start(Tinyproxy(tmp_path_factory.mktemp("proxy"), LOGIN, names))
+
+
+@pytest.fixture
+def proxy_env(proxy):
+    url = f"http://{':'.join(LOGIN)}@{proxy.address}"
+    # The last keeps the program's calls to the engine out of the proxy's log.
+    return {"http_proxy": url, "https_proxy": url, "no_grpc_proxy": "127.0.0.1"}
+
+
+def test_an_ova_that_only_the_proxy_can_reach_is_imported(project, vcsim, images, proxy, proxy_env):
+    images.location = "http://mirror.example/app?signature=s3cret"
+    source = 'file_url="http://images.example/latest?version=2"'
+    exemptions = {"no_proxy": "localhost,127.*,10.*", "NO_PROXY": "localhost,192.168.0./16"}
+    stack = project(
+        PROGRAM.format(datastore=vcsim.datastore, item=f'name="app", {source}'),
+        env=vcsim.env | proxy_env | exemptions,
+    )
+    up = stack.up()
+    item, found = stack.outputs()["ids"]
+    files = vcsim.files(item)
+    assert (found, files["app.ovf"]) == (item, DESCRIPTOR)
+    assert files["disk-flat.vmdk"] == DISK_DATA
+    # Each hop logs in to the proxy; the break costs a second round and no byte; vCenter is direct.
+    hops = ["GET http://images.example/latest?version=2", f"GET {images.location}"]
+    assert (proxy.requests(), images.sent) == (hops * 2, len(OVA))
+    assert "downloading http://images.example/latest" in up.output
+    assert "s3cret" not in up.output
+    assert "hunter2" not in up.output
+
+    renamed = f'name="web", description="The web tier", {source}'
+    stack.write(PROGRAM.format(datastore=vcsim.datastore, item=renamed))
+    assert stack.up().counts == {"same": 1, "update": 1}
+    stack.refresh("--expect-no-changes")
+
+    state = stack.export_state()
+    stack.destroy()
+    assert (vcsim.files(), images.sent) == ({}, len(OVA))
+    # vcsim's not-found is a bare page.
+    stack.import_state(state)
+    assert stack.destroy().counts == {"delete": 2}
+
+
+def test_only_vcenter_goes_unverified_and_all_of_it_takes_the_proxy(
+    project, start, vcsim, images, proxy, proxy_env, tmp_path_factory
+):
+    authority = Authority(tmp_path_factory.mktemp("authority"))
+    secure = start(TlsFront(authority.server_context(), f"http://{images.address}"))
+    images.location = f"{secure.url}/app.ova"
+    program = PROGRAM.format(
+        datastore=vcsim.datastore, item='file_url="http://images.example/latest"'
+    )
+    stack = project(program, env=vcsim.env | proxy_env | {"NO_PROXY": "localhost"})
+    failed = stack.up(fails=True)
+    assert f"cannot use {secure.address}" in failed.output
+    assert "unknown authority" in failed.output
+    assert (list(stack.resources()), images.sent) == (["library"], 0)
+    assert proxy.requests()[0] == f"CONNECT {vcsim.address}"
+
+    stack.env["SSL_CERT_FILE"] = str(authority.file)
+    stack.up()
+    assert vcsim.files()["disk-flat.vmdk"] == DISK_DATA
+    assert f"CONNECT {secure.address}" in proxy.requests()
+
+
+def test_doctor_logs_in_by_the_route_of_a_run(vcsim, proxy, proxy_env):
+    def doctor(**changes):
+        done = subprocess.run(
+            [built("pulumi-resource-steady"), "doctor"],
+            env=vcsim.env | proxy_env | {"STEADY_LOG": "debug"} | changes,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE_SECONDS,
+            check=False,
+        )
+        assert vcsim.env["VSPHERE_PASSWORD"] not in done.stdout + done.stderr
+        return done.returncode, done.stdout
+
+    code, said = doctor()
+    assert (code, set(proxy.requests())) == (0, {f"CONNECT {vcsim.address}"}), said
+    for words in ("VSPHERE_PASSWORD", "tester", proxy.address, "logged in on /rest"):
+        assert words in said
+    for change, words in [
+        ({"VSPHERE_PASSWORD": "wrong"}, "refused the user or the password"),
+        ({"VSPHERE_ALLOW_UNVERIFIED_SSL": "false"}, "certificate"),
+        ({"https_proxy": f"https://{proxy.address}"}, "cannot go unverified"),
+    ]:
+        code, said = doctor(**change)
+        assert (code, words in said) == (1, True), said
+
+
+def test_the_example_survives_ctrl_c_in_an_upload_and_takes_state_over(project, sim):
+    image = {"name": "app.ova", "base64": base64.b64encode(OVA).decode()}
+    sim.control("POST", "vsphere/hostImage", image)
+    config = {"datastore": "fast", "imageUrl": f"{sim.url}/images/app.ova"}
+    stack = project(ROOT / "examples" / "vsphere-python", config=config)
+
+    def items():
+        return list(sim.control("GET", "state")["vsphere"]["items"].values())
+
+    sim.inject("noAnswer", method="PUT", path="app.ovf")
+    up = stack.start_up()
+    up.wait_for(lambda: any(write["method"] == "PUT" for write in sim.writes()), "the upload")
+    up.interrupt()
+    up.wait(fails=True)
+    assert items() == []
+
+    assert stack.up().counts == {"same": 1, "create": 1}
+    [item] = items()
+    assert item["files"] == {"app.ovf": len(DESCRIPTOR), "disk.vmdk": 1024 + len(DISK_DATA)}
+    assert not any(Path(stack.env["TMPDIR"]).glob(".tmp*"))
+
+    stack.import_state(as_the_incumbent_stores_it(stack.export_state()))
+    sim.clear_requests()
+    assert stack.up().counts == {"same": 2}
+    assert sim.writes() == []
+    stack.destroy()
+    assert items() == []
+
+
+def as_the_incumbent_stores_it(state):
+    text = json.dumps(state).replace("pulumi:providers:steady", "pulumi:providers:vsphere")
+    for name in ("ContentLibraryItem", "ContentLibrary"):
+        text = text.replace(f"steady:vsphere:{name}", f"vsphere:index/c{name[1:]}:{name}")
+    state = json.loads(text)
+    for resource in state["deployment"]["resources"]:
+        if resource["type"].startswith("vsphere:"):
+            del resource["outputs"]["__steady"]
+            resource["outputs"] |= {"id": resource["id"], "description": ""}
+            resource.pop("aliases", None)
+    return state
