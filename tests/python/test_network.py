@@ -90,8 +90,9 @@ def web_server():
 
 @pytest.fixture
 def google(sim):
-    """The simulator's variables, without its access token."""
-    return sim.env | {"GOOGLE_OAUTH_ACCESS_TOKEN": ""}
+    """The simulator's variables for Google, without its access token."""
+    own = {name: value for name, value in sim.env.items() if name.startswith(("GOOGLE_", "GCE_"))}
+    return own | {"GOOGLE_OAUTH_ACCESS_TOKEN": ""}
 
 
 def user_file(sim, token_server):
