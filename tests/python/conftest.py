@@ -82,6 +82,13 @@ def bare_project(cli, fence, cached_pip_env, tmp_path):
 
 
 @pytest.fixture
+def servers():
+    """Takes a server, gives it back, and closes it after the test."""
+    with ExitStack() as stack:
+        yield lambda server: stack.enter_context(closing(server))
+
+
+@pytest.fixture
 def sim():
     """A simulator for this test alone."""
     with closing(Sim()) as sim:

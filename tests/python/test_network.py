@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import textwrap
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -24,12 +24,6 @@ RING = """
 
     gcp.kms.KeyRing("ring", location="global")
 """
-
-
-@pytest.fixture
-def servers():
-    with ExitStack() as stack:
-        yield lambda server: stack.enter_context(closing(server))
 
 
 @pytest.fixture

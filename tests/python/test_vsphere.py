@@ -8,7 +8,6 @@ import random
 import struct
 import subprocess
 import tarfile
-from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -101,25 +100,19 @@ class ImageRequest(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def start():
-    with ExitStack() as stack:
-        yield lambda server: stack.enter_context(closing(server))
+def vcsim(servers, tmp_path_factory):
+    return servers(Vcsim(tmp_path_factory.mktemp("vcsim")))
 
 
 @pytest.fixture
-def vcsim(start, tmp_path_factory):
-    return start(Vcsim(tmp_path_factory.mktemp("vcsim")))
+def images(servers):
+    return servers(ImageHost())
 
 
 @pytest.fixture
-def images(start):
-    return start(ImageHost())
-
-
-@pytest.fixture
-def proxy(start, images, tmp_path_factory):
+def proxy(servers, images, tmp_path_factory):
     names = {"images.example": images.address, "mirror.example": images.address}
-    return start(Tinyproxy(tmp_path_factory.mktemp("proxy"), LOGIN, names))
+    return servers(Tinyproxy(tmp_path_factory.mktemp("proxy"), LOGIN, names))
 
 
 @pytest.fixture
@@ -163,10 +156,10 @@ def test_an_ova_that_only_the_proxy_can_reach_is_imported(project, vcsim, images
 
 
 def test_only_vcenter_goes_unverified_and_all_of_it_takes_the_proxy(
-    project, start, vcsim, images, proxy, proxy_env, tmp_path_factory
+    project, servers, vcsim, images, proxy, proxy_env, tmp_path_factory
 ):
     authority = Authority(tmp_path_factory.mktemp("authority"))
-    secure = start(TlsFront(authority.server_context(), f"http://{images.address}"))
+    secure = servers(TlsFront(authority.server_context(), f"http://{images.address}"))
     images.location = f"{secure.url}/app.ova"
     program = PROGRAM.format(
         datastore=vcsim.datastore, item='file_url="http://images.example/latest"'
@@ -178,10 +171,11 @@ def test_only_vcenter_goes_unverified_and_all_of_it_takes_the_proxy(
     assert (list(stack.resources()), images.sent) == (["library"], 0)
     assert proxy.requests()[0] == f"CONNECT {vcsim.address}"
 
-    stack.env["SSL_CERT_FILE"] = str(authority.file)
+    # The redirect's target alone is exempt now, so the two hops take different routes.
+    stack.env |= {"SSL_CERT_FILE": str(authority.file), "NO_PROXY": secure.address}
     stack.up()
     assert vcsim.files()["disk-flat.vmdk"] == DISK_DATA
-    assert f"CONNECT {secure.address}" in proxy.requests()
+    assert proxy.requests().count(f"CONNECT {secure.address}") == 1
 
 
 def test_doctor_logs_in_by_the_route_of_a_run(vcsim, proxy, proxy_env):
@@ -231,10 +225,15 @@ def test_the_example_survives_ctrl_c_in_an_upload_and_takes_state_over(project, 
     assert item["files"] == {"app.ovf": len(DESCRIPTOR), "disk.vmdk": 1024 + len(DISK_DATA)}
     assert not any(Path(stack.env["TMPDIR"]).glob(".tmp*"))
 
-    stack.import_state(as_the_incumbent_stores_it(stack.export_state()))
+    inherited = as_the_incumbent_stores_it(stack.export_state())
+    stack.import_state(inherited)
     sim.clear_requests()
     assert stack.up().counts == {"same": 2}
     assert sim.writes() == []
+
+    takeover = [built("pulumi-resource-steady"), "takeover"]
+    rewritten = subprocess.check_output(takeover, input=json.dumps(inherited).encode(), env={})
+    stack.import_state(json.loads(rewritten))
     stack.destroy()
     assert items() == []
 
