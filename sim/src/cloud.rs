@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Settings;
+use crate::azure::{self, Azure};
 use crate::google::{self, Google};
 use crate::message::{Request, Response};
 use crate::vsphere::{self, Vsphere};
@@ -46,6 +47,10 @@ pub(crate) trait Cloud {
     fn describe(&self, request: &Request) -> Option<Description>;
     /// Carries out whatever has come due by itself.
     fn catch_up(&mut self, now: Timestamp, settings: &Settings);
+    /// Whether the request's host can be reached at all.
+    fn resolves(&self, _request: &Request, _context: &Context) -> bool {
+        true
+    }
     fn answer(&mut self, request: &Request, context: &Context) -> Response;
     fn refuse(&self, request: &Request, refusal: Refusal) -> Response;
     /// Refuses the request's token until `restore_tokens`.
@@ -56,13 +61,14 @@ pub(crate) trait Cloud {
 
 #[derive(Default)]
 pub(crate) struct Clouds {
+    pub azure: Azure,
     pub google: Google,
     pub vsphere: Vsphere,
 }
 
 impl Clouds {
-    pub fn all(&mut self) -> [&mut dyn Cloud; 2] {
-        [&mut self.google, &mut self.vsphere]
+    pub fn all(&mut self) -> [&mut dyn Cloud; 3] {
+        [&mut self.google, &mut self.azure, &mut self.vsphere]
     }
 
     pub fn serving(&mut self, request: &Request) -> Option<(&mut dyn Cloud, Description)> {
@@ -72,13 +78,14 @@ impl Clouds {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { google: self.google.snapshot(), vsphere: self.vsphere.snapshot() }
+        Snapshot { azure: self.azure.snapshot(), google: self.google.snapshot(), vsphere: self.vsphere.snapshot() }
     }
 }
 
 /// Everything that exists in the simulated clouds at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Snapshot {
+    pub azure: azure::Snapshot,
     pub google: google::Snapshot,
     pub vsphere: vsphere::Snapshot,
 }

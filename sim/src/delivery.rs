@@ -17,6 +17,8 @@ use crate::{Fault, LogEntry, Simulator, control};
 #[derive(Debug)]
 pub enum Delivery {
     Response(http::Response<Bytes>),
+    /// The host does not resolve. The attempt is not logged, since nothing arrives.
+    Unreachable,
     /// The connection closed before any reply.
     Dropped,
     /// The connection closed after this much. `Content-Length` still promises the whole body.
@@ -29,6 +31,10 @@ impl Simulator {
         let request = Request::from(request);
         if let Some(route) = request.path.strip_prefix(control::PREFIX) {
             return Delivery::Response(control::answer(self, route, &request));
+        }
+
+        if !self.world().resolves(&request) {
+            return Delivery::Unreachable;
         }
 
         let mut flight = Flight::begin(self, &request);

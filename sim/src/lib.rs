@@ -15,6 +15,7 @@
 //! sim.inject(Selector::matching("POST", ":destroy").skip(1), Fault::AppliedThenDropped);
 //! ```
 
+pub mod azure;
 mod clock;
 mod cloud;
 mod control;
@@ -30,6 +31,7 @@ mod settings;
 mod simulator;
 mod table;
 pub mod vsphere;
+mod tls;
 
 pub use cloud::Snapshot;
 pub use delivery::Delivery;

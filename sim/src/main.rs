@@ -44,7 +44,8 @@ async fn run(options: Options) -> Result<(), String> {
         .map_err(|error| format!("cannot listen on 127.0.0.1:{port}: {error}"))?;
     announce(&server, options.json).map_err(|error| format!("cannot print the variables: {error}"))?;
     if !options.exit_with_stdin {
-        return std::future::pending().await;
+        // Returning drops the server, which removes its certificate file.
+        return tokio::signal::ctrl_c().await.map_err(|error| format!("cannot wait for Ctrl-C: {error}"));
     }
     // A read error means the same as the end: no one is there any more.
     let _ = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await;

@@ -13,20 +13,24 @@ use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
 
 use crate::message::error_page;
-use crate::{Delivery, Simulator, google};
+use crate::tls::{HANDSHAKE, Tls};
+use crate::{Delivery, Simulator, azure, google};
 
 const LARGEST_BODY: usize = 16 << 20;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
-/// Listens on 127.0.0.1 until it is dropped.
+/// Listens on 127.0.0.1 until it is dropped. One port serves both HTTP and HTTPS.
 pub struct Server {
     address: SocketAddr,
+    tls: Tls,
     task: JoinHandle<()>,
 }
 
@@ -34,7 +38,8 @@ impl Server {
     /// Port 0 takes any free port.
     pub async fn start(sim: Simulator, port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
-        Ok(Self { address: listener.local_addr()?, task: tokio::spawn(accept(sim, listener)) })
+        let (address, tls) = (listener.local_addr()?, Tls::new()?);
+        Ok(Self { address, task: tokio::spawn(accept(sim, listener, tls.acceptor.clone())), tls })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -51,6 +56,8 @@ impl Server {
         let mut variables = vec![("STEADY_SIM_URL", self.url())];
         variables.extend(google::environment(self.address));
         variables.extend(crate::vsphere::environment(self.address));
+        variables.extend(azure::environment(self.address));
+        variables.push(("STEADY_CA_BUNDLE", self.tls.authority_file().display().to_string()));
         variables
     }
 }
@@ -61,11 +68,11 @@ impl Drop for Server {
     }
 }
 
-async fn accept(sim: Simulator, listener: TcpListener) {
+async fn accept(sim: Simulator, listener: TcpListener, tls: TlsAcceptor) {
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(connections.spawn(converse(sim.clone(), stream))),
+            Ok((stream, _)) => drop(connections.spawn(greet(sim.clone(), stream, tls.clone()))),
             // Most likely out of file descriptors, until some connection ends.
             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
         }
@@ -73,8 +80,17 @@ async fn accept(sim: Simulator, listener: TcpListener) {
     }
 }
 
-async fn converse(sim: Simulator, stream: TcpStream) -> io::Result<()> {
+async fn greet(sim: Simulator, stream: TcpStream, tls: TlsAcceptor) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    let mut first = [0];
+    stream.peek(&mut first).await?;
+    match first {
+        [HANDSHAKE] => converse(sim, tls.accept(stream).await?).await,
+        _ => converse(sim, stream).await,
+    }
+}
+
+async fn converse(sim: Simulator, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
     let service = service_fn(|request| exchange(&sim, request));
     http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
 }
@@ -92,7 +108,7 @@ async fn exchange(sim: &Simulator, request: http::Request<Incoming>) -> io::Resu
     match sim.handle(http::Request::from_parts(head, body)).await {
         Delivery::Response(response) => Ok(response.map(whole)),
         Delivery::Truncated(response) => Ok(response.map(cut_short)),
-        Delivery::Dropped => Err(io::ErrorKind::ConnectionAborted.into()),
+        Delivery::Unreachable | Delivery::Dropped => Err(io::ErrorKind::ConnectionAborted.into()),
     }
 }
 

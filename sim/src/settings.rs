@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::google;
+use crate::{azure, google};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -12,6 +12,7 @@ pub struct Settings {
     /// How long each request travels before it is applied, so that concurrent ones overlap.
     #[serde(rename = "latencySeconds", with = "crate::seconds")]
     pub latency: Duration,
+    pub azure: azure::Settings,
     pub google: google::Settings,
     pub vsphere: crate::vsphere::Settings,
 }

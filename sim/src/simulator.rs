@@ -12,7 +12,7 @@ use crate::clock::Clock;
 use crate::cloud::{Clouds, Context, Mode};
 use crate::log::Log;
 use crate::message::{Request, Response, body_as_json, error_page};
-use crate::{Fault, LogEntry, Rule, Selector, Settings, Snapshot, google};
+use crate::{Fault, LogEntry, Rule, Selector, Settings, Snapshot, azure, google};
 
 /// One simulated world. Clones share it; separately made simulators share nothing.
 #[derive(Clone)]
@@ -51,6 +51,11 @@ impl World {
             cloud.catch_up(now, &self.settings);
         }
         now
+    }
+
+    pub fn resolves(&mut self, request: &Request) -> bool {
+        let context = Context { now: self.catch_up(), settings: &self.settings, mode: Mode::Normal };
+        self.clouds.serving(request).is_none_or(|(cloud, _)| cloud.resolves(request, &context))
     }
 
     pub fn answer(&mut self, request: &Request, mode: Mode) -> Response {
@@ -97,6 +102,11 @@ impl Simulator {
 
     pub fn vsphere(&self) -> crate::vsphere::Admin<'_> {
         crate::vsphere::Admin(self)
+    }
+
+    /// The same for Azure.
+    pub fn azure(&self) -> azure::Admin<'_> {
+        azure::Admin(self)
     }
 
     pub fn now(&self) -> Timestamp {

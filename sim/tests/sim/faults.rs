@@ -35,6 +35,7 @@ async fn each_fault_applies_the_write_or_not_and_delivers_what_it_says() {
         let seen = match timeout(DAY, sim.handle(request("POST", &destroy_first()))).await {
             Err(_) => "silence".to_owned(),
             Ok(Delivery::Dropped) => "dropped".to_owned(),
+            Ok(Delivery::Unreachable) => "unreachable".to_owned(),
             Ok(Delivery::Truncated(response)) => {
                 assert!(response.body().starts_with(b"{") && !response.body().ends_with(b"}"));
                 "truncated".to_owned()

@@ -65,6 +65,14 @@ class Sim:
         assert reply["status"] == status, f"{method} {name}: {reply}"
         return dict(reply["body"])
 
+    def azure(self, method: str, url: str, body: Json | None = None) -> tuple[int, Any]:
+        """An Azure call behind Pulumi's back, to an ARM ID or a vault's URL with its query."""
+        reply = self.control("POST", "call", {"method": method, "path": url, "body": body})
+        return reply["status"], reply["body"]
+
     def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        # Closing its input lets it remove its certificate file.
+        try:
+            self._process.communicate(timeout=PATIENCE_SECONDS)
+        finally:
+            self._process.kill()

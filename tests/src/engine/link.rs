@@ -13,7 +13,7 @@ use steady_provider::grpc::{Engine, Plugin};
 use steady_provider::lifecycle::Provider;
 use steady_provider::net::{Incoming, Outgoing, Request, Response, Transport, TransportError};
 use steady_provider::platform::Platform;
-use steady_sim::{Delivery, Simulator, google, vsphere};
+use steady_sim::{Delivery, Simulator, azure, google, vsphere};
 
 /// Everything that a provider process is started with.
 #[derive(Clone)]
@@ -36,7 +36,8 @@ impl Setup {
             ("VSPHERE_USER", vsphere::USER),
             ("VSPHERE_PASSWORD", vsphere::PASSWORD),
         ];
-        let environment = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let variables = variables.into_iter().chain(azure::CREDENTIALS);
+        let environment = variables.map(|(name, value)| (name.into(), value.into())).collect();
         Self {
             sim: sim.clone(),
             config: json!({}),
@@ -72,6 +73,7 @@ impl Transport for Link {
     async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
         match self.0.handle(request).await {
             Delivery::Response(response) => Ok(response),
+            Delivery::Unreachable => Err(TransportError::Unreachable("no such host".into())),
             Delivery::Dropped => Err(TransportError::Broken("connection closed".into())),
             Delivery::Truncated(_) => Err(TransportError::Broken("the body ended early".into())),
         }

@@ -1,0 +1,259 @@
+//! Resource Manager: the gate, the routes, and what all resources share.
+
+mod galleries;
+mod groups;
+mod operations;
+mod policies;
+mod vaults;
+mod versions;
+
+use serde_json::{Value, json};
+
+use super::entra::Rejected;
+use super::error::{Error, Result, require};
+use super::shape::text;
+use super::store::{Resource, Store, below};
+use super::{Azure, CLIENT_ID, Call, with_header};
+use crate::clock::after;
+use crate::message::{Response, json_response};
+
+pub const VAULT_TYPE: &str = "Microsoft.KeyVault/vaults";
+const VAULTS: &str = "microsoft.keyvault";
+const COMPUTE: &str = "microsoft.compute";
+
+const REGIONS: [&str; 14] = [
+    "Australia East",
+    "Central US",
+    "China North 3",
+    "East US",
+    "East US 2",
+    "Japan East",
+    "North Europe",
+    "Southeast Asia",
+    "UK South",
+    "USGov Virginia",
+    "West Europe",
+    "West US",
+    "West US 2",
+    "West US 3",
+];
+
+pub fn unauthorized(action: &str, scope: &str) -> Error {
+    let message = format!(
+        "The client '{CLIENT_ID}' does not have authorization to perform action '{action}' over scope '{scope}'."
+    );
+    Error::new(403, "AuthorizationFailed", message)
+}
+
+pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
+    let lower: Vec<String> = call.segments.iter().map(|segment| segment.to_lowercase()).collect();
+    let path: Vec<&str> = lower.iter().map(String::as_str).collect();
+    let [_, subscription, rest @ ..] = path.as_slice() else { return Err(no_route()) };
+    let mut headers = Vec::new();
+    if !call.outside {
+        azure.entra.authenticate(call, &call.request.host).map_err(|rejected| match rejected {
+            Rejected::Missing => {
+                Error::new(401, "AuthenticationFailed", "The 'Authorization' header is missing.")
+            }
+            Rejected::Invalid => {
+                Error::new(401, "InvalidAuthenticationToken", "The access token is invalid.")
+            }
+            Rejected::Expired => {
+                Error::new(401, "ExpiredAuthenticationToken", "The access token has expired.")
+            }
+        })?;
+        headers = azure.limits.arm(call, subscription)?;
+        if matches!(rest, [.., "images", _, "versions", _]) {
+            headers.extend(azure.limits.image_version(call, subscription)?);
+        }
+    }
+    let response =
+        admit(&azure.store, call, subscription, rest).and_then(|()| route(&mut azure.store, call, rest));
+    let response = response.unwrap_or_else(Error::response);
+    Ok(headers.into_iter().fold(response, |response, (name, value)| with_header(response, name, value)))
+}
+
+fn admit(store: &Store, call: &Call, subscription: &str, path: &[&str]) -> Result<()> {
+    let namespace = match path {
+        ["resourcegroups", _, "providers", namespace, ..] => *namespace,
+        ["providers", namespace, kind, ..] if *kind != "register" => *namespace,
+        _ => "",
+    };
+    let versions: &[&str] = match namespace {
+        VAULTS => &["2026-02-01", "2026-05-15"],
+        COMPUTE => &["2024-03-03", "2025-03-03", "2026-03-03"],
+        _ => &["2015-11-01", "2025-04-01"],
+    };
+    let version = call.parameter("api-version");
+    require(version.is_some(), "MissingApiVersionParameter", "The api-version query parameter is required.")?;
+    let supported = version.is_some_and(|version| versions.contains(&version));
+    require(
+        supported,
+        "InvalidApiVersionParameter",
+        format!("The supported versions are {}.", versions.join(", ")),
+    )?;
+
+    // Collections and names alternate, so an odd length ends in a collection or an action.
+    let collection = path.iter().step_by(2).next_back().copied().unwrap_or_default();
+    let permission = match (collection, call.method()) {
+        ("operationresults" | "capsoperations", _) => "operations/read".to_owned(),
+        ("purge", _) => "deletedvaults/purge".to_owned(),
+        (_, "GET" | "HEAD") => format!("{collection}/read"),
+        (_, "DELETE") => format!("{collection}/delete"),
+        _ => format!("{collection}/write"),
+    };
+    if call.denies(&permission) {
+        return Err(unauthorized(&permission, &call.request.path));
+    }
+    if call.method() == "PUT" && !is_registered(store, call, subscription, namespace) {
+        let message = format!("The subscription is not registered to use namespace '{namespace}'.");
+        return Err(Error::new(409, "MissingSubscriptionRegistration", message));
+    }
+    Ok(())
+}
+
+fn is_registered(store: &Store, call: &Call, subscription: &str, namespace: &str) -> bool {
+    !call.settings.unregistered.iter().any(|listed| listed.eq_ignore_ascii_case(namespace))
+        || store.registered.contains(&format!("{subscription}/{namespace}"))
+}
+
+fn route(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> {
+    let subscription = call.segments[1].to_lowercase();
+    match (call.method(), path) {
+        (_, ["resourcegroups", _]) => groups::answer(store, call),
+        (_, ["resourcegroups", _, inside @ ..]) => {
+            groups::admit(store, call)?;
+            match (call.method(), inside) {
+                ("GET", ["resources"]) => groups::resources(store, call, &call.key(4)),
+                ("GET", ["providers", VAULTS, "vaults"]) => Ok(vaults::list(store, call, &call.key(4))),
+                (_, ["providers", VAULTS, "vaults", _]) => vaults::answer(store, call),
+                ("PUT", ["providers", VAULTS, "vaults", _, "accesspolicies", how]) => {
+                    policies::change(store, call, how)
+                }
+                (_, ["providers", COMPUTE, "galleries", rest @ ..]) => galleries::route(store, call, rest),
+                _ => Err(no_route()),
+            }
+        }
+        ("GET", ["resources"]) => groups::resources(store, call, &call.key(2)),
+        ("GET", [.., "operationresults" | "capsoperations", number]) => operations::poll(store, call, number),
+        ("GET", ["providers", namespace]) => {
+            let state = if is_registered(store, call, &subscription, namespace) {
+                "Registered"
+            } else {
+                "NotRegistered"
+            };
+            Ok(json_response(200, &json!({ "namespace": namespace, "registrationState": state })))
+        }
+        ("POST", ["providers", namespace, "register"]) => {
+            store.registered.insert(format!("{subscription}/{namespace}"));
+            Ok(json_response(200, &json!({ "namespace": namespace, "registrationState": "Registering" })))
+        }
+        (_, ["providers", VAULTS, rest @ ..]) => vaults::in_subscription(store, call, rest),
+        _ => Err(no_route()),
+    }
+}
+
+fn no_route() -> Error {
+    Error::new(400, "InvalidResourceType", "The resource type or the method is not known.")
+}
+
+impl Call<'_> {
+    /// The ID that the first `length` segments spell.
+    fn id(&self, length: usize) -> String {
+        self.segments.iter().take(length).map(|segment| format!("/{segment}")).collect()
+    }
+
+    fn key(&self, length: usize) -> String {
+        self.id(length).to_lowercase()
+    }
+
+    fn own_key(&self) -> String {
+        self.key(self.segments.len())
+    }
+
+    fn name(&self) -> &str {
+        self.segments.last().map_or("", String::as_str)
+    }
+
+    fn origin(&self) -> String {
+        format!("https://{}", self.request.host)
+    }
+}
+
+/// A resource that this region of Resource Manager has heard of.
+fn visible<'a>(store: &'a Store, call: &Call, key: &str) -> Option<&'a Resource> {
+    store
+        .resources
+        .get(key)
+        .filter(|resource| call.outside || after(resource.created, call.settings.read_lag) <= call.now)
+}
+
+fn found<'a>(store: &'a Store, call: &Call, key: &str) -> Result<&'a Resource> {
+    visible(store, call, key)
+        .ok_or_else(|| Error::new(404, "ResourceNotFound", format!("The Resource '{key}' was not found.")))
+}
+
+/// The resources of one type inside `parent`.
+fn of_type<'a>(
+    store: &'a Store,
+    parent: &str,
+    kind: &'a str,
+) -> impl Iterator<Item = &'a Resource> + use<'a> {
+    below(&store.resources, parent)
+        .map(|(_, resource)| resource)
+        .filter(move |resource| resource.body["type"] == kind)
+}
+
+fn short_region(name: &str) -> String {
+    name.replace(' ', "").to_lowercase()
+}
+
+fn display_region(name: &str) -> Result<&'static str> {
+    let known = REGIONS.into_iter().find(|region| short_region(region) == short_region(name));
+    known.ok_or_else(|| {
+        Error::new(
+            400,
+            "LocationNotAvailableForResourceType",
+            format!("The location '{name}' is not available."),
+        )
+    })
+}
+
+fn check_tags(tags: &Value) -> Result<()> {
+    let tags = tags.as_object().cloned().unwrap_or_default();
+    let fits =
+        |(name, value): (&String, &Value)| name.chars().count() <= 512 && text(value).chars().count() <= 256;
+    require(
+        tags.len() <= 50 && tags.iter().all(fits),
+        "InvalidTag",
+        "There are too many tags, or one is too long.",
+    )
+}
+
+/// The resource that a PUT with this body leaves, but for its properties.
+fn upserted(store: &Store, call: &Call, kind: &str, body: &Value) -> Result<Resource> {
+    let location = short_region(display_region(text(&body["location"]))?);
+    check_tags(&body["tags"])?;
+    let mut resource = store.resources.get(&call.own_key()).cloned().unwrap_or_else(|| Resource {
+        body: json!({ "id": call.id(call.segments.len()), "name": call.name(), "type": kind, "location": location }),
+        created: call.now,
+        ..Resource::default()
+    });
+    if resource.body["location"] != location {
+        let code =
+            if kind == groups::TYPE { "InvalidResourceGroupLocation" } else { "InvalidResourceLocation" };
+        return Err(Error::new(409, code, format!("'{}' already exists in another location.", call.name())));
+    }
+    resource.body["tags"] = body.get("tags").cloned().unwrap_or(json!({}));
+    Ok(resource)
+}
+
+/// The resource with the tags of a PATCH, which replace all.
+fn retagged(resource: &Resource, body: &Value) -> Result<Resource> {
+    let mut resource = resource.clone();
+    if let Some(tags) = body.get("tags") {
+        check_tags(tags)?;
+        resource.body["tags"] = tags.clone();
+    }
+    Ok(resource)
+}

@@ -1,0 +1,102 @@
+//! How Azure behaves when no fault is injected. The default delays are short enough for real time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    /// Permissions that the caller lacks, as `{collection}/{verb}`.
+    pub denied: BTreeSet<String>,
+    /// Resource providers that a subscription must register first.
+    pub unregistered: BTreeSet<String>,
+    /// The part of each published rate limit that others leave to the caller.
+    pub limit_share: f64,
+    pub max_page_size: usize,
+    #[serde(rename = "tokenLifetimeSeconds", with = "crate::seconds")]
+    pub token_lifetime: Duration,
+    #[serde(rename = "assertionLifetimeSeconds", with = "crate::seconds")]
+    pub assertion_lifetime: Duration,
+    /// How long Resource Manager misses a new resource.
+    #[serde(rename = "readLagSeconds", with = "crate::seconds")]
+    pub read_lag: Duration,
+    /// How long an operation takes, replication aside.
+    #[serde(rename = "operationSeconds", with = "crate::seconds")]
+    pub operation: Duration,
+    /// How long a deleted resource still blocks its parent's deletion, and shows in its group.
+    #[serde(rename = "lingerSeconds", with = "crate::seconds")]
+    pub linger: Duration,
+    /// How long a new vault's host does not resolve.
+    #[serde(rename = "dnsSeconds", with = "crate::seconds")]
+    pub dns: Duration,
+    /// How long an access policy, or the role on a new vault, takes to reach the data plane.
+    #[serde(rename = "grantLagSeconds", with = "crate::seconds")]
+    pub grant_lag: Duration,
+    /// How long a vault refuses further writes after a change of its access policies.
+    #[serde(rename = "vaultBusySeconds", with = "crate::seconds")]
+    pub vault_busy: Duration,
+    /// How long deleting, recovering or purging a secret or key takes.
+    #[serde(rename = "transitionSeconds", with = "crate::seconds")]
+    pub transition: Duration,
+    #[serde(rename = "replicationSeconds", with = "crate::seconds")]
+    pub replication: Duration,
+    /// Regions that take another time than that.
+    pub region_seconds: BTreeMap<String, u64>,
+    /// Regions in which a copy that starts now will fail.
+    pub failing_regions: BTreeSet<String>,
+    pub operation_form: OperationForm,
+    pub variations: Variations,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        const MOMENT: Duration = Duration::from_millis(100);
+        Self {
+            denied: BTreeSet::new(),
+            unregistered: BTreeSet::new(),
+            limit_share: 1.0,
+            max_page_size: 1000,
+            token_lifetime: Duration::from_secs(3599),
+            assertion_lifetime: Duration::from_secs(600),
+            read_lag: Duration::ZERO,
+            operation: MOMENT,
+            linger: MOMENT,
+            dns: MOMENT,
+            grant_lag: Duration::ZERO,
+            vault_busy: Duration::ZERO,
+            transition: MOMENT,
+            replication: 5 * MOMENT,
+            region_seconds: BTreeMap::new(),
+            failing_regions: BTreeSet::new(),
+            operation_form: OperationForm::default(),
+            variations: Variations::default(),
+        }
+    }
+}
+
+/// How a gallery's operations are to be followed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum OperationForm {
+    #[default]
+    AsyncOperation,
+    Location,
+    /// No header: only the resource tells.
+    ProvisioningState,
+}
+
+/// Alternatives where Microsoft does not document the behaviour.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Variations {
+    /// A write to a gallery resource that is busy gets 409, instead of superseding the operation.
+    pub busy_conflicts: bool,
+    /// A deleted vault's host answers 404, instead of refusing connections.
+    pub deleted_vault_answers: bool,
+    /// The lists of a subscription's vaults are empty.
+    pub stale_vault_lists: bool,
+    /// Polling URLs answer 404.
+    pub operations_not_found: bool,
+}

@@ -1,0 +1,264 @@
+//! The life cycle that secrets and keys share.
+
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::super::error::{Error, Result, require};
+use super::super::shape::{self, text};
+use super::super::store::{Item, ItemState as State, Resource, Store, below};
+use super::super::{Call, empty, scrambled};
+use super::{BAD, forbidden, keys};
+use crate::clock::after;
+use crate::message::{Response, json_response};
+
+/// The secret or key that a request is about.
+pub struct Target<'a> {
+    pub call: &'a Call<'a>,
+    pub vault: &'a Resource,
+    /// `secrets` or `keys`.
+    pub collection: &'a str,
+    pub name: &'a str,
+}
+
+impl Target<'_> {
+    fn folder(&self) -> String {
+        format!("{}/{}", text(&self.vault.body["name"]), self.collection).to_lowercase()
+    }
+
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.folder(), self.name.to_lowercase())
+    }
+
+    fn is_secret(&self) -> bool {
+        self.collection == "secrets"
+    }
+
+    pub fn url(&self, collection: &str, rest: &str) -> String {
+        format!(
+            "https://{}/{collection}/{rest}",
+            self.call.request.host.trim_end_matches(":443").to_lowercase()
+        )
+    }
+
+    pub fn newest<'a>(&self, store: &'a Store) -> Option<&'a Value> {
+        store.items.get(&self.key())?.versions.last()
+    }
+
+    fn not_found(&self) -> Error {
+        let code = if self.is_secret() { "SecretNotFound" } else { "KeyNotFound" };
+        Error::new(
+            404,
+            code,
+            format!("An object with (name/id) {} was not found in this key vault.", self.name),
+        )
+    }
+
+    pub fn in_state(&self, store: &Store, state: State) -> Result<Item> {
+        store
+            .items
+            .get(&self.key())
+            .filter(|item| item.state == state)
+            .cloned()
+            .ok_or_else(|| self.not_found())
+    }
+
+    /// Refuses a request that needs the item to be settled in one of these states, or not there.
+    fn refuse_unless(&self, store: &Store, states: [State; 2]) -> Result<()> {
+        let (inner, how) = match store.items.get(&self.key()).map(|item| item.state) {
+            None | Some(State::Live) => return Ok(()),
+            Some(state) if states.contains(&state) => return Ok(()),
+            Some(State::Deleted) => ("ObjectIsDeletedButRecoverable", "in a deleted but recoverable state"),
+            Some(State::Recovering) => ("ObjectIsBeingRecovered", "being recovered"),
+            Some(State::Deleting | State::Purging) => ("ObjectIsBeingDeleted", "being deleted"),
+        };
+        Err(Error::new(409, "Conflict", format!("{} is currently {how}.", self.name)).inner(inner))
+    }
+
+    /// The position of the version that the path names, or of the newest.
+    fn position(&self, item: &Item) -> Result<usize> {
+        let named = self.call.segments.get(2);
+        let position =
+            item.versions.iter().rposition(|bundle| named.is_none_or(|name| bundle["version"] == *name));
+        position.ok_or_else(|| self.not_found())
+    }
+
+    fn render(&self, item: &Item, bundle: &Value) -> Value {
+        let mut bundle = bundle.clone();
+        let version = shape::take(&mut bundle, "version");
+        let id = self.url(self.collection, &format!("{}/{}", item.name, text(&version)));
+        *if self.is_secret() { &mut bundle["id"] } else { &mut bundle["key"]["kid"] } = id.into();
+        let days = self.vault.retention().as_secs() / 86_400;
+        let (prefix, suffix) = (
+            if days < 90 { "Customized" } else { "" },
+            if self.vault.is_purge_protected() { "" } else { "+Purgeable" },
+        );
+        let recovery =
+            json!({ "recoveryLevel": format!("{prefix}Recoverable{suffix}"), "recoverableDays": days });
+        shape::overlay(&mut bundle["attributes"], &recovery);
+        if let Some((deleted, purge_date)) = item.deleted.zip(item.purge_date) {
+            shape::overlay(
+                &mut bundle,
+                &json!({
+                    "recoveryId": self.url(&format!("deleted{}", self.collection), &item.name),
+                    "deletedDate": deleted.as_second(), "scheduledPurgeDate": purge_date.as_second(),
+                }),
+            );
+        }
+        bundle
+    }
+
+    /// Only a GET and a PUT of a live secret show its value.
+    fn describe(&self, item: &Item, position: usize) -> Value {
+        let mut bundle = self.render(item, &item.versions[position]);
+        shape::take(&mut bundle, "value");
+        bundle
+    }
+
+    fn reply(&self, item: &Item) -> Result<Response> {
+        Ok(json_response(200, &self.describe(item, item.versions.len() - 1)))
+    }
+
+    fn page(&self, mut entries: Vec<Value>) -> Result<Response> {
+        let size = self.call.parameter("maxresults").map_or(Ok(25), str::parse).unwrap_or(0);
+        require((1..=25).contains(&size), BAD, "maxresults must be from 1 to 25.")?;
+        for entry in entries.iter_mut().filter(|_| !self.is_secret()) {
+            entry["kid"] = shape::take(entry, "key")["kid"].take();
+        }
+        let host = &self.call.request.host;
+        Ok(self.call.page(
+            &format!("https://{host}{}", if host.contains(':') { "" } else { ":443" }),
+            entries,
+            size,
+        ))
+    }
+
+    /// The body of a write, which may have these members besides tags and attributes.
+    pub fn body(&self, mut template: Value) -> Result<Value> {
+        shape::fill(
+            &mut template,
+            &json!({ "tags": { "*": "" }, "attributes": { "enabled": true, "nbf": 0, "exp": 0 } }),
+        );
+        let body = shape::body(self.call, &template, BAD)?;
+        let tags = body["tags"].as_object().cloned().unwrap_or_default();
+        let fits =
+            tags.iter().all(|(name, value)| name.chars().count().max(text(value).chars().count()) <= 512);
+        require(tags.len() <= 15 && fits, BAD, "Property tags has invalid value.")?;
+        require(
+            text(&body["contentType"]).chars().count() <= 255,
+            BAD,
+            "Property contentType has invalid value.",
+        )?;
+        Ok(body)
+    }
+
+    pub fn add_version(&self, store: &mut Store, mut bundle: Value) -> Result<Response> {
+        require(shape::is_word(self.name, 127, "-"), BAD, "The request URI contains an invalid name.")?;
+        self.refuse_unless(store, [State::Live; 2])?;
+        let now = self.call.now.as_second();
+        shape::fill(&mut bundle["attributes"], &json!({ "enabled": true, "created": now, "updated": now }));
+        bundle["version"] = scrambled(store.serial()).into();
+        let mut item = self.in_state(store, State::Live).unwrap_or_else(|_| Item {
+            name: self.name.to_owned(),
+            state: State::Live,
+            versions: Vec::new(),
+            rotation_policy: None,
+            deleted: None,
+            purge_date: None,
+            due: None,
+        });
+        let response = json_response(200, &self.render(&item, &bundle));
+        item.versions.push(bundle);
+        store.items.put(self.key(), item);
+        Ok(response)
+    }
+
+    fn begin(&self, store: &mut Store, item: Item, state: State) {
+        store.put_passing(&self.key(), item, state, after(self.call.now, self.call.settings.transition));
+    }
+}
+
+pub fn set_secret(target: &Target, store: &mut Store) -> Result<Response> {
+    let body = target.body(json!({ "value!": "", "contentType": "" }))?;
+    require(text(&body["value"]).len() <= 25 * 1024, BAD, "Secret is beyond the maximum permitted length.")?;
+    target.add_version(store, body)
+}
+
+pub fn get(target: &Target, store: &mut Store) -> Result<Response> {
+    let item = target.in_state(store, State::Live)?;
+    let bundle = &item.versions[target.position(&item)?];
+    if target.is_secret() && bundle["attributes"]["enabled"] == false {
+        return Err(forbidden("SecretDisabled", "Operation get is not allowed on a disabled secret."));
+    }
+    Ok(json_response(200, &target.render(&item, bundle)))
+}
+
+pub fn update(target: &Target, store: &mut Store) -> Result<Response> {
+    let mut body =
+        target.body(if target.is_secret() { json!({ "contentType": "" }) } else { keys::editable() })?;
+    let mut item = target.in_state(store, State::Live)?;
+    let position = target.position(&item)?;
+    let bundle = &mut item.versions[position];
+    if !target.is_secret() {
+        keys::edit(bundle, &mut body)?;
+    }
+    shape::overlay(&mut bundle["attributes"], &shape::take(&mut body, "attributes"));
+    bundle["attributes"]["updated"] = target.call.now.as_second().into();
+    shape::overlay(bundle, &body);
+    let response = json_response(200, &target.describe(&item, position));
+    store.items.put(target.key(), item);
+    Ok(response)
+}
+
+pub fn delete(target: &Target, store: &mut Store) -> Result<Response> {
+    target
+        .refuse_unless(store, [State::Deleting, State::Deleted])
+        .or_else(|conflict| target.in_state(store, State::Purging).map(drop).map_err(|_| conflict))?;
+    let mut item = target.in_state(store, State::Live)?;
+    let now = target.call.now;
+    (item.deleted, item.purge_date) = (Some(now), Some(after(now, target.vault.retention())));
+    target.begin(store, item.clone(), State::Deleting);
+    target.reply(&item)
+}
+
+pub fn get_deleted(target: &Target, store: &mut Store) -> Result<Response> {
+    target.reply(&target.in_state(store, State::Deleted)?)
+}
+
+pub fn recover(target: &Target, store: &mut Store) -> Result<Response> {
+    target.refuse_unless(store, [State::Deleted, State::Purging])?;
+    let item = Item { deleted: None, purge_date: None, ..target.in_state(store, State::Deleted)? };
+    target.begin(store, item.clone(), State::Recovering);
+    target.reply(&item)
+}
+
+pub fn purge(target: &Target, store: &mut Store) -> Result<Response> {
+    target.refuse_unless(store, [State::Deleted, State::Purging])?;
+    let item = target.in_state(store, State::Deleted)?;
+    if target.vault.is_purge_protected() {
+        let message =
+            "Operation \"purge\" is not allowed because purge protection is enabled for this vault.";
+        return Err(Error::new(403, "Forbidden", message));
+    }
+    target.begin(store, item, State::Purging);
+    Ok(empty(StatusCode::NO_CONTENT))
+}
+
+pub fn list(target: &Target, store: &mut Store) -> Result<Response> {
+    let state = if target.call.segments[0].starts_with("deleted") { State::Deleted } else { State::Live };
+    let entries =
+        below(&store.items, &target.folder()).filter(|(_, item)| item.state == state).map(|(_, item)| {
+            let mut entry = target.describe(item, item.versions.len() - 1);
+            *if target.is_secret() { &mut entry["id"] } else { &mut entry["key"]["kid"] } =
+                target.url(target.collection, &item.name).into();
+            entry
+        });
+    target.page(entries.collect())
+}
+
+/// In the order of their names, which is not that of their making.
+pub fn list_versions(target: &Target, store: &mut Store) -> Result<Response> {
+    let Ok(item) = target.in_state(store, State::Live) else { return target.page(Vec::new()) };
+    let mut positions: Vec<_> = (0..item.versions.len()).collect();
+    positions.sort_by_key(|position| text(&item.versions[*position]["version"]));
+    target.page(positions.into_iter().map(|position| target.describe(&item, position)).collect())
+}

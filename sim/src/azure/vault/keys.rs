@@ -1,0 +1,168 @@
+//! What keys have and secrets lack: material, operations, and policies for release and rotation.
+
+use aws_lc_rs::rsa::{self, KeySize};
+use aws_lc_rs::signature::{self, EcdsaKeyPair, KeyPair};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use jiff::Span;
+use serde_json::{Value, json};
+
+use super::super::Call;
+use super::super::error::{Error, Result, require};
+use super::super::shape::{self, list, text};
+use super::super::store::{Item, ItemState, Store};
+use super::items::Target;
+use super::{BAD, forbidden};
+use crate::message::{Response, body_as_json, json_response};
+
+const OPERATIONS: [&str; 6] = ["encrypt", "decrypt", "sign", "verify", "wrapKey", "unwrapKey"];
+
+pub fn editable() -> Value {
+    json!({ "key_ops": [""], "release_policy": { "contentType": "", "data!": "", "immutable": true } })
+}
+
+fn hardware_weight(kind: &Value) -> u32 {
+    if text(kind).ends_with("-HSM") { 2 } else { 1 }
+}
+
+pub fn creation_weight(call: &Call) -> u32 {
+    hardware_weight(&body_as_json(&call.request.body)["kty"])
+}
+
+/// How many of the cheapest requests one about this key counts for.
+pub fn weight(bundle: &Value) -> u32 {
+    let by_size = match text(&bundle["key"]["n"]).len() * 6 {
+        4096.. => 8,
+        3072.. => 4,
+        _ => 1,
+    };
+    by_size * hardware_weight(&bundle["key"]["kty"])
+}
+
+/// Moves `key_ops` from a request's body into the bundle, and checks the release policy.
+pub fn edit(bundle: &mut Value, body: &mut Value) -> Result<()> {
+    let operations = shape::take(body, "key_ops");
+    let elliptic = text(&bundle["key"]["kty"]).starts_with("EC");
+    let known = if elliptic { &OPERATIONS[2..4] } else { &OPERATIONS };
+    require(
+        list(&operations).iter().all(|word| known.contains(&text(word))),
+        BAD,
+        "Property key_ops has invalid value.",
+    )?;
+    if !operations.is_null() {
+        bundle["key"]["key_ops"] = operations;
+    }
+    shape::fill(&mut bundle["key"], &json!({ "key_ops": known }));
+    if let Some(policy) = body.get_mut("release_policy") {
+        shape::fill(policy, &json!({ "contentType": "application/json; charset=utf-8", "immutable": false }));
+        let old = &bundle["release_policy"];
+        require(
+            old["immutable"] != true || old == policy,
+            BAD,
+            "AKV.SKR.1020: Immutable Key Release Policy cannot be modified.",
+        )?;
+        require(
+            bundle["attributes"]["exportable"] == true,
+            BAD,
+            "AKV.SKR.1004: Non-exportable keys must not have release policy.",
+        )?;
+    }
+    Ok(())
+}
+
+pub fn create(target: &Target, store: &mut Store) -> Result<Response> {
+    let mut template = editable();
+    shape::overlay(
+        &mut template,
+        &json!({
+            "kty!": "RSA|RSA-HSM|EC|EC-HSM", "key_size": 0, "crv": "P-256|P-256K|P-384|P-521",
+            "attributes": { "enabled": true, "nbf": 0, "exp": 0, "exportable": true },
+        }),
+    );
+    let mut body = target.body(template)?;
+    let (kind, size, curve) =
+        (shape::take(&mut body, "kty"), shape::take(&mut body, "key_size"), shape::take(&mut body, "crv"));
+    let premium = text(&target.vault.body["properties"]["sku"]["name"]).eq_ignore_ascii_case("premium");
+    if hardware_weight(&kind) > 1 && !premium {
+        return Err(forbidden(
+            "HardwareKeysNotSupported",
+            "Hardware key operations are not allowed on a standard vault.",
+        ));
+    }
+    let key = match text(&kind).starts_with("RSA") {
+        true => rsa_key(size.as_i64().unwrap_or(2048)),
+        false => elliptic_key(curve.as_str().unwrap_or("P-256")),
+    };
+    let mut bundle =
+        json!({ "key": key.ok_or_else(|| Error::new(400, BAD, "The key size is not supported."))? });
+    bundle["key"]["kty"] = kind;
+    bundle["attributes"] = shape::take(&mut body, "attributes");
+    edit(&mut bundle, &mut body)?;
+    shape::overlay(&mut bundle, &body);
+    target.add_version(store, bundle)
+}
+
+fn rsa_key(bits: i64) -> Option<Value> {
+    let size = match bits {
+        2048 => KeySize::Rsa2048,
+        3072 => KeySize::Rsa3072,
+        4096 => KeySize::Rsa4096,
+        _ => return None,
+    };
+    let pair = rsa::KeyPair::generate(size).ok()?;
+    // The key's DER has the modulus after nine bytes of headers, and ends with the exponent.
+    let (n, e) =
+        (pair.public_key().as_ref().get(9..9 + size.len())?, pair.public_key().as_ref().last_chunk::<3>()?);
+    Some(json!({ "n": BASE64.encode(n), "e": BASE64.encode(e) }))
+}
+
+fn elliptic_key(curve: &str) -> Option<Value> {
+    let algorithm = match curve {
+        "P-256K" => &signature::ECDSA_P256K1_SHA256_ASN1_SIGNING,
+        "P-384" => &signature::ECDSA_P384_SHA384_ASN1_SIGNING,
+        "P-521" => &signature::ECDSA_P521_SHA512_ASN1_SIGNING,
+        _ => &signature::ECDSA_P256_SHA256_ASN1_SIGNING,
+    };
+    let pair = EcdsaKeyPair::generate(algorithm).ok()?;
+    let point = pair.public_key().as_ref().get(1..)?;
+    let (x, y) = point.split_at(point.len() / 2);
+    Some(json!({ "crv": curve, "x": BASE64.encode(x), "y": BASE64.encode(y) }))
+}
+
+fn render_policy(target: &Target, item: &Item) -> Response {
+    let mut policy = item.rotation_policy.clone().unwrap_or(json!({ "attributes": null }));
+    let mut actions = list(&policy["lifetimeActions"]).to_vec();
+    if !actions.iter().any(|action| text(&action["action"]["type"]).eq_ignore_ascii_case("Notify")) {
+        actions.push(json!({ "trigger": { "timeBeforeExpiry": "P30D" }, "action": { "type": "Notify" } }));
+    }
+    policy["lifetimeActions"] = actions.into();
+    policy["id"] = target.url("keys", &format!("{}/rotationpolicy", item.name)).into();
+    json_response(200, &policy)
+}
+
+pub fn get_policy(target: &Target, store: &mut Store) -> Result<Response> {
+    Ok(render_policy(target, &target.in_state(store, ItemState::Live)?))
+}
+
+pub fn set_policy(target: &Target, store: &mut Store) -> Result<Response> {
+    let trigger = json!({ "timeAfterCreate": "", "timeBeforeExpiry": "" });
+    let template = json!({
+        "lifetimeActions": [{ "trigger!": trigger, "action!": { "type!": "Rotate|Notify" } }],
+        "attributes": { "expiryTime": "" },
+    });
+    let policy = shape::body(target.call, &template, BAD)?;
+    let lasts = |period: &Value, least: i32| {
+        let days = |span: Span| i32::from(span.get_years()) * 365 + span.get_months() * 30 + span.get_days();
+        period.is_null() || text(period).parse().is_ok_and(|span| days(span) >= least)
+    };
+    let expiry = &policy["attributes"]["expiryTime"];
+    require(lasts(expiry, 28), BAD, "The expiry time must be at least 28 days.")?;
+    for trigger in list(&policy["lifetimeActions"]).iter().map(|action| &action["trigger"]) {
+        let (after, before) = (&trigger["timeAfterCreate"], &trigger["timeBeforeExpiry"]);
+        let sound = after.is_null() != before.is_null() && lasts(after, 7) && lasts(before, 7);
+        require(sound, BAD, "A trigger needs one period of at least 7 days.")?;
+    }
+    let item = Item { rotation_policy: Some(policy), ..target.in_state(store, ItemState::Live)? };
+    let response = render_policy(target, &item);
+    store.items.put(target.key(), item);
+    Ok(response)
+}
