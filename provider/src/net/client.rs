@@ -12,6 +12,7 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 use http::{Method, StatusCode, Uri};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::time::timeout;
 
 use super::failure::{self, proxy_refusal, root_cause};
@@ -123,6 +124,18 @@ impl HttpClient {
     }
 }
 
+/// Names under `.localhost` are loopback (RFC 6761), which not every system's resolver knows.
+struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let host = if name.as_str().ends_with(".localhost") { "localhost" } else { name.as_str() };
+            Ok(Box::new(tokio::net::lookup_host((host.to_owned(), 0)).await?) as Addrs)
+        })
+    }
+}
+
 /// Without `extra_roots`, the client trusts nobody and loads no certificates.
 fn build(
     proxy: Option<&Proxy>,
@@ -135,6 +148,7 @@ fn build(
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .tls_danger_accept_invalid_certs(unverified)
+        .dns_resolver(Resolver)
         .no_proxy();
     if let Some(Proxy { url, login, .. }) = proxy {
         let proxy = reqwest::Proxy::all(url.clone())?;

@@ -15,6 +15,8 @@ pub enum Progress<T> {
     Done(T),
     /// Names what is awaited, for the status line.
     Waiting(String),
+    /// The same, where the server has said how long to stay away.
+    Deferred(String, Duration),
 }
 
 /// Looks at once, then ever less often, until `look` is satisfied or the operation stops.
@@ -24,11 +26,13 @@ where
 {
     let mut intervals = delays(LONGEST_INTERVAL);
     loop {
-        match look().await? {
+        let (subject, least) = match look().await? {
             Progress::Done(value) => return Ok(value),
-            Progress::Waiting(subject) => cx.report.status(format!("waiting for {subject}")),
-        }
-        cx.until_stopped(sleep(intervals.next().unwrap_or(LONGEST_INTERVAL))).await?;
+            Progress::Waiting(subject) => (subject, Duration::ZERO),
+            Progress::Deferred(subject, pause) => (subject, pause),
+        };
+        cx.report.status(format!("waiting for {subject}"));
+        cx.until_stopped(sleep(intervals.next().unwrap_or(LONGEST_INTERVAL).max(least))).await?;
     }
 }
 
