@@ -31,6 +31,9 @@ pub struct Rules {
     /// A list in which order and repeats mean nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub unordered: bool,
+    /// A list for which empty and unset mean different things.
+    #[serde(skip_serializing_if = "is_default")]
+    pub empty_matters: bool,
     /// An output that no update changes, so previews keep it known.
     #[serde(skip_serializing_if = "is_default")]
     pub stable: bool,
@@ -93,12 +96,17 @@ pub enum Unset {
     Keep,
     /// The value stays unless the program used to declare it.
     ClearIfDeclared,
+    /// The same, for a value that only a new object can be without.
+    ReplaceIfDeclared,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AutoName {
     pub max_length: usize,
+    /// Only letters and digits are kept, a letter first, and no hyphen comes before the suffix.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alphanumeric: bool,
 }
 
 /// What the reference page of a resource or function says beyond its properties.

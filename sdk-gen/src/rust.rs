@@ -82,7 +82,8 @@ impl Generator<'_> {
             let ty = self.rust_type(&property.ty, property)?;
             let always =
                 required.contains(wire) || property.default.is_some() || property.rules().setting.is_some();
-            let collection = matches!(property.ty, Type::List(_) | Type::Map(_));
+            let collection =
+                matches!(property.ty, Type::List(_) | Type::Map(_)) && !property.rules().empty_matters;
             fields.extend(match (always, collection) {
                 (true, false) => quote! { #[serde(rename = #wire)] pub #field: #ty, },
                 (true, true) => quote! { #[serde(rename = #wire, default)] pub #field: #ty, },
@@ -148,12 +149,13 @@ fn declare(token: &str, inputs: &str, outputs: &str) -> Result<TokenStream> {
 }
 
 fn enumeration(name: &str, named: &NamedType) -> Result<TokenStream> {
-    let (mut variants, mut arms) = (TokenStream::new(), TokenStream::new());
+    let (mut variants, mut arms, mut readings) = (TokenStream::new(), TokenStream::new(), TokenStream::new());
     for member in &named.values {
         let value =
             member.value.as_str().ok_or(SchemaError::new(name, "only string enums have a Rust form"))?;
         let variant = ident(&member.name.as_deref().unwrap_or(value).to_upper_camel_case())?;
         variants.extend(quote! { #[serde(rename = #value)] #variant, });
+        readings.extend(quote! { _ if text.eq_ignore_ascii_case(#value) => Self::#variant, });
         arms.extend(quote! { Self::#variant => #value, });
     }
     let name = ident(name)?;
@@ -164,6 +166,12 @@ fn enumeration(name: &str, named: &NamedType) -> Result<TokenStream> {
             /// A value that the cloud knows and the schema does not.
             #[serde(untagged)]
             Unlisted(String),
+        }
+        /// Reads a value in any case.
+        impl From<&str> for #name {
+            fn from(text: &str) -> Self {
+                match text { #readings _ => Self::Unlisted(text.into()) }
+            }
         }
         impl std::fmt::Display for #name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -78,7 +78,11 @@ impl Clouds {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { azure: self.azure.snapshot(), google: self.google.snapshot(), vsphere: self.vsphere.snapshot() }
+        Snapshot {
+            azure: self.azure.snapshot(),
+            google: self.google.snapshot(),
+            vsphere: self.vsphere.snapshot(),
+        }
     }
 }
 

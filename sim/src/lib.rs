@@ -30,8 +30,8 @@ mod server;
 mod settings;
 mod simulator;
 mod table;
-pub mod vsphere;
 mod tls;
+pub mod vsphere;
 
 pub use cloud::Snapshot;
 pub use delivery::Delivery;

@@ -69,7 +69,9 @@ def test_each_kind_of_proof_earns_a_token(sim, clients):
     certificate = Certificate(sim)
     assertion = sim.control("POST", "azure/assertion")["assertion"]
 
-    assert clients.credential(CertificateCredential, certificate_data=certificate.pem()).get_token(scope)
+    assert clients.credential(CertificateCredential, certificate_data=certificate.pem()).get_token(
+        scope
+    )
     assert clients.credential(ClientAssertionCredential, lambda: assertion).get_token(scope)
     with pytest.raises(ClientAuthenticationError, match="AADSTS7000215"):
         clients.credential(ClientSecretCredential, "wrong").get_token(scope)
@@ -107,9 +109,15 @@ def test_keys_follow_access_policies(sim, clients):
     with pytest.raises(HttpResponseError, match="does not have keys create permission"):
         keys.create_ec_key("signer")
 
-    policy = {"tenantId": sim.env["ARM_TENANT_ID"], "objectId": OBJECT_ID, "permissions": {"keys": ["all"]}}
+    policy = {
+        "tenantId": sim.env["ARM_TENANT_ID"],
+        "objectId": OBJECT_ID,
+        "permissions": {"keys": ["all"]},
+    }
     vaults = clients.arm(KeyVaultManagementClient).vaults
-    vaults.update_access_policy("app", "orders", "add", {"properties": {"accessPolicies": [policy]}})
+    vaults.update_access_policy(
+        "app", "orders", "add", {"properties": {"accessPolicies": [policy]}}
+    )
     assert len(keys.create_ec_key("signer", curve="P-384").key.x) == 48
     assert len(keys.create_rsa_key("wrapper", size=2048).key.n) == 256
     rotate = KeyRotationLifetimeAction("Rotate", time_after_create="P60D")

@@ -73,7 +73,9 @@ impl Schema {
             let left_to_the_cloud = match rules.unset {
                 Unset::Clear => false,
                 Unset::Keep => member.want.is_none(),
-                Unset::ClearIfDeclared => member.want.is_none() && member.had_declared.is_none(),
+                Unset::ClearIfDeclared | Unset::ReplaceIfDeclared => {
+                    member.want.is_none() && member.had_declared.is_none()
+                }
             };
             if left_to_the_cloud || rules.change == Change::Ignore {
                 continue;
@@ -82,13 +84,19 @@ impl Schema {
             let meant = |value: Option<&Value>, present: bool| {
                 let value =
                     value.filter(|value| value.as_str() != Some("")).or(default.as_ref().filter(|_| present));
-                value.filter(|value| !self.is_blank(&property.ty, value)).cloned()
+                value.filter(|value| rules.empty_matters || !self.is_blank(&property.ty, value)).cloned()
             };
             let (have, want) =
                 (meant(member.have, sides.have.is_some()), meant(member.want, sides.want.is_some()));
             let member =
                 Sides { have: have.as_ref(), want: want.as_ref(), had_declared: member.had_declared };
-            let change = if rules.change == Change::Update { outer } else { rules.change };
+            let change = match rules.change {
+                Change::Update if rules.unset == Unset::ReplaceIfDeclared && want.is_none() => {
+                    Change::Replace
+                }
+                Change::Update => outer,
+                own => own,
+            };
             differences.extend(self.value(property, &property.ty, &member, &at.key(name), change));
         }
         differences

@@ -73,6 +73,8 @@ impl Call<'_> {
                     .replacement_warning(&comparison.prior)
                     .into_iter()
                     .for_each(|text| self.report.warn(text));
+            } else if let Some(reason) = self.impossible_update(&comparison) {
+                return Err(Error::permanent(reason).advise("Nothing was touched."));
             } else if let Some(reason) = comparison.other_reason().filter(|_| differences.is_empty()) {
                 self.report.info(format!("an update is due: {reason}"));
             }
@@ -89,6 +91,11 @@ impl Call<'_> {
         }
         let changed = !differences.is_empty() || comparison.other_reason().is_some();
         Ok(Plan { changed, differences, delete_first })
+    }
+
+    fn impossible_update(&self, comparison: &Comparison) -> Option<String> {
+        let prior = &comparison.prior;
+        self.resource.impossible_update(prior, &comparison.want(&prior.outputs.values).into())
     }
 
     pub(super) fn read_revision(&self, revision: Revision) -> Result<Comparison> {

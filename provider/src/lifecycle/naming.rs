@@ -32,14 +32,13 @@ impl Naming {
             Some(Autonaming::Disable) => None,
             Some(Autonaming::Enforce(name)) => Some(name.clone()),
             // Cutting it short could cut off its random part.
-            Some(Autonaming::Propose(name)) => Some(acceptable(name, usize::MAX)),
+            Some(Autonaming::Propose(name)) => Some(acceptable(name, usize::MAX, rule)),
             None => {
                 let mut suffix = if self.seed.is_empty() { nonce()? } else { short_hash(&self.seed) };
                 suffix.truncate(SUFFIX_LENGTH);
-                Some(format!(
-                    "{}-{suffix}",
-                    acceptable(resource, rule.max_length.saturating_sub(SUFFIX_LENGTH + 1))
-                ))
+                let separator = if rule.alphanumeric { "" } else { "-" };
+                let room = rule.max_length.saturating_sub(SUFFIX_LENGTH + separator.len());
+                Some(format!("{}{separator}{suffix}", acceptable(resource, room, rule)))
             }
         })
     }
@@ -56,6 +55,11 @@ pub fn is_generated(inputs: &Object, name: &str) -> bool {
     generated.iter().any(|listed| listed.as_str() == Some(name))
 }
 
-fn acceptable(name: &str, length: usize) -> String {
+fn acceptable(name: &str, length: usize, rule: AutoName) -> String {
+    if rule.alphanumeric {
+        let kept: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
+        let letter = (!kept.starts_with(char::is_alphabetic)).then_some('n');
+        return letter.into_iter().chain(kept.chars()).take(length).collect();
+    }
     name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).take(length).collect()
 }

@@ -31,6 +31,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled>;
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
+    fn impossible_update(&self, prior: &Prior, inputs: &Properties) -> Option<String>;
     fn replacement_warning(&self, prior: &Prior) -> Option<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
@@ -87,6 +88,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {
         R::claims(inputs, settings)
+    }
+
+    fn impossible_update(&self, prior: &Prior, inputs: &Properties) -> Option<String> {
+        R::impossible_update(prior, inputs)
     }
 
     fn replacement_warning(&self, prior: &Prior) -> Option<String> {

@@ -97,6 +97,11 @@ pub trait Resource: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Why the cloud cannot make this update, and what to do instead.
+    fn impossible_update(_prior: &Prior, _inputs: &Properties) -> Option<String> {
+        None
+    }
+
     /// What the user loses if the object is replaced.
     fn replacement_warning(_prior: &Prior) -> Option<String> {
         None
