@@ -16,7 +16,7 @@ INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-
 	install-pulumi-codegen install-node install-tinyproxy install-vcsim
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest \
+.PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
 	sweep generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
@@ -60,10 +60,13 @@ test-rust:
 	cargo test --workspace --locked
 
 test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi
-	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest'
+	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest and not scale'
 
 test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
-	$(PYTEST) --pulumi=newest -m 'engine or newest'
+	$(PYTEST) --pulumi=newest -m '(engine or newest) and not scale'
+
+test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real CLI on 1,200 Azure secrets
+	$(PYTEST) --pulumi=$(ENGINE) -m scale
 
 sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the options
 	target/debug/sweep $(SWEEP)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use crate::azure;
 use crate::gcp::kms;
 use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Erased};
 use crate::resource::{Function, Listable, Resource};
@@ -19,6 +20,25 @@ pub struct Catalog {
 impl Catalog {
     pub fn standard() -> Self {
         Self::default()
+            .resource::<azure::core::ResourceGroup>()
+            .resource::<azure::keyvault::KeyVault>()
+            .resource::<azure::keyvault::AccessPolicy>()
+            .resource::<azure::keyvault::Secret>()
+            .resource::<azure::keyvault::Key>()
+            .resource::<azure::compute::SharedImageGallery>()
+            .resource::<azure::compute::SharedImage>()
+            .resource::<azure::compute::SharedImageVersion>()
+            .function::<azure::core::GetClientConfig>()
+            .function::<azure::core::GetResourceGroup>()
+            .function::<azure::keyvault::GetAccessPolicy>()
+            .function::<azure::keyvault::GetKey>()
+            .function::<azure::keyvault::GetKeyVault>()
+            .function::<azure::keyvault::GetSecret>()
+            .function::<azure::keyvault::GetSecrets>()
+            .function::<azure::compute::GetSharedImage>()
+            .function::<azure::compute::GetSharedImageGallery>()
+            .function::<azure::compute::GetSharedImageVersion>()
+            .function::<azure::compute::GetSharedImageVersions>()
             .resource::<kms::KeyRing>()
             .resource::<kms::CryptoKey>()
             .resource::<kms::CryptoKeyVersion>()

@@ -8,6 +8,7 @@ use http::StatusCode;
 use tokio::sync::mpsc::UnboundedReceiver;
 use url::Url;
 
+use crate::azure;
 use crate::context::{Context, Message, Reporter, Severity};
 use crate::error::{Error, Result};
 use crate::gcp;
@@ -34,6 +35,7 @@ pub async fn examine(provider: &Provider, url: Option<&str>, settings: &[String]
             .await;
         }
         None => {
+            exam.cloud("Azure", azure::doctor::is_configured, azure::doctor::examine).await;
             exam.cloud("Google Cloud", gcp::doctor::is_configured, gcp::doctor::examine).await;
             exam.cloud("vSphere", vsphere::doctor::is_configured, vsphere::doctor::examine).await;
         }

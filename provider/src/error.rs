@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
+const LONGEST_MESSAGE: usize = 2000;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,6 +92,11 @@ impl Error {
     pub fn has_code(&self, code: &str) -> bool {
         self.code.as_deref() == Some(code)
     }
+}
+
+/// A server's words, made fit for a message.
+pub fn quote(text: &str) -> String {
+    text.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 pub trait OrGone<T> {

@@ -20,11 +20,19 @@ pub fn expand(path: &str, environment: &Environment) -> PathBuf {
     below_home.map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
 }
 
-/// Reads UTF-8, or what a byte order mark announces, as Windows' tools write it.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    read(path).map(|bytes| decode(&bytes))
+}
+
+/// Reads UTF-8, or what a byte order mark announces, as Windows' tools write it.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 == LARGEST_FILE {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(bytes)
 }

@@ -3,6 +3,7 @@
 //! A request travels one way: [`grpc`], then [`lifecycle`], then one [`resource`], its cloud's
 //! client and [`net`]. Every layer may use [`context`], [`error`] and [`value`].
 
+pub mod azure;
 pub mod catalog;
 pub mod context;
 pub mod doctor;
@@ -22,6 +23,7 @@ pub mod value;
 pub mod vsphere;
 
 mod files;
+mod jwt;
 mod sync;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

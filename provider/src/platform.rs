@@ -36,6 +36,11 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// All of them, for a child process.
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     /// Whether the variable is there at all, even empty.
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)

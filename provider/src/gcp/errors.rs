@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::formats::Seconds;
-use crate::error::{Error, Kind};
+use crate::error::{Error, Kind, quote};
 use crate::net::{Effect, Response, retry_after};
 
 pub const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
@@ -16,7 +16,6 @@ pub const PERMISSION_DENIED: &str = "PERMISSION_DENIED";
 /// An API goes on refusing for a while after it is enabled, just as if it never had been.
 const API_ENABLING_PATIENCE: Duration = Duration::from_secs(120);
 
-const LONGEST_MESSAGE: usize = 2000;
 const REQUEST_ID_HEADERS: [&str; 2] = ["x-goog-request-id", "x-debug-tracking-id"];
 
 #[derive(Deserialize)]
@@ -75,11 +74,6 @@ fn describe(response: &Response, status: &Status) -> String {
     let message = quote(&status.message);
     let text = format!("{message} (HTTP {} {}{request})", response.status().as_u16(), status.status);
     text.replace(char::is_control, " ")
-}
-
-/// A server's words, made fit for a message.
-pub fn quote(text: &str) -> String {
-    text.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 #[cfg(test)]

@@ -27,6 +27,10 @@ const GAP_DECAY: f64 = 0.98;
 /// The part of a bucket that is left to others, and all that is assumed of it before the first reply.
 const RESERVE: f64 = 0.1;
 
+/// A refusal halves the part of a window that is used, down to this. Each answer wins a little back.
+const LEAST_SHARE: f64 = 0.125;
+const REGAINED_REQUESTS: f64 = 0.05;
+
 /// The server's window begins when a request arrives, which is later than when it leaves.
 const WINDOW_MARGIN: f64 = 1.03;
 
@@ -72,6 +76,8 @@ struct Meter {
     level: (f64, Instant),
     /// Of a window: when each request stops counting.
     counted: VecDeque<Instant>,
+    /// Of a window: the part that others seem to leave.
+    share: f64,
 }
 
 impl Meter {
@@ -80,7 +86,7 @@ impl Meter {
             Limit::Bucket { size, .. } => f64::from(size) * RESERVE,
             Limit::Window { .. } => 0.0,
         };
-        Self { limit, in_flight: 0, level: (level, Instant::now()), counted: VecDeque::new() }
+        Self { limit, in_flight: 0, level: (level, Instant::now()), counted: VecDeque::new(), share: 1.0 }
     }
 
     /// How long to wait before asking again; zero if a request may go now.
@@ -96,7 +102,7 @@ impl Meter {
                 while self.counted.pop_front_if(|end| *end <= now).is_some() {}
                 self.counted
                     .front()
-                    .filter(|_| self.counted.len() >= size)
+                    .filter(|_| self.counted.len() as f64 >= size as f64 * self.share)
                     .map_or(Duration::ZERO, |end| *end - now)
             }
         }
@@ -118,7 +124,8 @@ impl Service for Pacer {
 }
 
 impl Pacer {
-    /// Waits until a request may go to `scope`, whose name completes "the rate limit of".
+    /// Waits until a request may go to `scope`, whose name completes "the rate limit of". The first
+    /// quota is the scope's own.
     pub async fn admit<'a>(&'a self, cx: &Context, scope: &'a str, quotas: &'a [Quota]) -> Result<Pass<'a>> {
         let names = quotas.iter().map(|quota| quota.name.clone()).chain([scope.to_owned()]);
         let queue = lock(&self.0).queues.entry(names.collect()).or_default().clone();
@@ -176,11 +183,12 @@ pub struct Pass<'a> {
 impl Pass<'_> {
     /// The request was refused for its rate.
     pub fn throttled(&self, retry_after: Option<Duration>) {
-        lock(&self.pacer.0).brakes.entry(self.scope.to_owned()).and_modify(|brake| {
+        self.report(|brake, meter| {
             if brake.round == self.round {
                 brake.round += 1;
                 brake.gap = (brake.gap * 2).clamp(FIRST_GAP, WIDEST_GAP);
                 brake.pause = (brake.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+                meter.into_iter().for_each(|meter| meter.share = (meter.share / 2.0).max(LEAST_SHARE));
             }
             let pause = retry_after.unwrap_or(brake.pause).min(LONGEST_REQUESTED_PAUSE);
             brake.next = brake.next.max(Some(Instant::now() + pause));
@@ -189,13 +197,22 @@ impl Pass<'_> {
 
     /// The request got any other answer.
     pub fn answered(&self) {
-        lock(&self.pacer.0).brakes.entry(self.scope.to_owned()).and_modify(|brake| {
+        self.report(|brake, meter| {
             if brake.round == self.round {
                 let gap = brake.gap.mul_f64(GAP_DECAY);
                 brake.gap = if gap < FIRST_GAP / 10 { Duration::ZERO } else { gap };
                 brake.pause = Duration::ZERO;
+                if let Some(Meter { limit: Limit::Window { size, .. }, share, .. }) = meter {
+                    *share = (*share + REGAINED_REQUESTS / *size as f64).min(1.0);
+                }
             }
         });
+    }
+
+    fn report(&self, change: impl FnOnce(&mut Brake, Option<&mut Meter>)) {
+        let State { brakes, meters, .. } = &mut *lock(&self.pacer.0);
+        let own = self.quotas.first().and_then(|quota| meters.get_mut(&quota.name));
+        change(brakes.entry(self.scope.to_owned()).or_default(), own);
     }
 
     /// The reply says how many requests a bucket has left.

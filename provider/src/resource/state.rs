@@ -71,6 +71,16 @@ pub enum Reading<S> {
     Ended(String),
 }
 
+impl<S> Reading<S> {
+    pub fn map<T>(self, change: impl FnOnce(S) -> T) -> Reading<T> {
+        match self {
+            Self::Live(live) => Reading::Live(change(live)),
+            Self::Absent => Reading::Absent,
+            Self::Ended(how) => Reading::Ended(how),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Deletion {
     Done,

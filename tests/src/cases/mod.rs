@@ -1,5 +1,6 @@
 //! Every resource's conformance cases. A test fails if a resource of the schema has none.
 
+pub mod azure;
 pub mod gcp_kms;
 pub mod gcp_kms_iam;
 pub mod vsphere;
@@ -7,5 +8,5 @@ pub mod vsphere;
 use crate::conformance::Case;
 
 pub fn all() -> Vec<Case> {
-    [gcp_kms::cases(), gcp_kms_iam::cases(), vsphere::cases()].concat()
+    [azure::cases(), gcp_kms::cases(), gcp_kms_iam::cases(), vsphere::cases()].concat()
 }

@@ -51,6 +51,8 @@ pub struct Case {
     /// What import accepts besides the ID.
     pub import_ids: fn(&str) -> Vec<String>,
     pub objects: fn(&Simulator) -> Objects,
+    /// The key in `objects` for an ID in the state, which may say more, such as a version.
+    pub object_id: fn(&str) -> &str,
     /// Whether an unfinished resource has an object that is its own, although not live yet.
     pub is_begun: fn(&Simulator, &Stored) -> bool,
     pub footprint: Footprint,
@@ -77,6 +79,7 @@ impl Case {
             removals: Vec::new(),
             remove_parent: None,
             import_ids: |_| Vec::new(),
+            object_id: |id| id,
             is_begun: |_, _| false,
             footprint: Footprint::Object,
             catalog: Catalog::standard,

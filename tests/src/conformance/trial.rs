@@ -79,14 +79,14 @@ impl Trial {
         for entry in recorded.filter(|_| self.case.footprint != Footprint::None) {
             let id = &entry.stored.id;
             let unfinished = entry.stored.outputs["__steady"]["unfinished"] == true;
-            match objects.get(id) {
+            match objects.get((self.case.object_id)(id)) {
                 Some(object) => agree(entry, object)?,
                 None if unfinished && (self.case.is_begun)(&self.sim, &entry.stored) => {}
                 None => return Err(format!("{id} is in the state, but not in the cloud")),
             }
         }
         let accounted = |id: &String| {
-            self.stack.entries.iter().any(|entry| entry.stored.id == *id)
+            self.stack.entries.iter().any(|entry| (self.case.object_id)(&entry.stored.id) == id)
                 || (self.case.footprint == Footprint::Permanent && self.ever_held.contains(id))
         };
         match objects.keys().find(|id| !accounted(id)) {

@@ -66,6 +66,10 @@ impl Setup {
     }
 }
 
+fn no_such_host() -> TransportError {
+    TransportError::Unreachable("no such host".into())
+}
+
 struct Link(Simulator, Duration);
 
 #[async_trait]
@@ -73,7 +77,7 @@ impl Transport for Link {
     async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
         match self.0.handle(request).await {
             Delivery::Response(response) => Ok(response),
-            Delivery::Unreachable => Err(TransportError::Unreachable("no such host".into())),
+            Delivery::Unreachable => Err(no_such_host()),
             Delivery::Dropped => Err(TransportError::Broken("connection closed".into())),
             Delivery::Truncated(_) => Err(TransportError::Broken("the body ended early".into())),
         }
@@ -85,6 +89,7 @@ impl Transport for Link {
             Delivery::Response(whole) => Ok(whole.map(|body| stream::iter([Ok(body)]).boxed())),
             Delivery::Truncated(half) => Ok(half.map(|body| stream::iter([Ok(body), Err(broken())]).boxed())),
             Delivery::Dropped => Err(broken()),
+            Delivery::Unreachable => Err(no_such_host()),
         }
     }
 

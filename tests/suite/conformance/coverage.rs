@@ -23,7 +23,9 @@ fn every_resource_has_a_case_that_changes_each_input() {
             let covered = match property.rules().change {
                 // Inputs that only steady reads are changed by a test of their own.
                 Change::Update if property.rules().local => true,
-                Change::Update => changed_by(name, |case| case.updates.iter().collect()),
+                Change::Update => {
+                    changed_by(name, |case| case.updates.iter().chain(&case.refusals).collect())
+                }
                 Change::Replace | Change::Rename => {
                     changed_by(name, |case| case.replacements.iter().chain(&case.refusals).collect())
                 }

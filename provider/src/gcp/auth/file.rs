@@ -11,10 +11,11 @@ use super::executable::Executable;
 use super::external::{ExternalAccount, Subject};
 use super::impersonation::{Impersonation, account_in};
 use super::issuer::Client;
-use super::service_account::{ServiceAccount, parse_key};
+use super::service_account::ServiceAccount;
 use super::source::{Grant, Source, User};
 use crate::error::Error;
 use crate::gcp::formats::{ProjectId, UniverseDomain};
+use crate::jwt;
 use crate::net::sensitive;
 
 const PUBLIC_UNIVERSE: &str = "googleapis.com";
@@ -80,7 +81,7 @@ impl<'a> Fields<'a> {
     }
 
     fn service_account(&self, universe: &str) -> Result<ServiceAccount> {
-        let key = parse_key(self.text("private_key")?);
+        let key = jwt::rsa_key(self.text("private_key")?);
         Ok(ServiceAccount {
             email: self.text("client_email")?.into(),
             key_id: self.optional("private_key_id").map(String::from),

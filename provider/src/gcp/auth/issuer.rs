@@ -12,7 +12,7 @@ use url::{Url, form_urlencoded};
 
 use super::Token;
 use crate::context::Context;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, quote};
 use crate::gcp::client::GARBLED_PATIENCE;
 use crate::gcp::errors;
 use crate::net::{Effect, Network, Response, basic_login};
@@ -83,10 +83,8 @@ impl Issuer {
         let error = match serde_json::from_slice(response.body()) {
             Ok(Rejection { error: code, error_description }) => {
                 // Secrets go before the cut, which could leave half of one.
-                let description =
-                    errors::quote(&cx.report.redact(error_description.unwrap_or("refused".into())));
-                let message =
-                    format!("{description} (HTTP {} {})", response.status().as_u16(), errors::quote(&code));
+                let description = quote(&cx.report.redact(error_description.unwrap_or("refused".into())));
+                let message = format!("{description} (HTTP {} {})", response.status().as_u16(), quote(&code));
                 let error = Error { message, ..error };
                 if error.kind == Kind::Permanent { error.advise(advice) } else { error }
             }

@@ -9,9 +9,8 @@ use url::Url;
 use super::Token;
 use super::issuer::{Issuer, REQUEST_TIMEOUT, granted, refusal};
 use crate::context::Context;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, quote};
 use crate::format::Endpoint;
-use crate::gcp::errors;
 use crate::net::{Metadata, Response};
 use crate::platform::Environment;
 
@@ -70,7 +69,7 @@ impl MetadataServer {
     pub async fn email(&self, cx: &Context, issuer: &Issuer) -> Option<String> {
         let response = self.get(cx, issuer, &self.account.url().join("email").ok()?).await.ok()?;
         let email = str::from_utf8(response.body()).ok()?.trim();
-        (response.status() == StatusCode::OK && self.is_known()).then(|| errors::quote(email))
+        (response.status() == StatusCode::OK && self.is_known()).then(|| quote(email))
     }
 
     async fn get(&self, cx: &Context, issuer: &Issuer, url: &Url) -> Result<Response> {

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use rustls::pki_types::PrivateKeyDer;
-use rustls::pki_types::pem::PemObject;
+use aws_lc_rs::signature::RsaKeyPair;
 use serde_json::{Value as Json, json};
 use url::Url;
 
 use super::Token;
 use super::issuer::Issuer;
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::jwt;
 
 const ASSERTION_SECONDS: u32 = 3600;
 
@@ -26,13 +23,6 @@ pub struct ServiceAccount {
     pub key: RsaKeyPair,
     /// Other universes have no token endpoint, and take the assertion itself as the token.
     pub token_url: Option<Url>,
-}
-
-pub fn parse_key(pem: &str) -> Option<RsaKeyPair> {
-    match PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok()? {
-        PrivateKeyDer::Pkcs1(key) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
-        other => RsaKeyPair::from_pkcs8(other.secret_der()).ok(),
-    }
 }
 
 impl ServiceAccount {
@@ -58,15 +48,6 @@ impl ServiceAccount {
     }
 
     fn sign(&self, claims: &Json) -> Result<String> {
-        let mut header = json!({ "alg": "RS256", "typ": "JWT" });
-        if let Some(id) = &self.key_id {
-            header["kid"] = id.as_str().into();
-        }
-        let signed = [&header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let mut signature = vec![0; self.key.public_modulus_len()];
-        self.key
-            .sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)
-            .map_err(|_| Error::permanent("the private key cannot sign"))?;
-        Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
+        jwt::sign(&self.key, self.key_id.as_deref().map(|id| ("kid", id)), claims)
     }
 }

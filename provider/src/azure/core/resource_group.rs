@@ -1,0 +1,123 @@
+//! A resource group. Azure deletes one with all that it holds, so steady looks inside first.
+
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use serde_json::json;
+
+use crate::azure::arm::{self, Managed, managed_as};
+use crate::azure::client::Call;
+use crate::azure::document::Document;
+use crate::azure::formats::AzureRegion;
+use crate::azure::{READ_LAG, ResourceId, ids, tags};
+use crate::error::{Error, Kind, OrGone, Result};
+use crate::net::{confirm, retry};
+use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated};
+use crate::types::azure_core::{ResourceGroupInputs as Inputs, ResourceGroupOutputs as Outputs};
+use crate::value::Properties;
+
+/// How long a group may list a resource that steady cannot read, before it is taken to be there.
+const LISTING_PATIENCE: Duration = Duration::from_mins(2);
+const MOST_NAMED: usize = 10;
+
+pub struct ResourceGroup;
+
+impl Managed for ResourceGroup {
+    fn outputs(id: &ResourceId, live: &Document) -> Outputs {
+        Outputs {
+            name: id.name(),
+            location: live.word("/location"),
+            managed_by: live.optional("/managedBy"),
+            tags: tags::shown(live),
+        }
+    }
+}
+
+impl Resource for ResourceGroup {
+    type Inputs = Inputs;
+    managed_as!(ids::GROUP);
+
+    const TRAITS: Traits = Traits { timeout: Duration::from_mins(90), ..crate::azure::TRAITS };
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, tags::MOST_ON_RESOURCES, problems);
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let location =
+            want.location.clone().or(op.settings().azure_location.as_deref().map(AzureRegion::from));
+        let location = location.ok_or_else(|| {
+            Error::permanent("the group has no region").advise("Set `location`, or `azureLocation`.")
+        })?;
+        let id = op.api.group(op.cx, &generated(&want.name)?).await?;
+        arm::create(op, &id, json!({ "location": location, "managedBy": want.managed_by }), &want.tags).await
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &ResourceId,
+        _prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        arm::read(op, id).await
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let want = &change.want;
+        arm::update(
+            op,
+            &live,
+            &want.tags,
+            |now| json!({ "location": now.at("/location"), "managedBy": want.managed_by }),
+        )
+        .await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
+        arm::delete(op, id, prior, None, |_| async {
+            match op.settings().azure_delete_group_contents {
+                true => Ok(()),
+                false => retry(op.cx, || ensure_empty(op, id)).await,
+            }
+        })
+        .await
+    }
+}
+
+async fn ensure_empty(op: &Op<'_, ResourceGroup>, id: &ResourceId) -> Result<()> {
+    let list = || async {
+        let listed = op.api.list(op.cx, Call::about(id, "list the contents of").below("resources"));
+        Ok(listed
+            .map_ok(|item| item.word::<String>("/id"))
+            .try_collect::<Vec<_>>()
+            .await
+            .or_gone()?
+            .unwrap_or_default())
+    };
+    let (mut readable, mut others) = (Vec::new(), Vec::new());
+    for listed in confirm(op.cx, READ_LAG, Vec::is_empty, list).await? {
+        let kinds = [&ids::VAULT, &ids::GALLERY, &ids::IMAGE, &ids::VERSION];
+        match kinds.into_iter().find_map(|kind| ResourceId::parse(&listed, kind).ok()) {
+            Some(child) => readable.push(child),
+            None => others.push(listed),
+        }
+    }
+    if arm::lingering_children(&op.api, op.cx, id, &readable).await? {
+        return Err(Error::new(Kind::Transient, format!("resources in {id} are still being deleted")));
+    }
+    if others.is_empty() {
+        return Ok(());
+    }
+    let count = others.len();
+    others.truncate(MOST_NAMED);
+    let problem = format!(
+        "{id} was not deleted, because it still lists {count} resources, among them {}",
+        others.join(", ")
+    );
+    Err(Error::new(Kind::NotVisibleYet, problem)
+        .with_patience(LISTING_PATIENCE)
+        .advise("Delete or move them, or set `azureDeleteGroupContents` to delete them with it."))
+}

@@ -1,0 +1,237 @@
+//! A key. A new version has new material, so none is ever added by a retry or by an update.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use http::Method;
+use serde_json::{Value as Json, json};
+
+use super::item::{self, Claim, Collection, Item, ItemId, NewVersion};
+use super::public_key::PublicKey;
+use super::reach::Grant;
+use super::{recovery, rotation};
+use crate::azure::document::Document;
+use crate::azure::formats::{ReleaseRules, VaultId};
+use crate::azure::{Azure, TRAITS, tags};
+use crate::context::Context;
+use crate::error::Result;
+use crate::format::Base64;
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+};
+use crate::types::Settings;
+use crate::types::azure_keyvault::{
+    KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyType,
+};
+use crate::value::Properties;
+
+pub static KEYS: Collection = Collection { name: "keys", id_at: "/key/kid" };
+
+pub struct Key;
+
+impl Resource for Key {
+    type Inputs = Inputs;
+    type Api = Azure;
+    type Id = ItemId;
+
+    const TRAITS: Traits = TRAITS;
+
+    fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
+        ItemId::parse(text, &KEYS)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, tags::MOST_IN_VAULTS, problems);
+        rotation::check(inputs, problems);
+        let Some(rsa) = inputs.get(Inputs::KEY_TYPE).as_ref().map(is_rsa) else { return };
+        let odd_size = inputs.get(Inputs::KEY_SIZE).is_some_and(|size| ![2048, 3072, 4096].contains(&size));
+        if rsa == inputs.is_unset(Inputs::KEY_SIZE) || odd_size {
+            problems.with(
+                Inputs::KEY_SIZE,
+                "must be 2048, 3072 or 4096 for an RSA key, and unset for an elliptic one",
+            );
+        }
+        if rsa && !inputs.is_unset(Inputs::CURVE) {
+            problems.with(Inputs::CURVE, "is only for elliptic keys");
+        }
+    }
+
+    fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
+        let wanted = inputs.get(Inputs::RELEASE_POLICY).filter(|_| !recovery::is_unfinished(&prior.facts))?;
+        (!may_become(prior.outputs.get(Outputs::RELEASE_POLICY).as_ref(), &wanted)).then(|| {
+            "`releasePolicy` cannot be added to a key, nor changed once it is immutable. Replace the key with `pulumi up --replace` and `deleteBeforeReplace`".into()
+        })
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        Some(format!(
+            "replacing this key deletes {}. The new key cannot decrypt or verify what it protects",
+            prior.id
+        ))
+    }
+
+    fn inherited_mark(outputs: &Properties) -> Option<String> {
+        tags::inherited_mark(outputs)
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let item = &Item::new(&op.api, op.cx, &KEYS, &want.key_vault_id.0, &generated(&want.name)?).await?;
+        let mark = op.new_mark()?;
+        let (bundle, recovered) = match item
+            .claim(op, &new_version(item, want, mark.as_deref()), &|bundle| outputs(item, bundle))
+            .await?
+        {
+            Claim::Created(bundle) => (bundle, false),
+            Claim::Recovered(old) => {
+                let (reused, facts) = (
+                    reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await,
+                    recovery::facts_on_recovery(&old, mark.as_deref()),
+                );
+                let look = |cx: Context| async move {
+                    let newest = item.newest(&cx, Grant::Established).await?;
+                    Ok(newest.map(|live| State { id: item.id(None), outputs: outputs(item, &live), facts }))
+                };
+                (recovery::recording_failure(op, reused, look).await?, true)
+            }
+        };
+        let mut state = State {
+            id: item.id(Some(&bundle)),
+            outputs: outputs(item, &bundle),
+            facts: tags::facts(&bundle),
+        };
+        op.exists(&state)?;
+        if want.rotation_policy.is_some() || (recovered && rotation::read(item, op.cx, None).await?.is_some())
+        {
+            state.outputs.rotation_policy =
+                rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?;
+        }
+        Ok(state)
+    }
+
+    async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+        let item = id.locate(&op.api, op.cx, prior).await?;
+        let mut reading = item.read(op.cx, prior).await?.map(|bundle| State {
+            id: id.kept(&item, &bundle),
+            outputs: outputs(&item, &bundle),
+            facts: recovery::facts(&bundle, prior),
+        });
+        if let Reading::Live(live) = &mut reading {
+            let stored = prior.and_then(|prior| prior.outputs.get(Outputs::ROTATION_POLICY));
+            live.outputs.rotation_policy = rotation::read(&item, op.cx, stored).await?;
+        }
+        Ok(reading)
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let item = &live.id.locate(&op.api, op.cx, Some(change.prior)).await?;
+        let (want, had, mark) = (&change.want, live.outputs, live.facts.owner.as_deref());
+        let recovered = recovery::is_unfinished(&live.facts);
+        let bundle = match recovered {
+            true => reuse(op, item, &had, want, mark).await?,
+            false => item.edit(op.cx, &had.version, editable(want, mark)).await?,
+        };
+        let rotation_policy =
+            match change.touches(Inputs::ROTATION_POLICY) || (recovered && had.rotation_policy.is_some()) {
+                true => rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?,
+                false => had.rotation_policy,
+            };
+        Ok(State {
+            id: live.id.clone(),
+            outputs: Outputs { rotation_policy, ..outputs(item, &bundle) },
+            facts: tags::facts(&bundle),
+        })
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, prior).await
+    }
+}
+
+fn is_rsa(kind: &KeyType) -> bool {
+    matches!(kind, KeyType::Rsa | KeyType::RsaHsm)
+}
+
+fn may_become(had: Option<&KeyReleasePolicy>, wanted: &KeyReleasePolicy) -> bool {
+    had.is_some_and(|had| {
+        had.immutable != Some(true) || (had.json == wanted.json && wanted.immutable == Some(true))
+    })
+}
+
+/// Keeps a recovered key's material if it is of the declared kind, so that what it protects stays readable.
+async fn reuse(
+    op: &Op<'_, Key>,
+    item: &Item<'_>,
+    had: &Outputs,
+    want: &Inputs,
+    mark: Option<&str>,
+) -> Result<Document> {
+    let release = had.release_policy.as_ref();
+    let fits = (&had.key_type, had.key_size) == (&want.key_type, want.key_size)
+        && (is_rsa(&want.key_type) || had.curve == *want.curve.as_ref().unwrap_or(&KeyCurve::P256))
+        && !item::sheds_a_date(
+            [had.not_before_date, had.expiration_date],
+            [want.not_before_date, want.expiration_date],
+        )
+        && want.release_policy.as_ref().map_or(release.is_none(), |wanted| may_become(release, wanted));
+    if !fits {
+        return item.add_version(op.cx, &new_version(item, want, mark), Some(&had.version)).await;
+    }
+    let mut body = editable(want, mark);
+    body["attributes"]["enabled"] = true.into();
+    item.edit(op.cx, &had.version, body).await
+}
+
+fn editable(want: &Inputs, mark: Option<&str>) -> Json {
+    let release = |policy: &KeyReleasePolicy| json!({ "data": BASE64_URL_SAFE_NO_PAD.encode(policy.json.to_string()), "immutable": policy.immutable == Some(true) });
+    let mut body = item::metadata(&want.tags, mark, [want.not_before_date, want.expiration_date]);
+    body["key_ops"] = json!(want.key_opts);
+    body["release_policy"] = want.release_policy.as_ref().map(release).into();
+    body
+}
+
+fn new_version(item: &Item, want: &Inputs, mark: Option<&str>) -> NewVersion {
+    let mut body = editable(want, mark);
+    (body["kty"], body["key_size"], body["crv"]) =
+        (json!(want.key_type), json!(want.key_size), json!(want.curve));
+    body["attributes"]["exportable"] = want.release_policy.is_some().then_some(true).into();
+    NewVersion {
+        call: item.about("create").below("create"),
+        method: Method::POST,
+        body: Document::body(body),
+    }
+}
+
+/// All but the rotation policy, which takes a call of its own.
+pub fn outputs(item: &Item, bundle: &Document) -> Outputs {
+    let (addresses, [not_before_date, expiration_date]) = (item.addresses(bundle), item::dates(bundle));
+    let key = bundle.part("/key").unwrap_or_default();
+    let public = PublicKey::of(&key);
+    let rules =
+        bundle.get("/release_policy/data").and_then(|Base64(bytes)| serde_json::from_slice(&bytes).ok());
+    let immutable = Some(bundle.flag("/release_policy/immutable"));
+    Outputs {
+        key_vault_id: VaultId(item.vault.clone()),
+        name: item.name.clone(),
+        key_type: key.word("/kty"),
+        key_opts: key.words("/key_ops"),
+        key_size: public.bits(),
+        curve: key.word("/crv"),
+        not_before_date,
+        expiration_date,
+        rotation_policy: None,
+        release_policy: rules.map(|rules| KeyReleasePolicy { json: ReleaseRules(rules), immutable }),
+        tags: tags::shown(bundle),
+        n: key.word("/n"),
+        e: key.word("/e"),
+        x: key.word("/x"),
+        y: key.word("/y"),
+        public_key_pem: public.pem().unwrap_or_default(),
+        public_key_openssh: public.openssh().unwrap_or_default(),
+        version: addresses.version,
+        versionless_id: addresses.versionless_id,
+        resource_id: addresses.resource_id,
+        resource_versionless_id: addresses.resource_versionless_id,
+    }
+}

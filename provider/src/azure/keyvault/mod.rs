@@ -1,0 +1,20 @@
+//! Key Vault.
+
+mod access_policy;
+mod functions;
+mod item;
+mod key;
+mod policies;
+mod public_key;
+mod reach;
+mod recovery;
+mod rotation;
+mod secret;
+mod vault;
+
+pub use self::access_policy::AccessPolicy;
+pub use self::functions::{GetAccessPolicy, GetKey, GetKeyVault, GetSecret, GetSecrets};
+pub use self::key::Key;
+pub(super) use self::reach::Vaults;
+pub use self::secret::Secret;
+pub use self::vault::KeyVault;

@@ -1,0 +1,136 @@
+//! Access policies. They are written one principal at a time, so that no write can lose another's.
+
+use http::Method;
+use serde_json::{Value as Json, json};
+
+use crate::azure::client::{Call, Reply};
+use crate::azure::document::Document;
+use crate::azure::formats::Guid;
+use crate::azure::{Azure, ResourceId};
+use crate::context::Context;
+use crate::error::Result;
+use crate::net::{Progress, retry, wait_until};
+use crate::resource::ownership::short_hash;
+pub use crate::types::azure_keyvault::KeyVaultAccessPolicy as Policy;
+
+const POLICIES: &str = "/properties/accessPolicies";
+
+/// Names a principal without showing its IDs, which a program may keep secret.
+pub fn principal(object: &Guid, application: Option<&Guid>) -> String {
+    short_hash(format!("{object}/{}", application.map_or("", Guid::as_str)).as_bytes())
+}
+
+impl Policy {
+    fn read(entry: &Document) -> Self {
+        Self {
+            tenant_id: entry.word("/tenantId"),
+            object_id: entry.word("/objectId"),
+            application_id: entry.optional("/applicationId"),
+            certificate_permissions: entry.words("/permissions/certificates"),
+            key_permissions: entry.words("/permissions/keys"),
+            secret_permissions: entry.words("/permissions/secrets"),
+            storage_permissions: entry.words("/permissions/storage"),
+        }
+    }
+
+    pub(super) fn principal(&self) -> String {
+        principal(&self.object_id, self.application_id.as_ref())
+    }
+
+    pub(super) fn wire(&self) -> Json {
+        json!({
+            "tenantId": self.tenant_id, "objectId": self.object_id, "applicationId": self.application_id,
+            "permissions": {
+                "certificates": self.certificate_permissions, "keys": self.key_permissions,
+                "secrets": self.secret_permissions, "storage": self.storage_permissions,
+            },
+        })
+    }
+
+    fn grants_the_same(&self, other: &Self) -> bool {
+        fn same<T: PartialEq>(a: &[T], b: &[T]) -> bool {
+            a.iter().all(|word| b.contains(word)) && b.iter().all(|word| a.contains(word))
+        }
+        same(&self.certificate_permissions, &other.certificate_permissions)
+            && same(&self.key_permissions, &other.key_permissions)
+            && same(&self.secret_permissions, &other.secret_permissions)
+            && same(&self.storage_permissions, &other.storage_permissions)
+    }
+}
+
+pub fn all(vault: &Document) -> Vec<Policy> {
+    vault.items(POLICIES).map(|entry| Policy::read(&entry)).collect()
+}
+
+pub fn find(vault: &Document, principal: &str) -> Option<Policy> {
+    all(vault).into_iter().find(|policy| policy.principal() == principal)
+}
+
+/// One attempt. `how` is `add`, `replace` or `remove`.
+pub async fn write(
+    azure: &Azure,
+    cx: &Context,
+    vault: &ResourceId,
+    how: &str,
+    entries: &[Json],
+) -> Result<Reply> {
+    let body = Document::body(json!({ "properties": { "accessPolicies": entries } }));
+    let call =
+        Call::about(vault, &format!("{how} access policies of")).below(format!("accessPolicies/{how}"));
+    azure.write(cx, vault, &call.send(Method::PUT, body)).await
+}
+
+/// Policies to bring about in a vault.
+pub struct Plan<'a> {
+    pub grant: &'a [Policy],
+    /// Whether a principal that is not in `grant` is to lose its policy.
+    pub revoke: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+impl Plan<'_> {
+    /// Gives the vault as it is once a read shows the plan fulfilled.
+    pub async fn apply(&self, azure: &Azure, cx: &Context, id: &ResourceId) -> Result<Document> {
+        let vault = azure.vaults.of(id);
+        let _turn = cx.until_stopped(vault.writing.lock()).await?;
+        // The first read may be old, so its saying that a policy is right counts for nothing.
+        self.correct(azure, cx, id, true).await?;
+        self.verify(azure, cx, id).await
+    }
+
+    pub async fn verify(&self, azure: &Azure, cx: &Context, id: &ResourceId) -> Result<Document> {
+        wait_until(cx, || self.correct(azure, cx, id, false)).await
+    }
+
+    async fn correct(
+        &self,
+        azure: &Azure,
+        cx: &Context,
+        id: &ResourceId,
+        regardless: bool,
+    ) -> Result<Progress<Document>> {
+        let live = azure.expect(cx, id).await?;
+        let (mut add, mut replace) = (Vec::new(), Vec::new());
+        for wanted in self.grant {
+            match find(&live, &wanted.principal()) {
+                None => add.push(wanted.wire()),
+                Some(held) if regardless || !held.grants_the_same(wanted) => replace.push(wanted.wire()),
+                Some(_) => {}
+            }
+        }
+        // Permissions are taken away only as they are spelt, so an entry goes back as it came.
+        let unwanted = |entry: &Document| {
+            let principal = Policy::read(entry).principal();
+            self.grant.iter().all(|wanted| wanted.principal() != principal) && (self.revoke)(&principal)
+        };
+        let remove: Vec<_> = live.items(POLICIES).filter(unwanted).map(|entry| entry.0).collect();
+
+        let mut progress = Progress::Done(live);
+        for (how, entries) in [("add", add), ("replace", replace), ("remove", remove)] {
+            if !entries.is_empty() {
+                retry(cx, || write(azure, cx, id, how, &entries)).await?;
+                progress = Progress::Waiting("the vault to show its new access policies".into());
+            }
+        }
+        Ok(progress)
+    }
+}

@@ -1,0 +1,162 @@
+//! A secret.
+
+use http::Method;
+use serde_json::Value as Json;
+
+use super::item::{self, Claim, Collection, Dates, Item, ItemId, NewVersion};
+use super::recovery;
+use crate::azure::document::Document;
+use crate::azure::formats::VaultId;
+use crate::azure::{Azure, TRAITS, tags};
+use crate::error::Result;
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, Unsettled, generated,
+};
+use crate::types::Settings;
+use crate::types::azure_keyvault::{SecretInputs as Inputs, SecretOutputs as Outputs};
+use crate::value::{Field, Properties};
+
+pub static SECRETS: Collection = Collection { name: "secrets", id_at: "/id" };
+
+const LONGEST_VALUE: usize = 25 * 1024;
+
+pub struct Secret;
+
+impl Resource for Secret {
+    type Inputs = Inputs;
+    type Api = Azure;
+    type Id = ItemId;
+
+    const TRAITS: Traits = TRAITS;
+
+    fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
+        ItemId::parse(text, &SECRETS)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, tags::MOST_IN_VAULTS, problems);
+        let write_only = !inputs.is_unset(Inputs::VALUE_WO);
+        if write_only != inputs.is_unset(Inputs::VALUE) {
+            problems.with(Inputs::VALUE, "or `valueWo` must be set and not empty, and only one of them");
+        }
+        if inputs.get(Inputs::VALUE_WO_VERSION).is_some_and(|version| (version > 0) != write_only) {
+            problems.with(Inputs::VALUE_WO_VERSION, "must be 1 or more with `valueWo`, and unset without it");
+        }
+        for field in [Inputs::VALUE, Inputs::VALUE_WO] {
+            if inputs.get(field).is_some_and(|value| value.len() > LONGEST_VALUE) {
+                problems.with(field, "must be at most 25 KiB");
+            }
+        }
+    }
+
+    fn unsettled(prior: &Prior, inputs: &Properties, _settings: &Settings) -> Option<Unsettled> {
+        let had = &prior.outputs;
+        let value = |side: &Properties| side.get(Inputs::VALUE).filter(|value| !value.is_empty());
+        let count = |side: &Properties| side.get(Inputs::VALUE_WO_VERSION).unwrap_or(0);
+        let sheds = |field: Field<_>| had.get(field).is_some() && inputs.get(field).is_none();
+        (value(had) != value(inputs)
+            || count(had) != count(inputs)
+            || sheds(Inputs::NOT_BEFORE_DATE)
+            || sheds(Inputs::EXPIRATION_DATE))
+        .then_some(Unsettled {
+            outputs: &["version", "resourceId"],
+            reason: "the secret needs a new version",
+        })
+    }
+
+    fn inherited_mark(outputs: &Properties) -> Option<String> {
+        tags::inherited_mark(outputs)
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let item =
+            &Item::new(&op.api, op.cx, &SECRETS, &want.key_vault_id.0, &generated(&want.name)?).await?;
+        let write = new_version(item, want, op.new_mark()?.as_deref());
+        let outputs = |bundle: &Document| outputs(item, bundle, want.value_wo_version);
+        let bundle = match item.claim(op, &write, &outputs).await? {
+            Claim::Created(bundle) => bundle,
+            Claim::Recovered(old) => item.add_version(op.cx, &write, Some(item.version_of(&old))).await?,
+        };
+        Ok(State { id: item.id(Some(&bundle)), outputs: outputs(&bundle), facts: tags::facts(&bundle) })
+    }
+
+    async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+        let item = id.locate(&op.api, op.cx, prior).await?;
+        let stored = prior.map(|prior| &prior.outputs);
+        Ok(item.read(op.cx, prior).await?.map(|bundle| {
+            let mut outputs = outputs(
+                &item,
+                &bundle,
+                stored.and_then(|stored| stored.get(Outputs::VALUE_WO_VERSION)).unwrap_or(0),
+            );
+            if !bundle.has("/value") {
+                op.cx.report.warn(format!("{item} is disabled, so its value cannot be read"));
+                outputs.value = stored.and_then(|stored| stored.get(Outputs::VALUE));
+            }
+            State { id: id.kept(&item, &bundle), outputs, facts: recovery::facts(&bundle, prior) }
+        }))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let item = live.id.locate(&op.api, op.cx, Some(change.prior)).await?;
+        let (want, had, mark) = (&change.want, &live.outputs, live.facts.owner.as_deref());
+        let adds_a_version = change.touches(Inputs::VALUE)
+            || change.touches(Inputs::VALUE_WO_VERSION)
+            || recovery::is_unfinished(&live.facts)
+            || item::sheds_a_date([had.not_before_date, had.expiration_date], dates(want))
+            || (change.touches(Inputs::NOT_BEFORE_DATE) && want.not_before_date.is_none())
+            || (change.touches(Inputs::EXPIRATION_DATE) && want.expiration_date.is_none());
+        op.api.verify_vault(op.cx, &item.vault).await?;
+        let bundle = if adds_a_version {
+            item.add_version(op.cx, &new_version(&item, want, mark), Some(&had.version)).await?
+        } else {
+            let mut body = metadata(want, mark);
+            body["contentType"] = want.content_type.as_deref().unwrap_or_default().into();
+            item.edit(op.cx, &had.version, body).await?
+        };
+        let outputs = Outputs { value: want.value.clone(), ..outputs(&item, &bundle, want.value_wo_version) };
+        Ok(State { id: live.id, outputs, facts: tags::facts(&bundle) })
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, prior).await
+    }
+}
+
+fn dates(want: &Inputs) -> Dates {
+    [want.not_before_date, want.expiration_date]
+}
+
+fn metadata(want: &Inputs, mark: Option<&str>) -> Json {
+    item::metadata(&want.tags, mark, dates(want))
+}
+
+fn new_version(item: &Item, want: &Inputs, mark: Option<&str>) -> NewVersion {
+    let mut body = metadata(want, mark);
+    body["value"] = want.value.as_deref().or(want.value_wo.as_deref()).into();
+    body["contentType"] = want.content_type.as_deref().into();
+    NewVersion { call: item.about("set"), method: Method::PUT, body: Document::body(body) }
+}
+
+/// A `value_wo_version` above 0 keeps the value out.
+pub fn outputs(item: &Item, bundle: &Document, value_wo_version: i64) -> Outputs {
+    let (addresses, [not_before_date, expiration_date]) = (item.addresses(bundle), item::dates(bundle));
+    Outputs {
+        key_vault_id: VaultId(item.vault.clone()),
+        name: item.name.clone(),
+        value: bundle.get("/value").filter(|_| value_wo_version == 0),
+        value_wo_version,
+        content_type: bundle.optional("/contentType"),
+        not_before_date,
+        expiration_date,
+        tags: tags::shown(bundle),
+        version: addresses.version,
+        versionless_id: addresses.versionless_id,
+        resource_id: addresses.resource_id,
+        resource_versionless_id: addresses.resource_versionless_id,
+    }
+}

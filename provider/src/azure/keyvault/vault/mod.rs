@@ -1,0 +1,226 @@
+//! A vault.
+
+mod deleted;
+mod properties;
+
+use http::Method;
+use serde_json::json;
+
+use super::policies::{self, Plan, Policy};
+use super::recovery;
+use crate::azure::arm::{self, Managed, Settling, managed_as};
+use crate::azure::client::Reply;
+use crate::azure::document::Document;
+use crate::azure::errors::VAULT_IS_DELETED;
+use crate::azure::tags::{self, MOST_ON_RESOURCES};
+use crate::azure::{ResourceId, TRAITS, ids};
+use crate::context::Context;
+use crate::error::Result;
+use crate::net::retry;
+use crate::resource::{
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+};
+use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
+use crate::value::Properties;
+
+/// A note in the state: the principals whose policies `accessPolicies` manages, in its order. The
+/// output shows only those, so the policies of separate resources are neither drift nor removed.
+const PRINCIPALS: &str = "principals";
+
+pub struct KeyVault;
+
+impl Managed for KeyVault {
+    fn outputs(id: &ResourceId, live: &Document) -> Outputs {
+        properties::outputs(id, live)
+    }
+}
+
+impl Resource for KeyVault {
+    type Inputs = Inputs;
+    managed_as!(ids::VAULT);
+
+    const TRAITS: Traits = Traits { name_outlives_delete: true, ..TRAITS };
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, MOST_ON_RESOURCES, problems);
+        properties::check(inputs, problems);
+    }
+
+    fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
+        let (retention, protection) = (Inputs::SOFT_DELETE_RETENTION_DAYS, Inputs::PURGE_PROTECTION_ENABLED);
+        let had = (prior.outputs.get(retention), prior.outputs.get(protection));
+        properties::one_way_conflict(had, (inputs.get(retention), inputs.get(protection)))
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        Some(format!(
+            "replacing this vault deletes {} with every secret and key in it. The new vault starts empty",
+            prior.id
+        ))
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let id =
+            &op.api.group(op.cx, &want.resource_group_name).await?.child(&ids::VAULT, generated(&want.name)?);
+        let (location, mark) = (op.api.location(op.cx, id, &want.location).await?, op.new_mark()?);
+        let facts = with_principals(
+            Facts { owner: mark.clone(), ..Facts::default() },
+            want.access_policies.as_deref().map(principals),
+        );
+        let tags = tags::marked(&want.tags, mark.as_deref(), MOST_ON_RESOURCES);
+        let body = Document::body(
+            json!({ "location": location, "tags": tags, "properties": properties::initial(want) }),
+        );
+
+        let live = retry(op.cx, || async {
+            arm::ensure_free(op, id).await?;
+            let settling = Settling { state: &|id, live| state(id, live, &facts), ..Settling::new(op, id) };
+            match settling.put_new(body.clone(), |live| tags::mark(live) == tags::mark(&body)).await {
+                Ok(reply) => settling.finish(&reply, None).await.map(|live| state(id, &live, &facts)),
+                Err(error) if error.has_code(VAULT_IS_DELETED) => {
+                    let recovered = deleted::recover(op, id, want, &location, &facts).await?;
+                    let (converged, facts) =
+                        (converge(op, id, want, recovered.clone(), true).await, &recovered);
+                    let look = |cx: Context| async move {
+                        Ok(op.api.get(&cx, id).await?.map(|live| state(id, &live, facts)))
+                    };
+                    recovery::recording_failure(op, converged, look).await
+                }
+                Err(error) if error.has_code("VaultAlreadyExists") => Err(error.advise(
+                    "Vault names are unique in the whole cloud, soft-deleted ones included: choose another.",
+                )),
+                Err(error) => Err(error),
+            }
+        })
+        .await?;
+        await_host(op, &live).await?;
+        Ok(live)
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &ResourceId,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let Some(live) = op.api.get_unless_going(op.cx, id).await? else {
+            return deleted::read(op, id, prior).await;
+        };
+        let managed = match prior {
+            Some(prior) => managed_principals(&prior.facts),
+            // An import declares them all.
+            None => Some(principals(&policies::all(&live))).filter(|all| !all.is_empty()),
+        };
+        Ok(Reading::Live(state(id, &live, &with_principals(recovery::facts(&live, prior), managed))))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let Change { want, prior, .. } = change;
+        let (mut want, mut facts) = (want.clone(), live.facts);
+        if !change.touches(Inputs::RBAC_AUTHORIZATION_ENABLED)
+            && change.touches(Inputs::ENABLE_RBAC_AUTHORIZATION)
+        {
+            want.rbac_authorization_enabled = want.enable_rbac_authorization;
+        }
+        if prior.is_inherited() && want.access_policies.is_some() {
+            let seen = prior.outputs.get(Outputs::ACCESS_POLICIES).unwrap_or_default();
+            facts = with_principals(facts, Some(principals(&seen)));
+        }
+        let policies_change = change.touches(Inputs::ACCESS_POLICIES) || prior.unfinished;
+        let updated = converge(op, &live.id, &want, facts, policies_change).await?;
+        if prior.unfinished {
+            await_host(op, &updated).await?;
+        }
+        Ok(updated)
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
+        deleted::delete(op, id, prior).await
+    }
+}
+
+fn principals(policies: &[Policy]) -> Vec<String> {
+    policies.iter().map(Policy::principal).collect()
+}
+
+fn managed_principals(facts: &Facts) -> Option<Vec<String>> {
+    Some(facts.notes.get(PRINCIPALS)?.split_whitespace().map(String::from).collect())
+}
+
+fn with_principals(mut facts: Facts, principals: Option<Vec<String>>) -> Facts {
+    facts.notes.extend(principals.map(|principals| (PRINCIPALS.into(), principals.join(" "))));
+    facts
+}
+
+fn state(id: &ResourceId, live: &Document, facts: &Facts) -> StateOf<KeyVault> {
+    let mut state = StateOf::<KeyVault> { facts: facts.clone(), ..arm::state::<KeyVault>(id, live) };
+    if let Some(managed) = managed_principals(facts) {
+        state.outputs.access_policies =
+            managed.iter().filter_map(|principal| policies::find(live, principal)).collect();
+    }
+    state
+}
+
+/// Brings a vault that exists to what is declared. A PATCH leaves its access policies alone.
+async fn converge(
+    op: &Op<'_, KeyVault>,
+    id: &ResourceId,
+    want: &Inputs,
+    facts: Facts,
+    policies_change: bool,
+) -> Result<StateOf<KeyVault>> {
+    let (shared, recovered, had) =
+        (op.api.vaults.of(id), recovery::is_unfinished(&facts), managed_principals(&facts));
+    if recovered {
+        shared.note_recovered();
+    }
+    let wanted = want.access_policies.as_deref();
+    let mut either = wanted.map(principals);
+    for principal in had.iter().flatten() {
+        either.iter_mut().filter(|all| !all.contains(principal)).for_each(|all| all.push(principal.clone()));
+    }
+    let interim = with_principals(facts.clone(), either);
+
+    let settling = Settling { state: &|id, live| state(id, live, &interim), ..Settling::new(op, id) };
+    let before = op.api.expect(op.cx, id).await?;
+    op.exists(&state(id, &before, &interim))?;
+    let tags = tags::marked(&want.tags, facts.owner.as_deref(), MOST_ON_RESOURCES);
+    let body = Document::body(json!({ "tags": tags, "properties": properties::changed(want, &before) }));
+    let reply = {
+        let _turn = op.cx.until_stopped(shared.writing.lock()).await?;
+        settling.change(Method::PATCH, body).await?
+    };
+    let mut live = settled(&settling, reply, &before).await?;
+
+    op.exists(&state(id, &live, &interim))?;
+
+    if let Some(grant) = wanted.filter(|_| policies_change) {
+        let clears = recovered || (grant.is_empty() && had.is_none());
+        let revoke = |principal: &str| clears || had.iter().flatten().any(|managed| managed == principal);
+        let policies = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;
+        live.0["properties"]["accessPolicies"] = policies.at("/properties/accessPolicies").clone();
+    }
+    let facts =
+        with_principals(Facts { owner: facts.owner, ..Facts::default() }, wanted.map(principals).or(had));
+    Ok(state(id, &live, &facts))
+}
+
+/// A PATCH that is over answers with the vault, which no read can then be older than.
+async fn settled(settling: &Settling<'_, KeyVault>, reply: Reply, before: &Document) -> Result<Document> {
+    match reply.body.0["properties"].is_object() && !arm::is_busy(&reply.body) {
+        true => Ok(reply.body),
+        false => settling.finish(&reply, Some(before)).await,
+    }
+}
+
+/// A vault without public access may never be reachable from here.
+async fn await_host(op: &Op<'_, KeyVault>, vault: &StateOf<KeyVault>) -> Result<()> {
+    op.exists(vault)?;
+    match vault.outputs.public_network_access_enabled {
+        true => op.api.await_host(op.cx, &vault.id).await,
+        false => Ok(()),
+    }
+}

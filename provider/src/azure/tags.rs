@@ -1,0 +1,51 @@
+//! Tags. A resource owns all of its object's, and the owner mark hides among them.
+
+use std::collections::BTreeMap;
+
+use super::document::Document;
+use crate::resource::ownership::OWNER_LABEL;
+use crate::resource::{Facts, Problems};
+use crate::value::{Field, Path, Properties, Value};
+
+pub type Tags = BTreeMap<String, String>;
+
+const TAGS: Field<Tags> = Field::new("tags");
+
+/// The most tags that a resource can have, and that a secret or key can.
+pub const MOST_ON_RESOURCES: usize = 50;
+pub const MOST_IN_VAULTS: usize = 15;
+
+pub fn shown(object: &Document) -> Tags {
+    let mut tags: Tags = object.get("/tags").unwrap_or_default();
+    tags.remove(OWNER_LABEL);
+    tags
+}
+
+pub fn mark(object: &Document) -> Option<String> {
+    object.optional(&format!("/tags/{OWNER_LABEL}"))
+}
+
+pub fn facts(object: &Document) -> Facts {
+    Facts { owner: mark(object), ..Facts::default() }
+}
+
+/// The user's tags come first: an object that has no room for the mark goes without.
+pub fn marked(declared: &Tags, mark: Option<&str>, most: usize) -> Tags {
+    let mark = mark.filter(|_| declared.len() < most).map(|mark| (OWNER_LABEL.into(), mark.into()));
+    declared.clone().into_iter().chain(mark).collect()
+}
+
+/// The established provider shows the mark among the other tags.
+pub fn inherited_mark(outputs: &Properties) -> Option<String> {
+    outputs.get(TAGS)?.remove(OWNER_LABEL)
+}
+
+pub fn check(inputs: &Properties, most: usize, problems: &mut Problems) {
+    let Some(tags) = inputs.values.get(TAGS.name).and_then(Value::as_object) else { return };
+    if tags.len() > most {
+        problems.with(TAGS, format!("must have at most {most} entries"));
+    }
+    for name in tags.keys().filter(|name| name.eq_ignore_ascii_case(OWNER_LABEL)) {
+        problems.at(&Path::of(TAGS.name).key(name), "is reserved for steady's owner mark");
+    }
+}
