@@ -128,7 +128,13 @@ impl Resource for SharedImageVersion {
         if drops && flags != [Some(true); 2] {
             // Azure may go by the flag as it was before the request.
             let allowing = |now: &Document| {
-                body(&Inputs { target_regions: replication::targets(now), ..want.clone() }, now)
+                // Either read may lack a region, and this write must remove none.
+                let mut kept = replication::targets(now);
+                kept.retain(|target| replication::find(&had.target_regions, &target.name).is_none());
+                body(
+                    &Inputs { target_regions: [had.target_regions.clone(), kept].concat(), ..want.clone() },
+                    now,
+                )
             };
             let settling = Settling { enough: &|_| true, ..Settling::new(op, &live.id) };
             settling.update(true, owner, &want.tags, allowing).await?;
