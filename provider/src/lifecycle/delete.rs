@@ -23,6 +23,11 @@ impl Call<'_> {
                 .warn(format!("{id} was left in place, because a resource created in this run now holds it"));
             return Ok(());
         }
+        if self.ledger()?.is_kept_by_another(&self.urn, &prior) {
+            self.report
+                .warn(format!("{id} was left in place, because another resource of the stack holds it"));
+            return Ok(());
+        }
 
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;

@@ -79,6 +79,9 @@ impl Call<'_> {
                 self.report.info(format!("an update is due: {reason}"));
             }
         }
+        if phase == Phase::Plan && !differences.iter().any(|difference| difference.change.replaces()) {
+            self.ledger()?.note_kept(&self.urn, &comparison.prior);
+        }
         for difference in &mut differences {
             let path = comparison
                 .prior

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use super::{Facts, Prior};
 use crate::error::Result;
 use crate::run::{Run, Service};
 use crate::sync::lock;
@@ -12,6 +13,8 @@ use crate::urn::Urn;
 pub(crate) struct Ledger {
     /// Tokens and IDs that a Create has returned.
     created: Mutex<HashSet<(String, String)>>,
+    /// For each token and ID that a Diff has kept, which entry of the state holds it.
+    kept: Mutex<HashMap<(String, String), (String, Facts)>>,
     /// By URN.
     phases: Mutex<HashMap<String, Phase>>,
     /// For each grant that the program declares, the URNs that declare it.
@@ -43,6 +46,18 @@ impl Ledger {
 
     pub fn was_created(&self, urn: &Urn, id: &str) -> bool {
         lock(&self.created).contains(&(urn.token.clone(), id.into()))
+    }
+
+    pub fn note_kept(&self, urn: &Urn, prior: &Prior) {
+        lock(&self.kept)
+            .insert((urn.token.clone(), prior.id.clone()), (urn.to_string(), prior.facts.clone()));
+    }
+
+    /// A run that failed between a create and a delete can leave two entries with one ID.
+    pub fn is_kept_by_another(&self, urn: &Urn, prior: &Prior) -> bool {
+        let kept = lock(&self.kept);
+        let keeper = kept.get(&(urn.token.clone(), prior.id.clone()));
+        keeper.is_some_and(|(keeper, facts)| keeper != urn.as_str() || *facts != prior.facts)
     }
 
     pub fn note_read(&self, urn: &Urn) {

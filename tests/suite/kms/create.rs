@@ -245,3 +245,18 @@ async fn a_version_made_during_a_long_wait_is_not_taken_for_a_lost_one() {
     stack.up(&with_version(program(json!({})), json!({}))).await.unwrap();
     assert_eq!(stack.get("version").id, version(3));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_entry_that_a_failed_run_left_does_not_take_the_reused_key_with_it() {
+    let mut stack = Stack::new(&Simulator::new());
+    let sim = stack.setup.sim.clone();
+    stack.setup.config = json!({"ownerMark": "false"});
+    stack.up(&program(json!({}))).await.unwrap();
+    destroy_outside(&sim, 1);
+    let mut renamed = program(json!({}));
+    renamed[1].name = "renamed".into();
+    stack.up(&with_version(renamed.clone(), json!({"state": "WRONG"}))).await.unwrap_err();
+
+    assert_eq!(stack.up(&renamed).await.unwrap(), [Same, Same, Delete]);
+    assert_eq!(key(&sim).live_versions(), [2]);
+}
