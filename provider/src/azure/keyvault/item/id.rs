@@ -53,7 +53,9 @@ impl ItemId {
         let by_url = || {
             let url = Url::parse(text.trim()).ok().filter(|url| url.scheme() == "https")?;
             let home = Home::Url(url.join("/").ok()?, url.host_str()?.split('.').next()?.parse().ok()?);
-            id(home, &url.path().trim_matches('/').split('/').collect::<Vec<_>>())
+            // The path as written: a URL parser would resolve `..` to another item.
+            let path = text.trim().splitn(4, '/').nth(3)?;
+            id(home, &path.trim_matches('/').split('/').collect::<Vec<_>>())
         };
         let by_vault =
             || ResourceId::begin(text, &ids::VAULT).and_then(|(vault, rest)| id(Home::Vault(vault), &rest));
