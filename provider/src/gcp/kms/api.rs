@@ -216,7 +216,7 @@ impl Kms {
     }
 
     /// One attempt at a patch.
-    pub async fn claim_key(&self, cx: &Context, name: &CryptoKeyName, fields: &Fields) -> Result<Key> {
+    pub async fn attempt_patch(&self, cx: &Context, name: &CryptoKeyName, fields: &Fields) -> Result<Key> {
         self.gcp.attempt(cx, &self.patch(name, fields)).await
     }
 

@@ -143,7 +143,7 @@ impl Creation<'_> {
             fields.set("keyAccessJustificationsPolicy", want.key_access_justifications_policy.as_ref());
         }
         // The new mark takes the key from the reusable ones, so this write must not go unnoticed.
-        let claim = || op.api.claim_key(op.cx, id, &fields);
+        let claim = || op.api.attempt_patch(op.cx, id, &fields);
         let mut key = match self.mark {
             Some(_) => create_once(op.cx, id, CryptoKey::TRAITS.read_lag, claim, |cx| self.find(cx)).await?,
             None => retry(op.cx, claim).await?,
@@ -165,7 +165,10 @@ impl Creation<'_> {
         if want.rotation_period.is_some() {
             let mut fields = Fields::default();
             set_rotation(&mut fields, want.rotation_period, op.run.now())?;
-            key = op.api.patch_key(op.cx, id, fields).await?;
+            let send = || op.api.attempt_patch(op.cx, id, &fields);
+            let find = |cx: Context| async move { Ok(Some(op.api.key(&cx, id).await?).filter(Key::rotates)) };
+            let schedule = format!("The schedule of {id}");
+            key = create_once(op.cx, schedule, CryptoKey::TRAITS.read_lag, send, find).await?;
         }
         Ok(describe(&key, false))
     }

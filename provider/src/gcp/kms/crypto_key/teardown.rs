@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use futures_util::{StreamExt, TryFutureExt};
 
 use super::update::set_rotation;
-use super::{CryptoKey, RELEASED, facts, is_released};
+use super::{CryptoKey, RELEASED, facts, is_released, mark};
 use crate::error::{OrGone, Result};
 use crate::gcp::errors::PERMISSION_DENIED;
 use crate::gcp::kms::census::Census;
@@ -112,7 +112,8 @@ async fn conclude(
     Ok(Deletion::Done)
 }
 
-/// Marks a key without versions as free for reuse, if labels may be written.
+/// Marks a key without versions as free for reuse. A key that still had our mark would block the
+/// next `up`, so only an unmarked one may go without.
 async fn release(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, key: &Key) -> Result<bool> {
     if !op.settings().owner_mark {
         return Ok(false);
@@ -120,7 +121,13 @@ async fn release(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, key: &Key) -> Resul
     let mut fields = Fields::default();
     fields.set("labels", Some(labels::with_mark(key.labels.clone(), Some(RELEASED))));
     match op.api.patch_key(op.cx, id, fields).await {
-        Err(error) if error.has_code(PERMISSION_DENIED) => Ok(false),
+        Err(error) if error.has_code(PERMISSION_DENIED) => match mark(key) {
+            None => Ok(false),
+            Some(_) => Err(error.advise(
+                "The key is empty, and only its owner mark is left to remove. \
+                 To leave that, set `deletionPolicy` to ABANDON.",
+            )),
+        },
         other => other.map(|_| true),
     }
 }
