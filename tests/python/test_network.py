@@ -4,7 +4,9 @@ import json
 import re
 import socket
 import subprocess
+import socketserver
 import sys
+import threading
 import textwrap
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -218,12 +220,20 @@ def test_an_outage_names_the_host_the_route_and_the_cause(sim, proxy, proxy_url,
     assert sim.requests() == []
 
 
+class PlainHttp(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.recv(65536)
+        self.request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+
 def test_a_bad_certificate_is_explained(sim, authority, front):
     assert "from an unknown authority" in doctor(front().url, fails=True)
     trusting = {"SSL_CERT_FILE": str(authority.file)}
     assert "expired" in doctor(front(days_left=-1).url, env=trusting, fails=True)
     assert "not valid for name" in doctor(front(address="127.0.0.2").url, env=trusting, fails=True)
-    assert "not TLS" in doctor(sim.url.replace("http:", "https:"), fails=True)
+    with socketserver.TCPServer(("127.0.0.1", 0), PlainHttp) as plain:
+        threading.Thread(target=plain.handle_request, daemon=True).start()
+        assert "not TLS" in doctor(f"https://127.0.0.1:{plain.server_address[1]}", fails=True)
     assert sim.requests() == []
 
 
