@@ -58,3 +58,11 @@ fn a_bad_declaration_is_reported_with_its_path() {
         assert!(error.problem.contains(problem), "{error}");
     }
 }
+
+/// An SDK from Pulumi's own generator would send the default, which hides the variable.
+#[test]
+fn no_setting_has_both_a_default_and_a_variable() {
+    for (name, setting) in Package::parse(SCHEMA_JSON).unwrap().config.variables {
+        assert!(setting.default.is_none() || setting.rules().environment.is_empty(), "{name}");
+    }
+}

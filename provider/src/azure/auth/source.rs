@@ -55,7 +55,7 @@ impl Source {
             Proof::Federated(Assertion::find(settings, of_pod("AZURE_FEDERATED_TOKEN_FILE"))?)
         } else if settings.azure_use_msi == Some(true) {
             return ManagedIdentity::find(settings, environment, client).map(Self::Managed);
-        } else if settings.azure_use_cli {
+        } else if settings.azure_use_cli != Some(false) {
             return Cli::new(settings, tenant).map(Self::Cli);
         } else {
             return Err(Error::permanent("none are set, and `azureUseCli` is off")
