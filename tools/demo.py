@@ -118,7 +118,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pulumi", choices=ENGINES, help="by default the one on PATH")
     engine = parser.parse_args().pulumi
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    # SIGINT too, which a shell makes its background jobs ignore.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     try:
         demo(find_cli(engine))
