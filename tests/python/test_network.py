@@ -3,10 +3,9 @@
 import json
 import re
 import socket
-import subprocess
 import socketserver
+import subprocess
 import sys
-import threading
 import textwrap
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -232,7 +231,7 @@ def test_a_bad_certificate_is_explained(sim, authority, front):
     assert "expired" in doctor(front(days_left=-1).url, env=trusting, fails=True)
     assert "not valid for name" in doctor(front(address="127.0.0.2").url, env=trusting, fails=True)
     with socketserver.TCPServer(("127.0.0.1", 0), PlainHttp) as plain:
-        threading.Thread(target=plain.handle_request, daemon=True).start()
+        Thread(target=plain.handle_request, daemon=True).start()
         assert "not TLS" in doctor(f"https://127.0.0.1:{plain.server_address[1]}", fails=True)
     assert sim.requests() == []
 
