@@ -67,7 +67,9 @@ def test_az_gives_the_token_and_the_subscription(sim, doctor, tmp_path):
     token = sim.control("POST", "azure/token", {"resource": resource})["token"]
     answer = {"accessToken": token, "id": sim.env["ARM_SUBSCRIPTION_ID"]}
     program, log = tmp_path / "az", tmp_path / "arguments"
-    program.write_text(f"#!/bin/sh\necho \"$@\" >> '{log}'\necho '{json.dumps(answer)}'\n")
+    # As on Windows, where a name is not in UTF-8.
+    printed = json.dumps(answer | {"name": "Développement"}, ensure_ascii=False).encode("cp1252")
+    program.write_bytes(b"#!/bin/sh\necho \"$@\" >> '%b'\necho '%b'\n" % (bytes(log), printed))
     program.chmod(0o755)
     assert "the az CLI" in doctor(**cli)
     assert {

@@ -12,6 +12,7 @@ use super::source::plain_name;
 use crate::azure::document::Document;
 use crate::context::{Context, in_words};
 use crate::error::{Error, Result, quote};
+use crate::files;
 use crate::net::Issued;
 use crate::types::Settings;
 
@@ -66,7 +67,9 @@ impl Cli {
         command.envs(self.proxy.iter().map(|proxy| ("https_proxy", proxy)));
         let problem = match cx.until_stopped(timeout(TIMEOUT, command.output())).await? {
             Ok(Ok(output)) if output.status.success() => {
-                let reply = Document(serde_json::from_slice(&output.stdout).unwrap_or_default());
+                // On Windows, names come in the system's code page. What is read here is ASCII.
+                let text = files::decode(&output.stdout);
+                let reply = Document(serde_json::from_str(&text).unwrap_or_default());
                 if reply.has(required) {
                     return Ok(reply);
                 }
