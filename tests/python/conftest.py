@@ -13,6 +13,9 @@ from harness.paths import built
 from harness.sdk import install_python_sdk
 from harness.sim import Sim
 from harness.stack import Stack
+from stories.stage import Stage
+
+pytest.register_assert_rewrite("kms_example")
 
 
 def pytest_addoption(parser):
@@ -106,3 +109,9 @@ def project(sim, python_sdk, bare_project):
         return stack
 
     return make
+
+
+@pytest.fixture
+def stage(sim, project, servers, tmp_path):
+    """What a story of `make demo` is told on."""
+    return Stage(sim, project, servers, tmp_path)

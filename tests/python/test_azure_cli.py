@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key, load_ssh_public_key
 
-from harness.paths import ROOT
+from stories import gallery, vault
 
 SECRETS = """
     import pulumi
@@ -18,40 +18,17 @@ SECRETS = """
 """
 
 
-def test_the_key_vault_example_comes_back_after_a_destroy(project, sim):
-    stack = project(ROOT / "examples" / "azure-keyvault")
-    assert stack.up().counts == {"create": 7}
+def test_the_key_vault_example_comes_back_after_a_destroy(stage):
+    stack = vault.tell(stage)
     key = stack.resources()["signer"]["outputs"]
     assert load_pem_public_key(key["publicKeyPem"].encode()) == load_ssh_public_key(
         key["publicKeyOpenssh"].encode()
     )
-
-    destroy = stack.destroy()
-    assert destroy.counts == {"delete": 7}
-    assert sum("can be recovered until" in text for text in destroy.messages("info")) == 5
-    assert sim.control("GET", "state")["azure"]["resources"] == {}
-
-    assert stack.up().counts == {"create": 7}
-    assert stack.outputs()["publicKey"] == key["publicKeyPem"]
     assert stack.preview().counts == {"same": 7}
 
 
-def test_the_gallery_example_does_not_wait_for_a_distant_region(project, sim):
-    sim.control("PATCH", "settings", {"azure": {"regionSeconds": {"japaneast": 5400}}})
-    config = {"sourceImageId": "/subscriptions/s/images/built"}
-    stack = project(ROOT / "examples" / "azure-gallery", config=config)
-
-    def states():
-        statuses = stack.resources()["version"]["outputs"]["replicationStatuses"]
-        return [status["state"] for status in statuses]
-
-    assert stack.up().counts == {"create": 4}
-    assert states() == ["Completed", "Replicating"]
-    sim.advance(5400)
-    stack.refresh()
-    assert states() == ["Completed", "Completed"]
-    assert stack.destroy().counts == {"delete": 4}
-    assert sim.control("GET", "state")["azure"]["resources"] == {}
+def test_the_gallery_example_outlasts_its_token_and_does_not_wait_for_a_distant_region(stage):
+    assert gallery.tell(stage).resources() == {}
 
 
 @pytest.mark.parametrize(

@@ -1,38 +1,21 @@
 """Content libraries with the real CLI, a real tinyproxy, real TLS and govmomi's vcsim."""
 
 import base64
-import hashlib
-import io
 import json
-import random
-import struct
 import subprocess
-import tarfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
-from urllib.parse import urlsplit
 
 import pytest
 
+from harness.images import DESCRIPTOR, DISK_DATA, OVA, ImageHost
 from harness.paths import ROOT, built
 from harness.process import PATIENCE_SECONDS
 from harness.tinyproxy import Tinyproxy
 from harness.tls import Authority, TlsFront
 from harness.vcsim import Vcsim
+from stories import proxy as behind_a_proxy
 
 LOGIN = ("tester", "hunter2")
-DESCRIPTOR = b"""<?xml version="1.0"?>
-<Envelope xmlns="http://schemas.dmtf.org/ovf/envelope/1"
-    xmlns:ovf="http://schemas.dmtf.org/ovf/envelope/1">
-  <References><File ovf:id="disk" ovf:href="disk.vmdk"/></References>
-</Envelope>
-"""
-# vcsim reads a stream-optimised disk's two first sectors, and stores the rest as `-flat`.
-DISK_HEADER = struct.pack("<4sIIq", b"KDMV", 3, 0x30001, 8192).ljust(512, b"\0")
-DISK_HEADER += b'createType="streamOptimized"\nRW 8192 SPARSE "disk.vmdk"\n'.ljust(512, b"\0")
-DISK_DATA = random.Random(0).randbytes(3 << 20)
-
 PROGRAM = """
     import pulumi
     from pulumi_steady import vsphere
@@ -44,59 +27,6 @@ PROGRAM = """
     found = vsphere.get_content_library_item_output(name=item.name, library_id=item.library_id)
     pulumi.export("ids", [item.id, found.id])
 """
-
-
-def make_ova():
-    files = {"disk.vmdk": DISK_HEADER + DISK_DATA, "app.ovf": DESCRIPTOR}
-    lines = (
-        f"SHA256({name})= {hashlib.sha256(data).hexdigest()}\n" for name, data in files.items()
-    )
-    files["app.mf"] = "".join(lines).encode()
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
-        for name, data in files.items():
-            # Too long for a plain header.
-            member = tarfile.TarInfo(f"{'export-' * 20}/{name}")
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return archive.getvalue()
-
-
-OVA = make_ova()
-
-
-class ImageHost(ThreadingHTTPServer):
-    """Redirects `/latest` to `location`, and breaks off the first download half-way."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), ImageRequest)
-        self.address = f"127.0.0.1:{self.server_port}"
-        self.location = None
-        self.sent = 0
-        Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-
-
-class ImageRequest(BaseHTTPRequestHandler):
-    def do_GET(self):
-        if urlsplit(self.path).path == "/latest":
-            self.send_response(302)
-            self.send_header("Location", self.server.location)
-            self.end_headers()
-            return
-        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").removesuffix("-"))
-        self.send_response(206 if start else 200)
-        self.send_header("ETag", '"1"')
-        self.send_header("Content-Length", str(len(OVA) - start))
-        if start:
-            self.send_header("Content-Range", f"bytes {start}-{len(OVA) - 1}/{len(OVA)}")
-        self.end_headers()
-        body = OVA[start:] if self.server.sent else OVA[: len(OVA) // 2]
-        self.server.sent += len(body)
-        self.wfile.write(body)
 
 
 @pytest.fixture
@@ -153,6 +83,10 @@ def test_an_ova_that_only_the_proxy_can_reach_is_imported(project, vcsim, images
     # vcsim's not-found is a bare page.
     stack.import_state(state)
     assert stack.destroy().counts == {"delete": 2}
+
+
+def test_the_example_imports_from_behind_a_proxy(stage):
+    assert behind_a_proxy.tell(stage).resources() == {}
 
 
 def test_only_vcenter_goes_unverified_and_all_of_it_takes_the_proxy(
