@@ -4,6 +4,9 @@ PYTHON ?= python3
 ENGINE ?= $(if $(shell command -v pulumi),installed,oldest)
 PYTEST_ARGS ?=
 OVA_MIB ?= 5120
+STORY ?= kms
+# Other tools export a TARGET, so only the command line sets this one.
+TARGET =
 
 override TOOLS := $(abspath $(TOOLS))
 VENV := $(TOOLS)/venv/bin
@@ -12,19 +15,22 @@ NODE_MODULES := $(TOOLS)/node/node_modules
 SDK_GEN = target/debug/steady-sdk-gen
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
-INSTALLS := install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
+INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
 	install-pulumi-codegen install-node install-tinyproxy install-vcsim
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
 	sweep generate record-release record-exchanges lint lint-rust lint-python lint-node \
-	install-pulumi install-pulumi-installed $(INSTALLS)
+	dist dist-sdks test-dist lint-workflows install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
-demo: debug install-demo-venv install-pulumi ## Run the real Pulumi CLI on an example, against the simulator
-	@PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python" tools/demo.py --pulumi=$(ENGINE)
+DEMO_PYTHON = PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python"
+NEEDS_proxy = install-tinyproxy
+
+demo: debug install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery or proxy
+	@$(DEMO_PYTHON) tools/demo.py --pulumi=$(ENGINE) "$(STORY)"
 
 build: ## Build the plugin at target/release/pulumi-resource-steady
 	cargo build --release --locked --package steady-provider
@@ -44,6 +50,12 @@ sdk-nodejs: debug install-node
 	ln -sfn "$(NODE_MODULES)" sdk/node_modules
 	cd sdk/nodejs && npm pack --loglevel=warn --offline --pack-destination ..
 
+dist: dist-sdks ## Pack the plugin, both SDKs and their checksums into dist/; TARGET= takes a Rust target
+	$(DEMO_PYTHON) tools/dist.py plugin --target="$(TARGET)"
+
+dist-sdks: debug install-demo-venv install-node
+	$(DEMO_PYTHON) tools/dist.py sdks
+
 generate: ## Rewrite schema/schema.json and docs/reference from the declarations in schema/
 	cargo run --locked --package steady-schema
 	cargo run --locked --package steady-sdk-gen -- docs --schema schema/schema.json --out docs/reference
@@ -60,13 +72,16 @@ test-rust:
 	cargo test --workspace --locked
 
 test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi
-	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest and not scale'
+	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest and not scale and not dist'
 
 test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
-	$(PYTEST) --pulumi=newest -m '(engine or newest) and not scale'
+	$(PYTEST) --pulumi=newest -m '(engine or newest) and not scale and not dist'
 
 test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real CLI on 1,200 Azure secrets
 	$(PYTEST) --pulumi=$(ENGINE) -m scale
+
+test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy
+	$(PYTEST) --numprocesses=0 --pulumi=$(ENGINE) -m dist
 
 sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the options
 	target/debug/sweep $(SWEEP)
@@ -74,7 +89,7 @@ sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the
 bench-ova: build install-venv ## Compare an OVA import with curl in time and memory (OVA_MIB=5120)
 	PYTHONPATH=tests/python "$(VENV)/python" tools/bench_ova.py --mib=$(OVA_MIB)
 
-lint: lint-rust lint-python lint-node ## Check formatting, lints and types
+lint: lint-rust lint-python lint-node lint-workflows ## Check formatting, lints and types
 
 lint-rust:
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || { \
@@ -91,6 +106,9 @@ lint-python: install-venv sdk-python
 lint-node: sdk-nodejs
 	"$(NODE_MODULES)/.bin/tsc" --project tools/node
 	"$(NODE_MODULES)/.bin/eslint" --config "$(TOOLS)/node/eslint.config.mjs" --max-warnings 0
+
+lint-workflows: install-actionlint
+	PATH="$(TOOLS)/actionlint/bin:$$PATH" actionlint .github/workflows/*.yml
 
 install-pulumi: install-pulumi-$(ENGINE)
 

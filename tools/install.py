@@ -61,16 +61,25 @@ def install_venv(requirements: Path, folder: Path) -> None:
     run(python, "-m", "pip", "install", "--quiet", "--no-compile", "--requirement", requirements)
 
 
-def install_oldest_pulumi(folder: Path) -> None:
-    conda = find_program(
-        ["micromamba", "mamba", "conda"],
-        "the pinned Pulumi CLI needs micromamba, mamba or conda; for `make demo` and `make test`, "
-        "any pulumi on PATH will do (https://www.pulumi.com/docs/install/)",
-    )
+def install_from_conda(pins: Path, folder: Path, advice: str, *options: str) -> None:
+    conda = find_program(["micromamba", "mamba", "conda"], advice)
     shutil.rmtree(folder, ignore_errors=True)
+    options += ("--quiet", "--yes", "--override-channels", "--channel", "conda-forge")
+    run(conda, "create", *options, "--prefix", folder, "--file", pins)
+
+
+def install_oldest_pulumi(folder: Path) -> None:
+    advice = (
+        "the pinned Pulumi CLI needs micromamba, mamba or conda; for `make demo` and `make test`, "
+        "any pulumi on PATH will do (https://www.pulumi.com/docs/install/)"
+    )
     # The only dependency is a Python, and programs run on ours.
-    options = ["--quiet", "--yes", "--no-deps", "--override-channels", "--channel", "conda-forge"]
-    run(conda, "create", *options, "--prefix", folder, "--file", HERE / "pulumi-oldest.txt")
+    install_from_conda(HERE / "pulumi-oldest.txt", folder, advice, "--no-deps")
+
+
+def install_actionlint(folder: Path) -> None:
+    advice = "checking the release workflow needs micromamba, mamba or conda to install actionlint"
+    install_from_conda(HERE / "actionlint.txt", folder, advice)
 
 
 def build_go_tool(module: Path, folder: Path, packages: str = "tool") -> None:
@@ -153,6 +162,7 @@ TOOLS = {
         [*go_pins("pulumi-newest"), HERE / "pulumi-newest" / "codegen" / "main.go"], install_codegen
     ),
     "node": Tool(NODE_PINS, install_node_tools),
+    "actionlint": Tool([HERE / "actionlint.txt"], install_actionlint),
     "tinyproxy": Tool([], install_tinyproxy),
     "vcsim": Tool([*go_pins("vcsim"), HERE / "vcsim" / "main.go"], install_vcsim),
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import tarfile
+import tempfile
 from pathlib import Path
 
 from harness.paths import SCHEMA, TOOLS, built, require
@@ -26,16 +27,25 @@ def tsc(*arguments: str | Path, cwd: Path) -> str:
 
 def install_node_sdk(project: Path, schema: Path = SCHEMA) -> None:
     """Works in the parent of `project`, which must be a scratch folder too."""
-    scratch = project.parent
+    install_tarball(pack_node_sdk(project.parent, schema), project)
+
+
+def pack_node_sdk(scratch: Path, schema: Path = SCHEMA) -> Path:
     link_node_tools(scratch)
     source = scratch / f"{schema.stem}-source"
     env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "NPM_CONFIG_UPDATE_NOTIFIER": "false"}
     run(built("steady-sdk-gen"), "nodejs", "--schema", schema, "--out", source, env=env)
     run("npm", "pack", "--offline", env=env, cwd=source)
     (packed,) = source.glob("*.tgz")
-    with tarfile.open(packed) as archive:
-        archive.extractall(source, filter="data")
-    name = json.loads((source / "package.json").read_text("utf-8"))["name"]
-    installed = project / "node_modules" / name
-    installed.parent.mkdir(parents=True, exist_ok=True)
-    (source / "package").rename(installed)
+    return packed
+
+
+def install_tarball(packed: Path, project: Path) -> None:
+    """Like `npm install`, but the dependencies are a link in the parent of `project`."""
+    link_node_tools(project.parent)
+    modules = project / "node_modules"
+    modules.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=modules) as folder, tarfile.open(packed) as archive:
+        archive.extractall(folder, filter="data")
+        package = Path(folder, "package")
+        package.rename(modules / json.loads((package / "package.json").read_text("utf-8"))["name"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 SCHEMA = ROOT / "schema" / "schema.json"
+DIST = ROOT / "dist"
 VERSION: str = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
 # The harness runs in a virtual environment that is itself one of the tools.
 TOOLS = Path(sys.prefix).parent
