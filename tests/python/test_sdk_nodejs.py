@@ -64,8 +64,5 @@ def test_a_program_runs_alike_on_the_sdk_of_the_newest_generator(app):
 
 
 def is_left_out(difference):
-    """Besides `exists`, Pulumi's SDK has helpers for output types that nothing calls."""
-    is_helper = (
-        difference.startswith("types.output.") and "ProvideDefaults is missing" in difference
-    )
-    return is_helper or difference.endswith(".exists is missing")
+    """Pulumi's SDK has helpers for output types that nothing calls."""
+    return difference.startswith("types.output.") and "ProvideDefaults is missing" in difference

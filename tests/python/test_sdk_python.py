@@ -22,6 +22,7 @@ from harness.generated import (
 from harness.paths import VERSION
 from harness.process import PATIENCE_SECONDS, run
 from harness.sdk import install_python_sdk
+from kms import key_id, make_key
 from sdk_programs.recorder import Recorder, settle
 
 
@@ -230,6 +231,33 @@ def test_an_incumbents_provider_is_harmless_beside_ours_or_for_another_cloud(eng
     assert "provider" not in engine.requests["elsewhere"]
 
 
+@pytest.mark.newest
+def test_exists_asks_the_cloud_through_the_parents_provider(project, sim):
+    make_key(sim, "there")
+    stack = project(f"""
+        import pulumi
+        from pulumi_steady import Provider, gcp
+
+        Key, Options = gcp.kms.CryptoKey, pulumi.ResourceOptions
+        ours = Provider("ours", gcp_project="{sim.project}")
+        part = pulumi.ComponentResource("test:index:Part", "part", None, Options(providers=[ours]))
+        template = {{"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protection_level": "SOFTWARE"}}
+        pulumi.export("there", Key.exists("{key_id("there")}", version_template=template))
+        pulumi.export("missing", Key.exists("{key_id("missing")}"))
+        pulumi.export("inherited", Key.exists("global/ring/there", Options(parent=part)))
+    """)
+    stack.env["GOOGLE_PROJECT"] = "another-project"
+    stack.up()
+    assert stack.outputs() == {"there": True, "missing": False, "inherited": True}
+    assert sim.writes() == []
+
+
+def test_exists_names_a_runtime_that_is_too_old(steady, monkeypatch):
+    monkeypatch.delattr(pulumi.runtime, "exists_resource")
+    with pytest.raises(RuntimeError, match="needs a newer `pulumi`"):
+        steady.gcp.kms.KeyRing.exists("id")
+
+
 def assert_parity(sites, generate, scratch):
     """`generate` puts Pulumi's own SDK for a schema into a folder, and returns its root."""
     official = [generate(schema, scratch / schema.stem) for schema in schemas_for_pulumi(scratch)]
@@ -242,8 +270,7 @@ def assert_parity(sites, generate, scratch):
     sent["size"] = sent["size"].strip('"')
     assert ours["wire"] == theirs["wire"]
     assert len(theirs["surface"]) > 500
-    lacking = sorted(set(theirs["surface"]) - set(ours["surface"]))
-    assert [name for name in lacking if " exists(" not in name] == []
+    assert sorted(set(theirs["surface"]) - set(ours["surface"])) == []
 
 
 def test_a_program_runs_alike_on_the_sdk_of_pulumis_cli(sites, bare_project, tmp_path):

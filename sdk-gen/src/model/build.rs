@@ -168,7 +168,7 @@ fn resource(package: &Package, member: Member, declared: &steady_schema::Resourc
     let outputs = part("properties").outputs(&declared.properties, &declared.required)?;
     let state = declared.state_inputs.clone().unwrap_or_default();
     let state = part("stateInputs.properties").inputs(&state.properties, &[])?;
-    let taken = |field: &&Field| ["id", "urn", "get"].contains(&field.name.as_str());
+    let taken = |field: &&Field| ["id", "urn", "get", "exists"].contains(&field.name.as_str());
     if let Some(field) = inputs.iter().chain(&outputs).chain(&state).find(taken) {
         return Err(SchemaError::new(&field.origin, "every resource already has a member of this name"));
     }

@@ -57,6 +57,17 @@ test("get keeps secrets", async () => {
     assert.equal(properties.password.value, "a");
 });
 
+test("exists needs a newer runtime, and gives it the parent's provider and the secrets", async () => {
+    assert.throws(() => odd.Widget.exists("id"), /needs a newer @pulumi\/pulumi/);
+    const ours = new odd.Provider("asked");
+    pulumi.runtime.existsResource = (...given) => given;
+    const [token, id, state, opts] = odd.Widget.exists("id", { password: "a" }, { parent: component(ours) });
+    assert.throws(() => KeyRing.exists("id", {}, { provider: incumbent("gcp") }), /was given a provider/);
+    delete pulumi.runtime.existsResource;
+    assert.deepEqual([token, id, opts.provider === ours], ["odd:index:Widget", "id", true]);
+    assert.ok(opts.version && (await pulumi.isSecret(state.password)));
+});
+
 test("no default hides a variable from the plugin", async () => {
     assert.deepEqual((await sent(new odd.Provider("provider"))).object, { retries: "2" });
 });
