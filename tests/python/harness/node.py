@@ -43,9 +43,10 @@ def pack_node_sdk(scratch: Path, schema: Path = SCHEMA) -> Path:
 def install_tarball(packed: Path, project: Path) -> None:
     """Like `npm install`, but the dependencies are a link in the parent of `project`."""
     link_node_tools(project.parent)
-    modules = project / "node_modules"
-    modules.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=modules) as folder, tarfile.open(packed) as archive:
+    with tempfile.TemporaryDirectory(dir=project.parent) as folder, tarfile.open(packed) as archive:
         archive.extractall(folder, filter="data")
         package = Path(folder, "package")
-        package.rename(modules / json.loads((package / "package.json").read_text("utf-8"))["name"])
+        name = json.loads((package / "package.json").read_text("utf-8"))["name"]
+        installed = project / "node_modules" / name
+        installed.parent.mkdir(parents=True, exist_ok=True)
+        package.rename(installed)
