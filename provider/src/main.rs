@@ -78,7 +78,20 @@ fn engine_address() -> Option<String> {
     (has_port && flags.first().is_none_or(|flag| flag.starts_with('-'))).then(|| last.clone())
 }
 
+/// What Linux gives the main thread. Windows gives it 1 MiB, which a deep call can outgrow.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => {
+            eprintln!("error: cannot start a thread: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> ExitCode {
     let result = match engine_address() {
         Some(engine) => serve(Some(&engine)),
         None => match Arguments::parse().command {

@@ -55,6 +55,12 @@ def refusal(call, *arguments, **keywords):
     return refused.value.details()
 
 
+def test_it_does_not_depend_on_the_size_of_the_main_threads_stack(sim, fence):
+    limited = ["/bin/sh", "-c", 'ulimit -s 128 && exec "$@"', "sh"]
+    said = run(*limited, built("pulumi-resource-steady"), "doctor", env=fence.env | sim.env)
+    assert "Azure" in said
+
+
 def test_run_by_hand_it_explains_itself():
     plugin = built("pulumi-resource-steady")
     assert run(plugin, "--version", env={}) == f"pulumi-resource-steady {VERSION}\n"
