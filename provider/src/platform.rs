@@ -21,9 +21,10 @@ pub struct Platform {
 
 impl Platform {
     pub fn real() -> Self {
-        let variables = std::env::vars_os();
-        let variables =
-            variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        // A value that is not UTF-8 must not count as unset: a proxy would be bypassed.
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
+        });
         Self { environment: variables.collect(), clock: Arc::new(Timestamp::now), transport: None }
     }
 }

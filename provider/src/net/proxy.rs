@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use http::HeaderValue;
+use http::{HeaderValue, Uri};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -36,6 +36,10 @@ impl Proxy {
             Url::parse(&format!("{scheme}://{address}")).map_err(|error| unusable(&error.to_string()))?;
         if url.path() != "/" || url.query().is_some() || url.fragment().is_some() {
             return Err(unusable("something follows the host and port"));
+        }
+        // The HTTP library goes direct if it cannot read a proxy's address, such as `${HOST}:3128`.
+        if url.as_str().parse::<Uri>().is_err() {
+            return Err(unusable("the host has characters that no host name has"));
         }
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
         let decoded = |text| percent_decode_str(text).collect::<Vec<u8>>();

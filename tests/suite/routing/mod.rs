@@ -106,6 +106,8 @@ async fn an_unusable_proxy_is_an_error_and_never_a_direct_connection() {
         "p:port",
         "p:99999",
         "p q:1",
+        "http://${PROXY}:1",
+        "{{proxy}}",
         "http://p/proxy.pac",
         "u:hunter2@",
         "u:hunter2",
