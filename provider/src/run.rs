@@ -4,9 +4,11 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::platform::Platform;
 use crate::sync::lock;
@@ -17,6 +19,21 @@ use crate::value::{Field, Properties, to_typed};
 pub trait Service: Sized + Send + Sync + 'static {
     /// Makes no request.
     fn start(run: &Run) -> Result<Self>;
+
+    /// Gives back what the cloud holds for this process. A killed process never gets here.
+    fn stop(&self, _cx: &Context) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+}
+
+trait AnyService: Any + Send + Sync {
+    fn stop<'a>(&'a self, cx: &'a Context) -> BoxFuture<'a, ()>;
+}
+
+impl<S: Service> AnyService for S {
+    fn stop<'a>(&'a self, cx: &'a Context) -> BoxFuture<'a, ()> {
+        Box::pin(Service::stop(self, cx))
+    }
 }
 
 /// The provider's settings, from the stack's configuration and the environment.
@@ -33,7 +50,7 @@ pub struct Run {
     pub configuration: Configuration,
     pub platform: Platform,
     pub cancel: CancellationToken,
-    services: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    services: Mutex<HashMap<TypeId, Arc<dyn AnyService>>>,
 }
 
 impl Run {
@@ -64,7 +81,7 @@ impl Run {
 
     pub fn service<S: Service>(&self) -> Result<Arc<S>> {
         let known = lock(&self.services).get(&TypeId::of::<S>()).cloned();
-        let service = match known {
+        let service: Arc<dyn Any + Send + Sync> = match known {
             Some(service) => service,
             None => {
                 // Started outside the lock, because one service asks for another.
@@ -73,5 +90,10 @@ impl Run {
             }
         };
         service.downcast().map_err(|_| Error::bug("a service was filed under another type"))
+    }
+
+    pub async fn stop(&self, cx: &Context) {
+        let services: Vec<_> = lock(&self.services).values().cloned().collect();
+        join_all(services.iter().map(|service| service.stop(cx))).await;
     }
 }

@@ -25,14 +25,19 @@ pub async fn serve(provider: Provider, engine_address: Option<&str>) -> Result<(
     let engine = engine_address.map(RemoteEngine::at).transpose()?;
     writeln!(std::io::stdout(), "{}", listener.local_addr().map_err(failed)?.port()).map_err(failed)?;
 
-    let plugin = Plugin::new(provider, engine.map(|engine| Arc::new(engine) as Arc<dyn Engine>));
-    let service = ResourceProviderServer::new(plugin).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let plugin = Arc::new(Plugin::new(provider, engine.map(|engine| Arc::new(engine) as Arc<dyn Engine>)));
+    let service =
+        ResourceProviderServer::from_arc(plugin.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let serving =
         Server::builder().serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true)));
-    tokio::select! {
+    let ended = tokio::select! {
         served = serving => served.map_err(Error::permanent),
         () = engine_gone(), if engine_address.is_some() => Ok(()),
-    }
+        // How newer engines ask a plugin to exit. A user's Ctrl-C comes as Cancel instead.
+        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+    };
+    plugin.provider.stop().await;
+    ended
 }
 
 /// A killed engine cannot end its plugins, but its end of their stdin closes.

@@ -23,6 +23,7 @@ mod secrecy;
 mod update;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub use self::call::{Call, Failure, Saved};
 pub use self::compare::{Difference, Edit};
@@ -34,12 +35,15 @@ pub(crate) use self::naming::GENERATED;
 pub use self::naming::{Autonaming, Naming};
 pub use self::schema::Schema;
 use crate::catalog::Catalog;
-use crate::context::Reporter;
+use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
 use crate::platform::Platform;
 use crate::run::Run;
 use crate::sync::lock;
 use crate::urn::Urn;
+
+/// The engine kills a plugin five seconds after asking it to exit.
+const STOPPING_TIME: Duration = Duration::from_secs(2);
 
 pub struct Provider {
     catalog: Catalog,
@@ -74,6 +78,15 @@ impl Provider {
     pub fn cancel(&self) {
         if let Some(run) = &*lock(&self.run) {
             run.cancel.cancel();
+        }
+    }
+
+    /// Ends the run, just before the process exits.
+    pub async fn stop(&self) {
+        self.cancel();
+        let run = lock(&self.run).take();
+        if let Some(run) = run {
+            run.stop(&Context::new(STOPPING_TIME, Default::default(), Reporter::new().0)).await;
         }
     }
 

@@ -127,7 +127,8 @@ impl<T> TokenCache<T> {
         turn.await
     }
 
-    fn live(&self) -> Option<Arc<T>> {
+    /// The token in hand, without fetching one.
+    pub fn live(&self) -> Option<Arc<T>> {
         let now = (self.clock)();
         lock(&self.state).held.as_ref().filter(|held| now < held.expires_at).map(|held| held.token.clone())
     }
