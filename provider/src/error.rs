@@ -79,6 +79,11 @@ impl Error {
         }
     }
 
+    /// Limits retrying, unless the error has a limit of its own.
+    pub fn or_patience(self, patience: Duration) -> Self {
+        Self { patience: self.patience.or(Some(patience)), ..self }
+    }
+
     /// Says in front what was being done.
     pub fn during(self, action: impl Display) -> Self {
         Self { message: format!("{action}: {}", self.message), ..self }

@@ -19,6 +19,11 @@ pub trait Text: FromStr<Err = String> + Display + PartialEq {
     fn is_complete(&self) -> bool {
         true
     }
+
+    /// Whether a text, valid or not, holds a credential. It is then a secret, declared so or not.
+    fn is_secret(_text: &str) -> bool {
+        false
+    }
 }
 
 /// A [`Text`] type, for code that knows it only by name.
@@ -28,6 +33,7 @@ pub struct Format {
     pub same: fn(&str, &str) -> bool,
     /// How the output will be spelt, if that follows from the input alone.
     pub output: fn(&str) -> Option<String>,
+    pub is_secret: fn(&str) -> bool,
 }
 
 impl Format {
@@ -36,6 +42,7 @@ impl Format {
             validate: |text| text.parse::<T>().map(drop),
             same: |a, b| a == b || matches!((a.parse::<T>(), b.parse::<T>()), (Ok(a), Ok(b)) if a.same(&b)),
             output: |text| text.parse().ok().filter(T::is_complete).map(|value| value.to_string()),
+            is_secret: T::is_secret,
         }
     }
 }

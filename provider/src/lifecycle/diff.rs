@@ -7,7 +7,7 @@ use super::{Call, naming};
 use crate::error::{Error, Result};
 use crate::resource::Phase;
 use crate::resource::{Prior, Traits, Unsettled};
-use crate::value::{Object, Path, Properties, Value};
+use crate::value::{Object, Path, Properties, SecretPaths, Value};
 
 /// What Diff and Update are told.
 pub struct Revision {
@@ -61,13 +61,19 @@ impl Call<'_> {
         let fresh_name = self.declared.input_properties.iter().any(|(name, property)| {
             property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
         });
+        let encrypted = revision.old_outputs.secrets.clone();
         let comparison = self.read_revision(revision)?;
         let phase = self.ledger()?.phase(&self.urn);
 
         let mut differences = comparison.differences.clone();
         let delete_first = self.settle_replacement(&comparison.prior, &mut differences, fresh_name, phase)?;
         if phase != Phase::Refresh {
-            differences.extend(newly_secret(&comparison));
+            if differences.iter().any(|d| d.change.replaces() && (d.certain || phase == Phase::Dependent)) {
+                self.resource.can_create(&comparison.inputs).map_err(|error| {
+                    error.during(format!("{} needs a replacement, and was not touched", comparison.prior.id))
+                })?;
+            }
+            differences.extend(self.newly_secret(&comparison, &encrypted));
             if differences.iter().any(|difference| difference.change.replaces()) {
                 self.resource
                     .replacement_warning(&comparison.prior)
@@ -130,12 +136,36 @@ impl Call<'_> {
         let sides =
             Sides { have: Some(have), want: Some(&want), had_declared: Some(&comparison.had_declared) };
         let mut differences = self.schema.compare(&self.declared.input_properties, &sides);
+        let provenance = self.resource.traits().provenance;
+        let has = |edit| differences.iter().any(|d| d.edit == edit && is_among(d, provenance));
+        let exchanged = has(Edit::Add) && has(Edit::Delete);
         for difference in &mut differences {
-            if difference.edit != Edit::Update && is_among(difference, self.resource.traits().provenance) {
+            if difference.edit != Edit::Update && is_among(difference, provenance) && !exchanged {
                 difference.change = Change::Update;
             }
         }
         differences
+    }
+
+    /// What the program or the schema makes secret, and the stored outputs hold in clear. Only an
+    /// update rewrites the outputs.
+    fn newly_secret(&self, comparison: &Comparison, encrypted: &SecretPaths) -> Vec<Difference> {
+        let stored = &comparison.prior.outputs.values;
+        let mut secrets = comparison.inputs.secrets.clone();
+        self.schema.find_secrets(&self.declared.properties, stored, &Path::default(), &mut secrets);
+        let exposed = |path: &&Path| {
+            // The established providers store an empty string for what is unset.
+            let is_set = |value: &Value| *value != Value::Null && value.as_str() != Some("");
+            let listed = comparison.differences.iter().any(|difference| difference.path.top() == path.top());
+            path.find(stored).is_some_and(is_set) && !listed && encrypted.enclosing(path).is_none()
+        };
+        let update = |path: &Path| Difference {
+            path: path.clone(),
+            edit: Edit::Update,
+            change: Change::Update,
+            certain: true,
+        };
+        secrets.iter().filter(exposed).map(update).collect()
     }
 
     /// Refuses a replacement that must not or cannot happen. Otherwise says whether the old
@@ -190,22 +220,4 @@ impl Call<'_> {
 
 fn is_among(difference: &Difference, inputs: &[&str]) -> bool {
     difference.path.top().is_some_and(|name| inputs.contains(&name))
-}
-
-/// Inputs that have become secret while the stored outputs hold them in clear. Only an update
-/// rewrites the outputs.
-fn newly_secret(comparison: &Comparison) -> Vec<Difference> {
-    let (inputs, outputs) = (&comparison.inputs, &comparison.prior.outputs);
-    let exposed = |path: &&Path| {
-        let in_both = path.find(&inputs.values).is_some() && path.find(&outputs.values).is_some();
-        let listed = comparison.differences.iter().any(|difference| difference.path.top() == path.top());
-        in_both && !listed && outputs.secrets.enclosing(path).is_none()
-    };
-    let update = |path: &Path| Difference {
-        path: path.clone(),
-        edit: Edit::Update,
-        change: Change::Update,
-        certain: true,
-    };
-    inputs.secrets.iter().filter(exposed).map(update).collect()
 }

@@ -37,9 +37,18 @@ impl Schema {
         Properties { values, secrets }
     }
 
-    fn find_secrets(self, declared: &Declarations, values: &Object, at: &Path, found: &mut SecretPaths) {
+    pub(super) fn find_secrets(
+        self,
+        declared: &Declarations,
+        values: &Object,
+        at: &Path,
+        found: &mut SecretPaths,
+    ) {
         for (name, property) in declared {
             match values.get(name) {
+                Some(Value::String(text)) if self.format(property).is_some_and(|it| (it.is_secret)(text)) => {
+                    found.insert(&at.key(name));
+                }
                 Some(_) if property.secret => found.insert(&at.key(name)),
                 Some(value) => self.find_secrets_in(&property.ty, value, &at.key(name), found),
                 None => {}

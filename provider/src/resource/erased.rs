@@ -36,6 +36,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
     fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()>;
+    fn can_create(&self, inputs: &Properties) -> Result<()>;
     async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
     async fn read(
         &self,
@@ -108,6 +109,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()> {
         R::protection(prior, settings)
+    }
+
+    fn can_create(&self, inputs: &Properties) -> Result<()> {
+        R::can_create(inputs)
     }
 
     // Panics are caught here as well as at the edge, so that the checkpoint survives them.

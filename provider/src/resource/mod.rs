@@ -52,7 +52,7 @@ pub struct Traits {
     /// replacement that keeps them deletes first.
     pub unique_by: &'static [&'static str],
     /// Inputs that say where the content came from, which import cannot recover. Setting or
-    /// unsetting one replaces nothing.
+    /// unsetting one replaces nothing; exchanging one for another does.
     pub provenance: &'static [&'static str],
 }
 
@@ -115,6 +115,12 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Whether the stored inputs make every delete fail, and how to change that. A replacement is
     /// then refused, because it could never be finished.
     fn protection(_prior: &Prior, _settings: &Settings) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the inputs are enough for a create, which those of an imported object need not be. A
+    /// replacement is otherwise refused.
+    fn can_create(_inputs: &Properties) -> Result<()> {
         Ok(())
     }
 

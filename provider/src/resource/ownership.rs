@@ -26,9 +26,13 @@ pub fn short_hash(bytes: &[u8]) -> String {
 }
 
 pub fn nonce() -> Result<String> {
-    let mut bytes = [0; HALF_BYTES];
+    Ok(format!("{:016x}", u64::from_be_bytes(random_bytes()?)))
+}
+
+pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
     rand::fill(&mut bytes).map_err(|_| Error::permanent("the system gave no random numbers"))?;
-    Ok(format!("{:016x}", u64::from_be_bytes(bytes)))
+    Ok(bytes)
 }
 
 pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str>) -> Error {

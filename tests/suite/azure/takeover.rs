@@ -1,6 +1,7 @@
 //! State in the shape that pulumi-azure writes: blanks for what is unset, and its own bookkeeping.
 
 use steady_tests::engine::{Entry, Stored};
+use steady_tests::values;
 
 use super::*;
 
@@ -51,7 +52,11 @@ fn inherited(sim: &Simulator) -> Vec<(Declaration, String, Json)> {
             }),
         ),
         (policy(may), format!("{}/objectId/{OBJECT_ID}", vault_id("orders")), blanks),
-        (secret(json!({})), secret_id, json!({"contentType": "", "valueWoVersion": 0, "expirationDate": ""})),
+        (
+            secret(json!({})),
+            secret_id,
+            json!({"value": values::secret(json!("hunter2")), "contentType": "", "valueWoVersion": 0, "expirationDate": ""}),
+        ),
         (key(json!({})), key_id, json!({"curve": "P-256", "keySize": 0, "n": "", "e": ""})),
         (
             declare("compute:SharedImageGallery", "gallery", group.clone(), json!({"name": "images"})),

@@ -1,7 +1,7 @@
 use serde_json::{Value as Json, json};
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step;
-use steady_tests::values::{each_part_replaced, in_clear, secret, texts};
+use steady_tests::values::{each_part_replaced, in_clear, revealed, secret, texts};
 
 use super::*;
 
@@ -48,6 +48,19 @@ fn an_input_passed_as_a_secret_appears_in_clear_nowhere() {
             trial.stack.destroy().await.unwrap();
             assert_hidden(&hidden, &exposed(&trial));
         }
+    });
+}
+
+#[test]
+fn secrets_that_another_provider_stored_in_clear_are_hidden_by_the_next_up() {
+    for_each_case(async |case| {
+        let inputs = case.fully_updated();
+        let mut trial = deployed(case, &inputs).await;
+        let protected = trial.stored().outputs.clone();
+        trial.stack.entries[0].stored.outputs = revealed(&protected);
+        trial.up(&inputs).await.unwrap();
+        assert_eq!((trial.sim.request_count(), &trial.stored().outputs), (0, &protected));
+        assert_eq!(trial.up(&inputs).await.unwrap(), Step::Same);
     });
 }
 
