@@ -13,7 +13,7 @@ use crate::context::{Context, Message, Reporter, Severity};
 use crate::error::{Error, Result};
 use crate::gcp;
 use crate::lifecycle::{Provider, Schema};
-use crate::net::{Effect, Network};
+use crate::net::{Effect, MOST_REDIRECTS, Network, Response, next_hop};
 use crate::run::Run;
 use crate::value::{Object, Value};
 use crate::vsphere;
@@ -28,11 +28,7 @@ pub async fn examine(provider: &Provider, url: Option<&str>, settings: &[String]
     match url {
         Some(url) => {
             let url = parse_url(url)?;
-            exam.cx.report.conceal(url.query());
-            exam.section(&url.origin().ascii_serialization(), async |exam| {
-                exam.connect(&url).await.map(drop)
-            })
-            .await;
+            exam.section(&url.origin().ascii_serialization(), async |exam| exam.follow(url).await).await;
         }
         None => {
             exam.cloud("Azure", azure::doctor::is_configured, azure::doctor::examine).await;
@@ -49,11 +45,7 @@ pub async fn examine(provider: &Provider, url: Option<&str>, settings: &[String]
 
 fn parse_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url =
-        url.ok_or_else(|| Error::permanent("the URL must be a whole http:// or https:// address"))?;
-    // Neither fails on a URL that has a host.
-    let _ = (url.set_username(""), url.set_password(None));
-    Ok(url)
+    url.ok_or_else(|| Error::permanent("the URL must be a whole http:// or https:// address"))
 }
 
 #[derive(Default)]
@@ -153,22 +145,47 @@ impl Examination {
 
     /// Checks the route to a URL and asks for its headers, without credentials.
     pub async fn connect(&mut self, url: &Url) -> Result<bool> {
+        Ok(self.head(url).await?.is_some())
+    }
+
+    /// Goes the way of a download, on which each redirect has a route of its own.
+    async fn follow(&mut self, mut url: Url) -> Result<()> {
+        for _ in 0..=MOST_REDIRECTS {
+            self.cx.report.conceal(url.query());
+            // Neither fails on a URL that has a host.
+            let _ = (url.set_username(""), url.set_password(None));
+            let Some(reply) = self.head(&url).await? else { return Ok(()) };
+            let Some(next) = next_hop(&url, &reply).transpose() else { return Ok(()) };
+            self.check("redirect", next.clone().map(|next| next.origin().ascii_serialization()));
+            let Ok(next) = next else { return Ok(()) };
+            url = next;
+        }
+        self.check(
+            "redirect",
+            Err::<&str, _>(Error::permanent(format!("there are more than {MOST_REDIRECTS}"))),
+        );
+        Ok(())
+    }
+
+    /// `None` if a check failed.
+    async fn head(&mut self, url: &Url) -> Result<Option<Response>> {
         let network = self.run.service::<Network>()?;
         let request = http::Request::head(url.as_str()).body(Default::default()).map_err(Error::permanent)?;
         let route = network.route(&self.cx, request.uri());
         // Without a tunnel, the reply may be the proxy's own.
         let relayed = url.scheme() == "http" && route.as_ref().is_ok_and(|route| route.proxy().is_some());
         if !self.check("route", route) {
-            return Ok(false);
+            return Ok(None);
         }
         let reply = network.send(&self.cx, request, Effect::Read, REQUEST_TIMEOUT).await;
-        let outcome = reply.and_then(|reply| match reply.status() {
+        let outcome = reply.as_ref().map_err(Error::clone).and_then(|reply| match reply.status() {
             status if relayed && may_be_a_refusal(status) => {
                 Err(Error::permanent(format!("HTTP {status}, from the proxy or from the server")))
             }
             status => Ok(format!("works (HTTP {} without credentials)", status.as_u16())),
         });
-        Ok(self.check("connection", outcome))
+        let works = self.check("connection", outcome);
+        Ok(reply.ok().filter(|_| works))
     }
 }
 

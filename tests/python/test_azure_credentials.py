@@ -71,7 +71,10 @@ def test_az_gives_the_token_and_the_subscription(sim, doctor, tmp_path):
     printed = json.dumps(answer | {"name": "Développement"}, ensure_ascii=False).encode("cp1252")
     program.write_bytes(b"#!/bin/sh\necho \"$@\" >> '%b'\necho '%b'\n" % (bytes(log), printed))
     program.chmod(0o755)
-    assert "the az CLI" in doctor(**cli)
+    said = doctor(**cli)
+    assert "the az CLI" in said
+    assert "identity     object " in said
+    assert f"in tenant {sim.env['ARM_TENANT_ID']}" in said
     assert {
         f"account get-access-token --scope {resource}/.default"
         f" --tenant {sim.env['ARM_TENANT_ID']} --output json",

@@ -74,6 +74,9 @@ def web_server():
             def do_POST(self):
                 self.do_GET()
 
+            def do_HEAD(self):
+                self.do_GET()
+
         server = stack.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         stack.callback(server.shutdown)
@@ -163,6 +166,25 @@ def test_an_exempt_host_is_reached_directly_and_never_sees_the_login(sim, proxy,
     assert "direct, as NO_PROXY has `127.*`" in said
     assert proxy.requests() == []
     assert "proxy-authorization" not in sim.requests()[0]["headers"]
+
+
+def test_a_proxy_variable_that_is_not_utf8_is_not_passed_over(sim, proxy):
+    latin1 = b"tester:gr\xfcn@" + proxy.address.encode()
+    assert f"through the proxy {proxy.address}" in doctor(
+        sim.url, env={"http_proxy": latin1}, fails=True
+    )
+    assert sim.requests() == []
+
+
+def test_doctor_follows_each_redirect_by_its_own_route(sim, proxy, proxy_url, web_server):
+    target = f"{sim.url}/images/app.ova?signature=hunter2"
+    places = {"/latest": target, "/loop": "/loop", "/ftp": "ftp://127.0.0.1/"}
+    address = web_server(lambda path: (302, {"Location": places[path]}, ""))
+    said = doctor(f"http://{address}/latest", env={"http_proxy": proxy_url, "no_proxy": address})
+    assert f"redirect     {sim.url}\n  route        through the proxy" in said
+    assert proxy.requests() == [f"HEAD {target}"]
+    assert "more than 10" in doctor(f"http://{address}/loop", fails=True)
+    assert "`ftp:`" in doctor(f"http://{address}/ftp", fails=True)
 
 
 def test_the_proxy_may_itself_be_behind_tls(sim, servers, authority, proxy):

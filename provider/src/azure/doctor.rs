@@ -1,5 +1,8 @@
 //! What `doctor` checks for Azure.
 
+use secrecy::{ExposeSecret, SecretString};
+
+use super::auth::claims;
 use super::client::Call;
 use super::cloud::Audience;
 use super::errors::AUTHORIZATION_FAILED;
@@ -21,7 +24,11 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     let mut signed_in = exam.check("credentials", azure.credentials.source().map(ToString::to_string));
     for audience in [Audience::Arm, Audience::Vaults] {
         if signed_in {
-            let lifetime = azure.credentials.fetch(&cx, cloud, audience).await.map(|issued| issued.lifetime);
+            let issued = azure.credentials.fetch(&cx, cloud, audience).await;
+            if let (Audience::Arm, Ok(issued)) = (audience, &issued) {
+                exam.note("identity", identity(&issued.token));
+            }
+            let lifetime = issued.map(|issued| issued.lifetime);
             let lasting = |lifetime: Option<_>| lifetime.map_or("an unknown time".into(), in_words);
             let outcome = lifetime.map(|lifetime| {
                 format!("issued for {}, for {}", lasting(lifetime), cloud.resource(audience))
@@ -49,4 +56,12 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     };
     exam.check("access", access);
     Ok(())
+}
+
+fn identity(token: &SecretString) -> String {
+    let claims = claims(token.expose_secret());
+    match claims.optional::<String>("/oid").zip(claims.optional::<String>("/tid")) {
+        Some((object, tenant)) => format!("object {object} in tenant {tenant}"),
+        None => "not named in the token".into(),
+    }
 }

@@ -17,7 +17,7 @@ use super::{Network, Retry, basic_login, retry, retry_after};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 
-const MOST_REDIRECTS: usize = 10;
+pub const MOST_REDIRECTS: usize = 10;
 
 /// How long a server may be silent before it is asked again.
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
@@ -48,10 +48,18 @@ pub fn public_url(url: &Url) -> String {
     format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
 }
 
+/// The parts of a URL that no message may show. A user without a password is a token.
+pub fn credentials_in(url: &Url) -> impl Iterator<Item = &str> {
+    url.query().into_iter().chain([url.password().unwrap_or(url.username())])
+}
+
 impl Network {
     /// A login in `url` is sent to its own origin only. A missing file is [`Kind::Gone`].
     pub async fn download<'a>(&'a self, cx: &'a Context, url: &Url) -> Result<Download<'a>> {
-        let first = retry(cx, || async { self.follow(cx, url, &[]).await.map_err(with_patience) }).await?;
+        let first = retry(cx, || async {
+            self.follow(cx, url, &[]).await.map_err(|error| error.or_patience(PATIENCE))
+        })
+        .await?;
         if first.status() != StatusCode::OK {
             return Err(Error::permanent("the server sent a part of the file when asked for all of it"));
         }
@@ -81,7 +89,7 @@ impl Network {
                 if length == Some(received) {
                     break;
                 }
-                retry.after(cx, with_patience(error)).await?;
+                retry.after(cx, error.or_patience(PATIENCE)).await?;
                 attempt = self.resume(cx, &url, &version, received).await;
             }
         };
@@ -129,7 +137,7 @@ impl Network {
     ) -> Result<Reply<'a>> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
-            cx.report.conceal(url.query().into_iter().chain(url.password()));
+            cx.report.conceal(credentials_in(&url));
             let target = format!("{}{}", public_url(&url), &url[Position::AfterPath..Position::AfterQuery]);
             let mut request = http::Request::get(target).header(ACCEPT_ENCODING, "identity");
             for (name, value) in headers {
@@ -149,9 +157,12 @@ impl Network {
                 url.authority().rsplit('@').next().unwrap_or_default(),
                 reply.status()
             );
+            if let Some(next) = next_hop(&url, &reply)? {
+                url = next;
+                continue;
+            }
             match reply.status().as_u16() {
                 200 | 206 => return Ok(reply),
-                301..=303 | 307 | 308 => url = next_hop(&url, &reply)?,
                 404 | 410 => return Err(Error::new(Kind::Gone, problem)),
                 408 | 429 | 500 | 502..=504 => {
                     let retry_after = retry_after(reply.headers());
@@ -164,19 +175,19 @@ impl Network {
     }
 }
 
-fn with_patience(error: Error) -> Error {
-    Error { patience: error.patience.or(Some(PATIENCE)), ..error }
-}
-
-fn header<'a>(reply: &'a Reply, name: HeaderName) -> Option<&'a str> {
+fn header<B>(reply: &http::Response<B>, name: HeaderName) -> Option<&str> {
     std::str::from_utf8(reply.headers().get(name)?.as_bytes()).ok()
 }
 
-fn next_hop(from: &Url, reply: &Reply) -> Result<Url> {
+/// Where a download goes on, if the reply is a redirect.
+pub fn next_hop<B>(from: &Url, reply: &http::Response<B>) -> Result<Option<Url>> {
+    if !matches!(reply.status().as_u16(), 301..=303 | 307 | 308) {
+        return Ok(None);
+    }
     let to = header(reply, LOCATION).and_then(|location| from.join(location).ok());
     let to = to.ok_or_else(|| Error::permanent("a redirect has no usable address"))?;
     match (from.scheme(), to.scheme()) {
-        (_, "https") | ("http", "http") => Ok(to),
+        (_, "https") | ("http", "http") => Ok(Some(to)),
         (_, "http") => Err(Error::permanent(format!("it redirects from https to {}", public_url(&to)))
             .advise("If a download without TLS will do, give that address.")),
         (_, scheme) => Err(Error::permanent(format!("it redirects to a `{scheme}:` address"))),

@@ -27,7 +27,7 @@ use tokio::time::{Instant, timeout};
 
 use self::client::HttpClient;
 pub use self::create::create_once;
-pub use self::download::{Download, FORBIDDEN, public_url};
+pub use self::download::{Download, FORBIDDEN, MOST_REDIRECTS, credentials_in, next_hop, public_url};
 pub use self::pace::{Limit, Pacer, Pass, Quota};
 pub use self::pages::{Page, PageRequest, paged};
 pub use self::retry::{Retry, retry, retry_after};
