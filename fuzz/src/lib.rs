@@ -1,4 +1,4 @@
-//! A configured provider on the paused clock, whose every request gets one given reply.
+//! A configured provider on the paused clock, with no network.
 
 use std::sync::Arc;
 
@@ -20,13 +20,22 @@ impl Transport for Always {
     }
 }
 
-/// The provider turns a panic into an error, but the fuzzer's panic hook sees it first.
+/// Every request gets `reply`.
 pub fn with_plugin(variables: &[(&str, &str)], reply: Response, work: impl AsyncFnOnce(&Plugin)) {
+    with_transport(variables, Arc::new(Always(reply)), work);
+}
+
+/// The provider turns a panic into an error, but the fuzzer's panic hook sees it first.
+pub fn with_transport(
+    variables: &[(&str, &str)],
+    transport: Arc<dyn Transport>,
+    work: impl AsyncFnOnce(&Plugin),
+) {
     let google = [("GOOGLE_OAUTH_ACCESS_TOKEN", "token"), ("GOOGLE_PROJECT", "project")];
     let platform = Platform {
         environment: variables.iter().copied().chain(google).collect(),
         clock: Arc::new(Default::default),
-        transport: Some(Arc::new(Always(reply))),
+        transport: Some(transport),
     };
     let plugin = Plugin::new(Provider::new(Catalog::standard(), platform), None);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();

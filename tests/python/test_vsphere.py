@@ -2,11 +2,16 @@
 
 import base64
 import json
+import os
+import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from pulumi.runtime.proto.provider_pb2 import CheckRequest, ConfigureRequest, InvokeRequest
 
+from harness import plugin as rpc
 from harness.images import DESCRIPTOR, DISK_DATA, OVA, ImageHost
 from harness.paths import ROOT, built
 from harness.process import PATIENCE_SECONDS
@@ -136,6 +141,43 @@ def test_doctor_logs_in_by_the_route_of_a_run(vcsim, proxy, proxy_env):
     ]:
         code, said = doctor(**change)
         assert (code, words in said) == (1, True), said
+
+
+def logins(sim):
+    calls = [request for request in sim.requests() if request["path"] == "/api/session"]
+    return [(request["method"], request["status"]) for request in calls]
+
+
+@pytest.mark.parametrize("end", ["interrupt", "engine gone"])
+def test_a_plugin_logs_out_before_it_exits(sim, tmp_path, end):
+    with closing(
+        rpc.Plugin([sim.url.removeprefix("http://")], sim.env, tmp_path / "log")
+    ) as plugin:
+        plugin.stub.Configure(ConfigureRequest())
+        plugin.stub.Invoke(InvokeRequest(tok="steady:vsphere:getDatacenter"))
+        if end == "interrupt":
+            os.kill(plugin.pid, signal.SIGINT)
+        else:
+            plugin.close_stdin()
+        assert plugin.exit_code() == 0
+    assert logins(sim) == [("POST", 201), ("DELETE", 204)]
+
+
+def test_doctor_logs_out(sim):
+    env = {name: value for name, value in sim.env.items() if name.startswith("VSPHERE_")}
+    subprocess.run([built("pulumi-resource-steady"), "doctor"], env=env, check=True)
+    assert logins(sim) == [("POST", 201), ("DELETE", 204)]
+
+
+def test_the_log_shows_no_credential_of_a_source(tmp_path):
+    urn = "urn:pulumi:dev::app::steady:vsphere:ContentLibraryItem::item"
+    with closing(rpc.Plugin(["serve"], {"STEADY_LOG": "debug"}, tmp_path / "log")) as plugin:
+        plugin.stub.Configure(ConfigureRequest())
+        for url in ("https://me:hunter2@images.example/", "https://images.example/?sig=hunter2"):
+            inputs = rpc.struct({"libraryId": "1", "fileUrl": url})
+            plugin.stub.Check(CheckRequest(urn=urn, news=inputs))
+        assert plugin.stderr.count('"fileUrl":"[secret]"') == 2
+        assert "hunter2" not in plugin.stderr
 
 
 def test_the_example_survives_ctrl_c_in_an_upload_and_takes_state_over(project, sim):

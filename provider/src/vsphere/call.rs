@@ -1,8 +1,8 @@
 //! One call to vCenter, and its form in each of the two dialects.
 
 use std::fmt::Display;
+use std::time::Duration;
 
-use aws_lc_rs::rand;
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 use super::formats::VcenterAddress;
 use crate::error::{Error, Result};
 use crate::net::{Effect, Request};
+use crate::resource::ownership::random_bytes;
 use crate::types::vsphere::Dialect;
 
 /// The IDs of update sessions hold a colon.
@@ -21,13 +22,16 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b':');
 pub struct Call {
     method: Method,
     api: String,
-    rest: String,
-    /// With the key that `/rest` wraps it in.
-    body: Option<(&'static str, Json)>,
+    /// `None` for a call that has one form only.
+    rest: Option<String>,
+    /// As `/api` and as `/rest` take it.
+    body: Option<(Json, Json)>,
     client_token: Option<String>,
     /// Whether a reply without a body is a whole reply.
     may_be_empty: bool,
     pub effect: Effect,
+    /// How long vCenter may work on it before answering, if longer than on others.
+    pub duration: Duration,
     /// Completes "cannot ...".
     pub action: String,
 }
@@ -37,16 +41,26 @@ fn escaped(text: impl Display) -> String {
 }
 
 impl Call {
-    fn new(method: Method, api: String, rest: String, action: impl Display) -> Self {
+    fn new(method: Method, api: String, rest: Option<String>, action: impl Display) -> Self {
         let effect = if method == Method::GET { Effect::Read } else { Effect::Write };
         let (may_be_empty, action) = (effect == Effect::Write, action.to_string());
-        Self { method, api, rest, body: None, client_token: None, may_be_empty, effect, action }
+        Self {
+            method,
+            api,
+            rest,
+            body: None,
+            client_token: None,
+            may_be_empty,
+            effect,
+            duration: Duration::ZERO,
+            action,
+        }
     }
 
     /// A content library call. `route` is that of `/api`, with `{}` for the ID.
     pub fn content(method: Method, route: &str, action: impl Display) -> Self {
         let rest = route.replace("/{}", "/id:{}").replace("?action=", "?~action=");
-        Self::new(method, format!("/api/content/{route}"), String::new(), action).on_rest(&rest)
+        Self::new(method, format!("/api/content/{route}"), None, action).on_rest(&rest)
     }
 
     pub fn inventory(kind: &str, filters: &[(&str, Option<&str>)], action: impl Display) -> Self {
@@ -58,36 +72,56 @@ impl Call {
                 .trim_end_matches('?')
                 .into()
         };
-        Self::new(Method::GET, path("api", ""), path("rest", "filter."), action)
+        Self::new(Method::GET, path("api", ""), Some(path("rest", "filter.")), action)
     }
 
-    pub fn login(action: impl Display) -> Self {
+    /// POST logs in, and DELETE out.
+    pub fn login(method: Method, action: impl Display) -> Self {
         let (api, rest) = ("/api/session".into(), "/rest/com/vmware/cis/session".into());
-        Self { effect: Effect::Read, may_be_empty: false, ..Self::new(Method::POST, api, rest, action) }
+        Self {
+            may_be_empty: method == Method::DELETE,
+            ..Self::new(method, api, Some(rest), action).harmless()
+        }
+    }
+
+    /// Saves a virtual machine as an OVF package.
+    pub fn capture(arguments: Json, duration: Duration, action: impl Display) -> Result<Self> {
+        let (api, rest) = ("/api/vcenter/ovf/library-item", "/rest/com/vmware/vcenter/ovf/library-item");
+        let call = Self::new(Method::POST, api.into(), Some(rest.into()), action);
+        Self { body: Some((arguments.clone(), arguments)), duration, ..call }.with_client_token()
+    }
+
+    /// A search in the Virtual Infrastructure JSON API, which takes the REST API's login.
+    pub fn search_index(method: &str, arguments: Json, action: impl Display) -> Self {
+        let path = format!("/sdk/vim25/8.0.1.0/SearchIndex/SearchIndex/{method}");
+        let call = Self::new(Method::POST, path, None, action).harmless();
+        Self { body: Some((arguments, Json::Null)), ..call }
     }
 
     /// For a `/rest` route that does not follow from the other.
     pub fn on_rest(self, route: &str) -> Self {
-        Self { rest: format!("/rest/com/vmware/content/{route}"), ..self }
+        Self { rest: Some(format!("/rest/com/vmware/content/{route}")), ..self }
     }
 
     pub fn id(self, id: impl Display) -> Self {
         let id = escaped(id);
-        Self { api: self.api.replace("{}", &id), rest: self.rest.replace("{}", &id), ..self }
+        Self { api: self.api.replace("{}", &id), rest: self.rest.map(|rest| rest.replace("{}", &id)), ..self }
     }
 
-    /// Nulls are left out.
+    /// `/rest` wraps it in `key`. Nulls are left out.
     pub fn body(self, key: &'static str, mut body: Json) -> Self {
         prune(&mut body);
-        Self { body: Some((key, body)), ..self }
+        Self { body: Some((body.clone(), json!({ key: body }))), ..self }
     }
 
-    /// A create, with a token by which vCenter recognises a repeat.
     pub fn creating(self, spec: Json) -> Result<Self> {
-        let mut random = [0; 16];
-        rand::fill(&mut random).map_err(|_| Error::permanent("the system gave no random numbers"))?;
-        let token = uuid::Builder::from_random_bytes(random).into_uuid().to_string();
-        Ok(Self { client_token: Some(token), may_be_empty: false, ..self.body("create_spec", spec) })
+        self.body("create_spec", spec).with_client_token()
+    }
+
+    /// By the token, vCenter recognises a repeat and gives the first result again.
+    fn with_client_token(self) -> Result<Self> {
+        let token = uuid::Builder::from_random_bytes(random_bytes()?).into_uuid().to_string();
+        Ok(Self { client_token: Some(token), may_be_empty: false, ..self })
     }
 
     pub fn searching(self, spec: Json) -> Self {
@@ -99,22 +133,25 @@ impl Call {
         Self { effect: Effect::Read, ..self }
     }
 
+    fn rest_path(&self, dialect: &Dialect) -> Option<&String> {
+        self.rest.as_ref().filter(|_| *dialect == Dialect::Rest)
+    }
+
     pub fn request(&self, server: &VcenterAddress, dialect: &Dialect) -> Result<Request> {
-        let path = if *dialect == Dialect::Rest { &self.rest } else { &self.api };
+        let rest_path = self.rest_path(dialect);
         let mut request = http::Request::builder()
             .method(&self.method)
-            .uri(format!("{server}{path}"))
+            .uri(format!("{server}{}", rest_path.unwrap_or(&self.api)))
             .header(ACCEPT, "application/json");
-        let Some((key, spec)) = &self.body else {
+        let Some((api_body, rest_body)) = &self.body else {
             return request.body(Bytes::new()).map_err(Error::permanent);
         };
-        let mut body = spec.clone();
-        if *dialect == Dialect::Rest {
-            body = json!({ *key: spec, "client_token": self.client_token });
-            prune(&mut body);
-        } else if let Some(token) = &self.client_token {
+        let mut body = rest_path.map_or(api_body, |_| rest_body).clone();
+        match &self.client_token {
+            Some(token) if rest_path.is_some() => body["client_token"] = json!(token),
             // The header's name changed between releases.
-            request = request.header("client_token", token).header("client-token", token);
+            Some(token) => request = request.header("client_token", token).header("client-token", token),
+            None => {}
         }
         request
             .header(CONTENT_TYPE, "application/json")
@@ -125,7 +162,7 @@ impl Call {
     /// `None` if the reply is not the API's.
     pub fn result<T: DeserializeOwned>(&self, reply: &[u8], dialect: &Dialect) -> Option<T> {
         let json = match serde_json::from_slice::<Json>(reply) {
-            Ok(mut json) if *dialect == Dialect::Rest => {
+            Ok(mut json) if self.rest_path(dialect).is_some() => {
                 json.get_mut("value").map(Json::take).or(self.may_be_empty.then_some(Json::Null))?
             }
             Ok(json) => json,

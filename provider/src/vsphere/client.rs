@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::Stream;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use serde::de::DeserializeOwned;
 use url::{Position, Url};
 
@@ -81,6 +81,12 @@ impl Service for Vcenter {
             refusal: OnceLock::new(),
         })
     }
+
+    async fn stop(&self, cx: &Context) {
+        if let Some(login) = self.logins.live() {
+            self.log_out(cx, &login).await;
+        }
+    }
 }
 
 impl Api for Vcenter {
@@ -104,11 +110,10 @@ impl Vcenter {
     pub(super) async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &Call) -> Result<T> {
         let login = self.login(cx).await?;
         let exchange = async {
-            let request = self.signed(call.request(&self.server, &login.dialect)?, &login)?;
-            let response = self.network.send(cx, request, call.effect, self.timeout).await?;
+            let response = self.send(cx, call, &login).await?;
             parse(call, &self.judge(response, &login, call.effect)?, &login.dialect)
         };
-        exchange.await.map_err(|error| limited(error).during(format!("cannot {}", call.action)))
+        exchange.await.map_err(|error| failed(call, error))
     }
 
     /// Sends a file once. Whatever host `address` names, it goes to the configured one: vCenter
@@ -132,7 +137,7 @@ impl Vcenter {
         let login = self.login(cx).await?;
         let request = self.signed(request.body(Bytes::new()).map_err(Error::permanent)?, &login)?;
         let response = self.network.upload(cx, request, content, self.timeout).await?;
-        self.judge(response, &login, Effect::Write).map(drop).map_err(limited)
+        self.judge(response, &login, Effect::Write).map(drop).map_err(|error| error.or_patience(PATIENCE))
     }
 
     /// Tries the password once.
@@ -140,7 +145,8 @@ impl Vcenter {
         if let Some(refusal) = self.refusal.get() {
             return Err(refusal.clone());
         }
-        let call = Call::login(format!("log in to {} as {}", self.server.0.authority(), self.user));
+        let call =
+            Call::login(Method::POST, format!("log in to {} as {}", self.server.0.authority(), self.user));
         let send = |dialect: Dialect| {
             let request = call.request(&self.server, &dialect);
             async move {
@@ -149,7 +155,7 @@ impl Vcenter {
                 Ok::<_, Error>((self.network.send(cx, request, Effect::Read, self.timeout).await?, dialect))
             }
         };
-        let failed = |error: Error| limited(error).during(format!("cannot {}", call.action));
+        let failed = |error| failed(&call, error);
         let (mut response, mut dialect) =
             send(self.dialect.clone().unwrap_or(Dialect::Api)).await.map_err(failed)?;
         if response.status() == StatusCode::NOT_FOUND && self.dialect.is_none() {
@@ -170,6 +176,16 @@ impl Vcenter {
             StatusCode::NOT_FOUND => Err(failed(Error::permanent(classify(&response, Effect::Read)))),
             _ => Err(failed(classify(&response, Effect::Read))),
         }
+    }
+
+    /// vCenter has room for a few thousand logins in all. If this fails, it ends this one when idle.
+    pub(super) async fn log_out(&self, cx: &Context, login: &Login) {
+        let _ = self.send(cx, &Call::login(Method::DELETE, "log out"), login).await;
+    }
+
+    async fn send(&self, cx: &Context, call: &Call, login: &Login) -> Result<Response> {
+        let request = self.signed(call.request(&self.server, &login.dialect)?, login)?;
+        self.network.send(cx, request, call.effect, self.timeout.max(call.duration)).await
     }
 
     async fn login(&self, cx: &Context) -> Result<Arc<Login>> {
@@ -207,6 +223,6 @@ fn parse<T: DeserializeOwned>(call: &Call, response: &Response, dialect: &Dialec
     })
 }
 
-fn limited(error: Error) -> Error {
-    Error { patience: error.patience.or(Some(PATIENCE)), ..error }
+fn failed(call: &Call, error: Error) -> Error {
+    error.or_patience(PATIENCE).during(format!("cannot {}", call.action))
 }

@@ -23,6 +23,9 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     let uri = vcenter.server.0.as_str().parse().map_err(Error::permanent)?;
     if exam.check("route", run.service::<Network>()?.route(&cx, &uri)) {
         let login = vcenter.log_in(&cx).await;
+        if let Ok(login) = &login {
+            vcenter.log_out(&cx, login).await;
+        }
         exam.check("connection", login.map(|login| format!("works (logged in on /{})", login.dialect)));
     }
     Ok(())

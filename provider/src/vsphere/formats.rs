@@ -4,11 +4,12 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use url::Url;
+use uuid::Uuid;
 
 pub use super::source::Checksum;
 use crate::format::{Endpoint, Text, serde_as_text};
 
-serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum);
+serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum, Machine);
 
 /// A host, which is reached over https unless the text says otherwise.
 #[derive(Debug, Clone, PartialEq)]
@@ -127,7 +128,20 @@ pub enum Place {
     Datastore(Url),
 }
 
-impl Text for FileSource {}
+/// A parameter of this length is taken for a token, whatever its name.
+const TOKEN_LENGTH: usize = 24;
+const CREDENTIAL_WORDS: [&str; 7] = ["auth", "credential", "key", "pass", "secret", "sig", "token"];
+
+impl Text for FileSource {
+    fn is_secret(text: &str) -> bool {
+        let Ok(url) = Url::parse(text) else { return text.contains("://") && text.contains(['@', '?']) };
+        let is_credential = |parameter: &str| {
+            let name = parameter.split('=').next().unwrap_or_default().to_ascii_lowercase();
+            parameter.len() >= TOKEN_LENGTH || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+        };
+        url.authority().contains('@') || url.query().is_some_and(|query| query.split('&').any(is_credential))
+    }
+}
 
 impl PartialEq for FileSource {
     fn eq(&self, other: &Self) -> bool {
@@ -160,9 +174,58 @@ impl Display for FileSource {
     }
 }
 
+/// A virtual machine.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Machine {
+    /// The BIOS UUID.
+    Uuid(Uuid),
+    /// Such as `vm-42`.
+    Id(String),
+}
+
+impl Text for Machine {}
+
+impl FromStr for Machine {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        if text.strip_prefix("vm-").is_some_and(|number| number.parse::<u64>().is_ok()) {
+            return Ok(Self::Id(text));
+        }
+        text.parse()
+            .map(Self::Uuid)
+            .map_err(|_| "must be a virtual machine's UUID, or its ID, such as `vm-42`".into())
+    }
+}
+
+impl Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uuid(uuid) => uuid.fmt(f),
+            Self::Id(id) => f.write_str(id),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_source_is_secret_if_it_holds_a_credential() {
+        for (text, secret) in [
+            ("https://me:pw@a.example/a.ova", true),
+            ("https://t0ken@a.example/a.ova", true),
+            ("https://a.example/a.ova?v=2&X-Amz-Signature=1", true),
+            ("https://a.example/a.ova?h=0123456789abcdef0123456789", true),
+            ("https://me:p/w@a.example/a.ova", true),
+            ("https://a.example/a@2.ova?version=2", false),
+            ("images/a@2.ova", false),
+        ] {
+            assert_eq!(FileSource::is_secret(text), secret, "{text}");
+        }
+    }
 
     #[test]
     fn a_server_may_be_written_as_people_copy_it() {

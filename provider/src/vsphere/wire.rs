@@ -5,9 +5,8 @@ use std::fmt::{self, Display};
 use serde::Deserialize;
 
 use super::formats::{ContentId, ItemType};
+use crate::error::quote;
 use crate::types::vsphere::AuthenticationMethod;
-
-const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -18,9 +17,12 @@ pub struct Message {
 
 impl Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text: String = self.default_message.chars().take(LONGEST_MESSAGE).collect();
-        f.write_str(&text.replace(char::is_control, " "))
+        f.write_str(&quote(&self.default_message))
     }
+}
+
+fn reason(message: Option<&Message>) -> String {
+    message.map_or("no reason given".into(), Message::to_string)
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -100,7 +102,7 @@ pub struct Transfer {
 impl Transfer {
     /// A failure can come inside a successful reply.
     pub fn problem(&self) -> Option<String> {
-        let reason = self.error_message.as_ref().map_or("no reason given".into(), Message::to_string);
+        let reason = reason(self.error_message.as_ref());
         (self.status.as_deref() == Some("ERROR")).then(|| format!("{}: {reason}", self.name))
     }
 }
@@ -121,6 +123,43 @@ pub struct Validation {
 pub struct InvalidFile {
     pub name: String,
     pub error_message: Message,
+}
+
+#[derive(Deserialize)]
+pub struct Capture {
+    pub succeeded: bool,
+    error: Option<CaptureReport>,
+}
+
+#[derive(Deserialize)]
+struct CaptureReport {
+    errors: Vec<CaptureError>,
+}
+
+/// Which part it has depends on its category.
+#[derive(Deserialize)]
+struct CaptureError {
+    message: Option<Message>,
+    error: Option<Messages>,
+}
+
+#[derive(Deserialize)]
+struct Messages {
+    messages: Vec<Message>,
+}
+
+impl Capture {
+    pub fn problem(&self) -> String {
+        let errors = self.error.iter().flat_map(|report| &report.errors);
+        let mut messages =
+            errors.flat_map(|it| it.message.iter().chain(it.error.iter().flat_map(|error| &error.messages)));
+        reason(messages.next())
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ManagedObject {
+    pub value: String,
 }
 
 #[derive(Deserialize)]

@@ -7,6 +7,7 @@ mod inventory;
 mod items;
 mod libraries;
 mod logins;
+mod machines;
 mod route;
 mod settings;
 mod store;
@@ -22,7 +23,7 @@ use serde_json::Value;
 
 pub use admin::Admin;
 pub(crate) use admin::control;
-pub use settings::{Datacenter, Datastore, Settings};
+pub use settings::{Datacenter, Datastore, Machine, Settings};
 pub use store::{Authentication, Item, Library, Publication, Snapshot, Subscription};
 
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
@@ -37,6 +38,8 @@ pub const USER: &str = "administrator@vsphere.local";
 pub const PASSWORD: &str = "steady-sim-password";
 pub const DATACENTER: &str = "datacenter-1";
 pub const DATASTORE: &str = "datastore-11";
+pub const MACHINE: &str = "vm-42";
+pub const MACHINE_UUID: &str = "4210f0a3-6c1e-4b7d-9a02-5eed00000042";
 
 pub(crate) const TOKEN_HEADER: &str = "vmware-api-session-id";
 const UPLOAD_PREFIX: &str = "/cls/data/";
@@ -126,6 +129,7 @@ impl Vsphere {
             AddFile => store.add_file(id, route.spec()?, env),
             SessionFiles => store.show_session_files(id, env),
             Validate => store.validate(id),
+            Capture => store.capture(route.spec()?, env.settings),
         }
     }
 
@@ -156,13 +160,15 @@ impl Cloud for Vsphere {
             return Some(Description { service: "images", ..Description::default() });
         }
         let (route, upload) = (Route::of(request), upload_address(request).is_some());
-        (upload || Dialect::of(&request.path).is_some()).then(|| Description {
-            service: "vcenter",
-            write: upload || route.as_ref().is_some_and(Route::is_write),
-            token_call: route
-                .is_some_and(|route| matches!(route.operation, Operation::LogIn | Operation::LogOut)),
-            principal: request.header(TOKEN_HEADER).map(|_| USER.into()),
-            ..Description::default()
+        (upload || machines::is_search(request) || Dialect::of(&request.path).is_some()).then(|| {
+            Description {
+                service: "vcenter",
+                write: upload || route.as_ref().is_some_and(Route::is_write),
+                token_call: route
+                    .is_some_and(|route| matches!(route.operation, Operation::LogIn | Operation::LogOut)),
+                principal: request.header(TOKEN_HEADER).map(|_| USER.into()),
+                ..Description::default()
+            }
         })
     }
 
@@ -184,6 +190,9 @@ impl Cloud for Vsphere {
             (None, Some(address)) => self
                 .upload(address, request, env, context.mode)
                 .unwrap_or_else(|error| error.response(Dialect::Api)),
+            (None, None) if machines::is_search(request) => {
+                machines::search(request, outside || self.logins.admit(request, env).is_ok(), env.settings)
+            }
             (None, None) => self.images.answer(request, env.settings),
         }
     }

@@ -51,6 +51,7 @@ pub(super) enum Operation {
     AddFile,
     SessionFiles,
     Validate,
+    Capture,
 }
 
 use Operation::*;
@@ -63,6 +64,7 @@ const ROUTES: &[(Operation, &str, &str, &str, &str)] = &[
     (LogOut, "DELETE", "session", "com/vmware/cis/session", ""),
     (Datacenters, "GET", "vcenter/datacenter", "vcenter/datacenter", ""),
     (Datastores, "GET", "vcenter/datastore", "vcenter/datastore", ""),
+    (Capture, "POST", "vcenter/ovf/library-item", "com/vmware/vcenter/ovf/library-item", ""),
     (CreateLibrary { subscribed: false }, "POST", "~/local-library", "~/local-library", "create_spec"),
     (CreateLibrary { subscribed: true }, "POST", "~/subscribed-library", "~/subscribed-library", "create_spec"),
     (UpdateLibrary { subscribed: false }, "PATCH", "~/local-library/*", "~/local-library/id:*", "update_spec"),
@@ -128,7 +130,9 @@ impl<'a> Route<'a> {
             return Err(Error::invalid("The content type must be application/json."));
         }
         let mut body = body_as_json(&self.request.body);
-        if self.dialect == Dialect::Rest {
+        if self.dialect == Dialect::Rest && self.operation == Capture {
+            body.as_object_mut().and_then(|arguments| arguments.remove("client_token"));
+        } else if self.dialect == Dialect::Rest {
             let mut keys = body.as_object().into_iter().flat_map(|members| members.keys());
             if let Some(key) = keys.find(|key| ![self.body_key, "client_token"].contains(&key.as_str())) {
                 return Err(Error::invalid(format!("Unsupported property with name: {key}.")));
@@ -164,7 +168,7 @@ impl<'a> Route<'a> {
     }
 
     pub fn creates(&self) -> bool {
-        matches!(self.operation, CreateLibrary { .. } | CreateItem | OpenSession)
+        matches!(self.operation, CreateLibrary { .. } | CreateItem | OpenSession | Capture)
     }
 
     /// Null is no result.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DATACENTER, DATASTORE};
+use super::{DATACENTER, DATASTORE, MACHINE, MACHINE_UUID};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -15,6 +15,8 @@ pub struct Settings {
     pub login_idle: Duration,
     #[serde(rename = "loginLifetimeSeconds", with = "crate::seconds")]
     pub login_lifetime: Duration,
+    /// Whether the search for machines takes the REST API's login, as from vCenter 8.0 Update 3 on.
+    pub shares_logins: bool,
     pub remembers_client_tokens: bool,
     /// The host in upload addresses.
     pub upload_host: String,
@@ -26,6 +28,7 @@ pub struct Settings {
     /// Whether the image host honours `Range`.
     pub serves_ranges: bool,
     pub datacenters: Vec<Datacenter>,
+    pub machines: Vec<Machine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,20 +46,35 @@ pub struct Datastore {
     pub name: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Machine {
+    pub id: String,
+    pub uuid: String,
+    /// Its capture fails.
+    #[serde(default)]
+    pub running: bool,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         let datastores = [(DATASTORE, "fast"), ("datastore-12", "slow")];
         let datastores = datastores.map(|(id, name)| Datastore { id: id.into(), name: name.into() }).into();
+        let machines = [(MACHINE, MACHINE_UUID), ("vm-43", "4210f0a3-6c1e-4b7d-9a02-5eed00000043")];
         Self {
             serves_api: true,
             login_idle: Duration::from_mins(30),
             login_lifetime: Duration::from_hours(48),
+            shares_logins: true,
             remembers_client_tokens: true,
             upload_host: "vcenter.internal.example:443".into(),
             pull_time: Duration::from_secs(2),
             loses_files: false,
             serves_ranges: true,
             datacenters: vec![Datacenter { id: DATACENTER.into(), name: "lab".into(), datastores }],
+            machines: machines
+                .map(|(id, uuid)| Machine { id: id.into(), uuid: uuid.into(), running: false })
+                .into(),
         }
     }
 }

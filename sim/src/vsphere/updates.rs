@@ -77,9 +77,7 @@ impl Store {
     pub fn open_session(&mut self, spec: Spec, env: Env) -> Result<Value> {
         let item = spec.library_item_id;
         self.item(&item)?;
-        if self.sessions.values().any(|session| session.item == item && session.is_active()) {
-            return Err(Error::new(500, "RESOURCE_BUSY", format!("Item {item} is being updated.")));
-        }
+        self.ensure_idle(&item)?;
         let id = format!("{}:{}", self.new_id(), self.new_id());
         let session = Session {
             item,
@@ -90,6 +88,13 @@ impl Store {
         };
         self.sessions.put(id.clone(), session);
         Ok(id.into())
+    }
+
+    pub fn ensure_idle(&self, item: &str) -> Result<()> {
+        match self.sessions.values().any(|session| session.item == item && session.is_active()) {
+            true => Err(Error::new(500, "RESOURCE_BUSY", format!("Item {item} is being updated."))),
+            false => Ok(()),
+        }
     }
 
     pub fn sessions_of(&self, item: &str) -> Vec<String> {

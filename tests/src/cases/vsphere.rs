@@ -3,7 +3,7 @@
 use aws_lc_rs::digest;
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
-use steady_sim::vsphere::{DATASTORE, Item, Library};
+use steady_sim::vsphere::{DATASTORE, Item, Library, MACHINE, MACHINE_UUID};
 
 use crate::conformance::{Case, Objects};
 
@@ -19,7 +19,15 @@ pub const DISK: &[u8] = &[0xd1; 3000];
 const DISC: &[u8] = b"a disc image";
 
 pub fn cases() -> Vec<Case> {
-    vec![local_library(), subscribed_library(), package_item(), disc_item(), pulled_item()]
+    vec![
+        local_library(),
+        subscribed_library(),
+        package_item(),
+        disc_item(),
+        pulled_item(),
+        captured_item(),
+        captured_item_on_rest(),
+    ]
 }
 
 pub fn descriptor(hrefs: &[&str]) -> Vec<u8> {
@@ -195,7 +203,7 @@ fn package_item() -> Case {
             json!({"libraryId": OTHER_SHELF}),
             json!({"type": "file"}),
         ],
-        refusals: vec![json!({"sourceUuid": "4210f0a3"}), json!({"type": "vm-template"})],
+        refusals: vec![json!({"sourceUuid": MACHINE}), json!({"type": "vm-template"})],
         drifts: vec![|sim, id| {
             drop(outside(sim, "PATCH", &format!("library/item/{id}"), json!({"name": "theirs"})))
         }],
@@ -216,4 +224,23 @@ fn disc_item() -> Case {
 fn pulled_item() -> Case {
     let inputs = json!({"libraryId": SHELF, "fileUrl": format!("{IMAGES}/app.ova"), "pull": true});
     item_case("vsphere/ContentLibraryItem-pulled", inputs)
+}
+
+fn captured_item() -> Case {
+    Case {
+        replacements: vec![
+            json!({"sourceUuid": "vm-43"}),
+            json!({"sourceUuid": null, "fileUrl": format!("{IMAGES}/app.ova")}),
+        ],
+        refusals: vec![json!({"type": "iso"}), json!({"sourceUuid": "web-1"})],
+        ..item_case(
+            "vsphere/ContentLibraryItem-captured",
+            json!({"libraryId": SHELF, "sourceUuid": MACHINE_UUID}),
+        )
+    }
+}
+
+fn captured_item_on_rest() -> Case {
+    let inputs = json!({"libraryId": SHELF, "sourceUuid": MACHINE});
+    Case { prepare: prepare_old_vcenter, ..item_case("vsphere/ContentLibraryItem-captured-rest", inputs) }
 }

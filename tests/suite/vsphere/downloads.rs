@@ -2,6 +2,7 @@
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, ova};
+use steady_tests::values::in_clear;
 
 use super::*;
 
@@ -13,11 +14,11 @@ async fn an_ova_is_downloaded_once_whatever_its_address_ends_in() {
     assert_eq!(files(&stack)["disk.vmdk"], DISK);
     let hosts: Vec<_> = downloads(&sim).into_iter().map(|request| request.host).collect();
     assert_eq!(hosts, ["images.example.com", "cdn.example"]);
-    assert_eq!(sim.request_count(), 15);
+    assert_eq!(sim.request_count(), 16);
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_credential_goes_to_its_own_origin_and_into_no_message() {
+async fn each_credential_goes_to_its_own_origin_and_into_no_message_or_state() {
     let (sim, mut stack) = world();
     sim.vsphere().redirect_image("latest", "https://cdn.example/images/app.ova?signature=s3cret");
     sim.inject(Selector::path("app.ova"), Fault::Unavailable);
@@ -30,7 +31,8 @@ async fn each_credential_goes_to_its_own_origin_and_into_no_message() {
         assert_eq!(request.service == "vcenter", request.host == "vcenter.example");
         assert!(request.service == "vcenter" || request.header("vmware-api-session-id").is_none());
     }
-    let said = format!("{:?}", stack.session().messages());
+    let state = in_clear(&json!([stack.get("app").inputs, stack.get("app").outputs]));
+    let said = format!("{:?} {state}", stack.session().messages());
     assert!(["hunter2", "t0ken", "s3cret"].iter().all(|secret| !said.contains(secret)), "{said}");
 }
 

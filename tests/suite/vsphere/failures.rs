@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, outside};
-use steady_tests::engine::Step;
+use steady_tests::engine::{Session, Step};
+use steady_tests::values::UNKNOWN;
 
 use super::*;
 
@@ -123,4 +124,31 @@ async fn an_imported_item_is_not_replaced_for_want_of_its_source() {
         assert_eq!(stack.up(&item(inputs)).await.unwrap(), [Step::Update]);
     }
     assert_eq!(sim.request_count(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_item_without_a_source_is_not_deleted_for_a_replacement_that_cannot_be_made() {
+    let (sim, mut stack) = world();
+    stack.up(&item(json!({}))).await.unwrap();
+    stack.up(&item(json!({"fileUrl": null}))).await.unwrap();
+    sim.clear_requests();
+    let rejection = stack.up(&item(json!({"fileUrl": null, "type": "iso"}))).await.unwrap_err();
+    rejection.assert_says("was not touched").assert_says("Set `fileUrl` or `sourceUuid`");
+
+    // What the engine asks before it deletes a library that is to be replaced.
+    let (session, entry) = (Session::start(&stack.setup).await.unwrap(), &stack.entries[0]);
+    let inputs = with(&entry.stored.inputs, &json!({"libraryId": UNKNOWN}));
+    session.diff(&entry.urn, &entry.stored, &inputs, &[]).await.unwrap_err().assert_says("was not touched");
+    assert_eq!((sim.request_count(), &files(&stack)["disk.vmdk"][..]), (0, DISK));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_namesake_made_during_the_download_is_not_taken_for_a_lost_reply() {
+    let (sim, mut stack) = world();
+    sim.after(Selector::path("app.ova"), |sim, download| {
+        outside(sim, "POST", "library/item", json!({"library_id": SHELF, "name": "app", "type": "ovf"}));
+        sim.inject(Selector::index(download.index + 1), Fault::Dropped);
+    });
+    stack.up(&item(json!({}))).await.unwrap_err().assert_says("already exists");
+    assert!(stack.entries.is_empty() && sim.requests().iter().all(|request| !request.write));
 }

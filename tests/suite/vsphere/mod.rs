@@ -1,5 +1,6 @@
 //! What is particular to vSphere. `test_vsphere.py` has the real CLI, a real proxy and vcsim.
 
+mod captures;
 mod downloads;
 mod failures;
 mod libraries;

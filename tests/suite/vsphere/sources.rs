@@ -45,6 +45,8 @@ async fn a_bad_package_is_refused_before_anything_is_written() {
         (with_disk(("/root", b"")), "not a path inside the package"),
         (referring("%2e%2e/disk.vmdk"), "not a path inside the package"),
         (referring("https://cdn.example/images/tools.iso"), "not a path inside the package"),
+        (referring("https://me:pw@cdn.example/a.iso?sig=1"), "`https://cdn.example/a.iso` is not a path"),
+        (referring("./"), "not a path inside the package"),
         (referring("disk.vmdk"), "refers to disk.vmdk"),
         (whole[..whole.len() - 2000].to_vec(), "cut short"),
         (b"<html><p>Please log in".to_vec(), "not an OVF descriptor"),
@@ -112,6 +114,21 @@ async fn local_files_need_no_temporary_copy() {
         stack.up(&item(json!({"fileUrl": folder.path().join(name), "type": kind}))).await.unwrap();
         assert_eq!(files(&stack)["disk.vmdk"], DISK);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_header_of_megabytes_is_refused_and_a_member_of_megabytes_is_not() {
+    let (file, large) = (tempfile::NamedTempFile::new().unwrap(), "a".repeat(4 << 20));
+    let (program, mut stack) = (item(json!({"fileUrl": file.path()})), world().1);
+    let mut builder = tar::Builder::new(file.as_file());
+    builder.append_data(&mut tar::Header::new_gnu(), &large, &b""[..]).unwrap();
+    builder.finish().unwrap();
+    fails_cleanly(&mut stack, &program).await.assert_says("a header is too long");
+
+    let members =
+        [("._skipped", large.as_bytes()), ("read", large.as_bytes()), ("app.ovf", &descriptor(&[]))];
+    std::fs::write(file.path(), archive(&members)).unwrap();
+    stack.up(&program).await.unwrap();
 }
 
 #[cfg(unix)]

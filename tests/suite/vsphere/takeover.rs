@@ -1,6 +1,6 @@
 //! State as pulumi-vsphere writes it.
 
-use steady_sim::vsphere::DATASTORE;
+use steady_sim::vsphere::{DATASTORE, MACHINE_UUID};
 use steady_tests::cases::vsphere::LIBRARY;
 use steady_tests::engine::Step;
 use steady_tests::values::in_clear;
@@ -19,13 +19,17 @@ async fn inherited(program: &[Declaration], outputs: Json) -> (Simulator, Stack)
 }
 
 async fn assert_taken_over(program: &[Declaration], outputs: Json) {
+    // The established provider stores passwords in clear, and only an update can change that.
+    let step = if outputs.to_string().contains("pw1") { Step::Update } else { Step::Same };
     let (sim, mut stack) = inherited(program, outputs).await;
+    assert_eq!(stack.up(program).await.unwrap(), [step]);
+    let stored = &stack.entries[0].stored;
+    assert!(!in_clear(&json!([stored.inputs, stored.outputs])).to_string().contains("pw1"));
     assert_eq!(stack.up(program).await.unwrap(), [Step::Same]);
     assert_eq!(sim.request_count(), 0);
     assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
     assert_eq!(stack.up(program).await.unwrap(), [Step::Same]);
     assert!(sim.requests().iter().all(|request| !request.write));
-    // The established provider stores passwords in clear.
     assert!(!in_clear(&stack.entries[0].stored.outputs).to_string().contains("pw1"));
     stack.destroy().await.unwrap();
     assert_eq!(count(&sim, "DELETE", ""), 1);
@@ -61,6 +65,12 @@ async fn an_item_is_taken_over_untouched_and_never_replaced() {
     let mut outputs = with(&program[0].inputs, &json!({"description": "", "type": "ovf"}));
     outputs["sourceUuid"] = Json::Null;
     assert_taken_over(&program, outputs.clone()).await;
+    for source in [
+        json!({"fileUrl": null, "sourceUuid": MACHINE_UUID}),
+        json!({"fileUrl": "https://me:pw1@images.example.com/images/app.ova"}),
+    ] {
+        assert_taken_over(&item(source.clone()), with(&outputs, &source)).await;
+    }
 
     let (_, mut stack) = inherited(&program, outputs).await;
     stack.up(&from_image("next.ova")).await.unwrap_err().assert_says("a takeover never replaces");

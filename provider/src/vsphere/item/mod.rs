@@ -1,5 +1,7 @@
 //! An item of a content library.
 
+mod capture;
+mod content;
 mod pull;
 mod push;
 mod session;
@@ -9,17 +11,16 @@ use std::time::Duration;
 use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use url::Url;
 
-use self::session::Session;
+use self::content::{Content, no_source, tidying};
 use super::Vcenter;
 use super::api::{READ_LAG, facts, parse_id, text};
 use super::call::Call;
 use super::errors::ALREADY_EXISTS;
 use super::formats::{ContentId, ItemType, Place};
-use super::source::{Fetcher, File, file_name};
 use crate::context::Context;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
+use crate::format::Text;
 use crate::net::{confirm, create_once};
 use crate::resource::{
     Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
@@ -30,9 +31,6 @@ use crate::value::{Properties, Value};
 
 const LONGEST_NAME: usize = 80;
 const LONGEST_DESCRIPTION: usize = 2000;
-
-/// How long a failed import may take to remove what it made, also after a deadline or Cancel.
-const TIDYING_TIME: Duration = Duration::from_secs(20);
 
 pub struct ContentLibraryItem;
 
@@ -47,7 +45,7 @@ impl Resource for ContentLibraryItem {
         // A transfer that stands still fails long before this.
         timeout: Duration::from_hours(12),
         unique_by: &[Inputs::LIBRARY_ID.name, Inputs::NAME.name],
-        provenance: &[Inputs::FILE_URL.name, Inputs::CHECKSUM.name],
+        provenance: &[Inputs::FILE_URL.name, Inputs::CHECKSUM.name, Inputs::SOURCE_UUID.name],
         ..Traits::DEFAULT
     };
 
@@ -62,8 +60,16 @@ impl Resource for ContentLibraryItem {
                 problems.with(field, format!("may have at most {longest} characters"));
             }
         }
-        let Some(source) = inputs.get(Inputs::FILE_URL) else { return };
         let (kind, pull) = (inputs.get(Inputs::TYPE), inputs.get(Inputs::PULL) == Some(true));
+        if inputs.get(Inputs::SOURCE_UUID).is_some() {
+            if inputs.get(Inputs::FILE_URL).is_some() || inputs.get(Inputs::CHECKSUM).is_some() {
+                problems.with(Inputs::SOURCE_UUID, "cannot be combined with `fileUrl` or `checksum`");
+            }
+            if kind.as_ref().is_some_and(|kind| *kind != ItemType::Ovf) {
+                problems.with(Inputs::TYPE, "must be `ovf` for an item that is made from a virtual machine");
+            }
+        }
+        let Some(source) = inputs.get(Inputs::FILE_URL) else { return };
         match source.place {
             Place::Local(_) if pull => {
                 problems.with(Inputs::PULL, "needs a URL, and `fileUrl` is a local path")
@@ -91,10 +97,23 @@ impl Resource for ContentLibraryItem {
         ))
     }
 
+    fn can_create(inputs: &Properties) -> Result<()> {
+        match inputs.is_unset(Inputs::FILE_URL) && inputs.is_unset(Inputs::SOURCE_UUID) {
+            true => Err(no_source()),
+            false => Ok(()),
+        }
+    }
+
     async fn create(op: &ItemOp<'_>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = generated(&want.name)?;
-        ensure_room(op, &want.library_id, &name).await?;
+        // Before a long download, not after it.
+        ensure_local_library(op, &want.library_id).await?;
+        ensure_name_is_free(op, &want.library_id, &name).await?;
         let content = Content::prepare(op, want, &name).await?;
+        if content.was_fetched() {
+            // Hours may have passed, and an item made meanwhile must not pass for ours after a lost reply.
+            ensure_name_is_free(op, &want.library_id, &name).await?;
+        }
 
         let id = create_empty(op, want, &name).await?;
         let (library_id, description) = (want.library_id.clone(), want.description.clone());
@@ -119,7 +138,7 @@ impl Resource for ContentLibraryItem {
         let Some(item) = op.api.item(op.cx, id).await? else { return Ok(Reading::Absent) };
         let mut facts = facts(id);
         if !op.api.has_files(op.cx, id).await? {
-            facts.drift = Some("the item has no files; `pulumi up` imports `fileUrl` into it".into());
+            facts.drift = Some("the item has no files; `pulumi up` fills it from its source".into());
         }
         let (description, r#type) = (text(&item.description), item.kind.unwrap_or_default());
         let outputs = Outputs { library_id: item.library_id, name: item.name, description, r#type };
@@ -153,69 +172,18 @@ impl Resource for ContentLibraryItem {
     }
 }
 
-/// What is to go into an item.
-enum Content {
-    /// On this machine, and verified.
-    Push(Vec<File>),
-    Pull {
-        url: Url,
-        name: String,
-    },
-}
-
-impl Content {
-    async fn prepare(op: &ItemOp<'_>, want: &Inputs, item_name: &str) -> Result<Self> {
-        let source =
-            want.file_url.as_ref().ok_or_else(|| Error::permanent("`fileUrl` is needed to fill the item"))?;
-        let name = file_name(&source.place, &want.r#type, item_name);
-        let fetcher = Fetcher::new(op.cx, op.run, source)?;
-        Ok(match &source.place {
-            Place::Web(url) | Place::Datastore(url) if want.pull == Some(true) => {
-                Self::Pull { url: url.clone(), name }
-            }
-            _ if want.r#type == ItemType::Ovf => {
-                Self::Push(fetcher.package(name, want.checksum.as_ref()).await?)
-            }
-            _ => Self::Push(vec![fetcher.file(name, want.checksum.as_ref()).await?]),
-        })
-    }
-
-    async fn import(&self, op: &ItemOp<'_>, item: &ContentId, want: &Inputs) -> Result<()> {
-        let session = Session::open(&op.api, op.cx, item).await?;
-        let transfer = async {
-            match self {
-                Self::Push(files) => push::push(&session, files).await,
-                Self::Pull { url, name } => pull::pull(&session, url, name, want.checksum.as_ref()).await,
-            }
-        };
-        let imported = session.keeping_alive(transfer).await;
-        let Err(error) = imported else { return Ok(()) };
-        // A finished session expires too, perhaps before its last reply has been seen.
-        if error.kind == Kind::Gone && op.api.has_files(op.cx, item).await? {
-            return Ok(());
-        }
-        session.abandon(&tidying(op.cx)).await;
-        Err(error)
-    }
-}
-
-/// Fails before a long download, not after it.
-async fn ensure_room(op: &ItemOp<'_>, library: &ContentId, name: &str) -> Result<()> {
+async fn ensure_local_library(op: &ItemOp<'_>, library: &ContentId) -> Result<()> {
     let look = || op.api.library(op.cx, library);
     match confirm(op.cx, READ_LAG, Option::is_none, look).await? {
-        None => {
-            return Err(
-                Error::permanent(format!("there is no library {library}")).advise("Check `libraryId`.")
-            );
-        }
+        None => Err(Error::permanent(format!("there is no library {library}")).advise("Check `libraryId`.")),
         Some(found) if found.is_subscribed() => {
-            return Err(Error::permanent(format!(
-                "library `{}` is subscribed, so it takes no items",
-                found.name
-            )));
+            Err(Error::permanent(format!("library `{}` is subscribed, so it takes no items", found.name)))
         }
-        Some(_) => {}
+        Some(_) => Ok(()),
     }
+}
+
+async fn ensure_name_is_free(op: &ItemOp<'_>, library: &ContentId, name: &str) -> Result<()> {
     match op.api.items_named(op.cx, library, name).await?.iter().find(|(_, item)| item.name == name) {
         Some((id, _)) => Err(name_taken(op, id, name).await),
         None => Ok(()),
@@ -240,6 +208,7 @@ async fn create_empty(op: &ItemOp<'_>, want: &Inputs, name: &str) -> Result<Cont
         for (id, item) in op.api.items_named(&cx, library, name).await? {
             if item.name == name
                 && text(&item.description) == want.description
+                && item.kind.unwrap_or_default().same(&want.r#type)
                 && !op.api.has_files(&cx, &id).await?
             {
                 return Ok(Some(id));
@@ -257,10 +226,6 @@ async fn create_empty(op: &ItemOp<'_>, want: &Inputs, name: &str) -> Result<Cont
         }
         created => created,
     }
-}
-
-fn tidying(cx: &Context) -> Context {
-    Context::new(TIDYING_TIME, Default::default(), cx.report.clone())
 }
 
 fn still_empty() -> Error {

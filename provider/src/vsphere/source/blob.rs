@@ -13,13 +13,14 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::checksum::{Algorithm, Checksum, Hasher};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::sync::lock;
 
 /// Large enough to make a change of thread cheap. A few are in memory at a time.
 pub const PIECE: usize = 1 << 20;
 
 /// Far above any descriptor or manifest.
-pub const LONGEST_TEXT: u64 = 16 << 20;
+const LONGEST_TEXT: u64 = 16 << 20;
 
 /// A range of an open file.
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl Blob {
             return Err(Error::permanent(format!("it is over {} MiB", LONGEST_TEXT >> 20)));
         }
         let bytes = self.chunks().try_collect::<Vec<_>>().await?.concat();
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        Ok(files::decode(&bytes))
     }
 
     fn read(&self, offset: u64) -> JoinHandle<io::Result<Bytes>> {

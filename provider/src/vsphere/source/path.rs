@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quote};
+use crate::net::public_url;
 
 /// A relative path with `/` between its parts, none of which is empty, `.` or `..`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,17 +18,16 @@ impl PackagePath {
         let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         let absolute = text.starts_with('/') || text.contains(":/") || text.get(1..2) == Some(":");
         if absolute || parts.contains(&"..") || text.contains(|c: char| c == '\\' || c.is_control()) {
-            return Err(Error::permanent(format!(
-                "`{}` is not a path inside the package",
-                text.escape_debug()
-            )));
+            return Err(outside(text));
         }
         Ok(Self(parts.join("/")))
     }
 
     /// A reference in a descriptor is a URI.
     pub fn from_href(href: &str) -> Result<Self> {
-        Self::new(&percent_decode_str(href).decode_utf8_lossy())
+        let path = Self::new(&percent_decode_str(href).decode_utf8_lossy())?;
+        // That would be the folder itself.
+        if path.0.is_empty() { Err(outside(href)) } else { Ok(path) }
     }
 
     pub fn name(&self) -> &str {
@@ -62,6 +62,13 @@ impl PackagePath {
             Err(error) => Err(Error::permanent(error)),
         }
     }
+}
+
+fn outside(text: &str) -> Error {
+    // An address may have a login in front and a signature behind.
+    let text =
+        Url::parse(text).ok().filter(Url::has_host).map_or_else(|| quote(text), |url| public_url(&url));
+    Error::permanent(format!("`{text}` is not a path inside the package"))
 }
 
 impl Display for PackagePath {
