@@ -47,11 +47,14 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     /// Limits retrying where a mistake looks the same as a passing fault.
     pub patience: Option<Duration>,
+    /// Retried so often that success comes soon after it becomes possible, with no backing off.
+    pub prompt: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), code: None, retry_after: None, patience: None }
+        let message = message.to_string();
+        Self { kind, message, code: None, retry_after: None, patience: None, prompt: false }
     }
 
     pub fn permanent(message: impl Display) -> Self {
@@ -69,6 +72,11 @@ impl Error {
 
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience: Some(patience), ..self }
+    }
+
+    /// For lag behind a call whose quota allows an attempt or two a second.
+    pub fn promptly(self) -> Self {
+        Self { prompt: true, ..self }
     }
 
     /// Gives a not-found or a conflict this long to turn out to be lag.
@@ -102,6 +110,12 @@ impl Error {
 /// A server's words, made fit for a message.
 pub fn quote(text: &str) -> String {
     text.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// A library's error with all that led to it.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 pub trait OrGone<T> {

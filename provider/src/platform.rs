@@ -46,6 +46,11 @@ impl Environment {
         self.0.iter()
     }
 
+    /// Every variable that has a value, as [`Self::get`] gives it.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.keys().filter_map(|name| Some((name.as_str(), self.get(name)?)))
+    }
+
     /// Whether the variable is there at all, even empty.
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(key(name, cfg!(windows)).as_ref())

@@ -39,6 +39,12 @@ pub struct Rules {
     pub stable: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub auto_name: Option<AutoName>,
+    /// What a generated name begins with, such as `alias/`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name_stem: Option<String>,
+    /// An input that, when set, begins the generated name in place of the resource's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name_from: Option<String>,
     /// The provider setting that stands in when the input is unset.
     #[serde(skip_serializing_if = "is_default")]
     pub setting: Option<String>,

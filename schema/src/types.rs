@@ -31,6 +31,17 @@ pub enum Type {
     Archive,
 }
 
+impl Type {
+    /// JSON text, which a program may also give as an object.
+    pub fn document() -> Self {
+        Self::Union(vec![Self::String, Self::Map(Box::new(Self::Any))])
+    }
+
+    pub fn is_document(&self) -> bool {
+        matches!(self, Self::Union(_)) && *self == Self::document()
+    }
+}
+
 /// A type with its reference followed.
 #[derive(Debug, Clone, Copy)]
 pub enum Shape<'a> {
@@ -61,6 +72,7 @@ impl Package {
                 Some(named) => Shape::Enum(token, named),
                 None => Shape::Opaque,
             },
+            Type::Union(_) if ty.is_document() => Shape::String,
             Type::Union(members) => match members.as_slice() {
                 [Type::String, other] if matches!(self.shape(other), Shape::Enum(..)) => self.shape(other),
                 _ => Shape::Opaque,

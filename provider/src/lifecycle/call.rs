@@ -11,7 +11,7 @@ use crate::resource::erased::AnyResource;
 use crate::resource::{Ledger, Prior, Problems};
 use crate::run::Run;
 use crate::urn::Urn;
-use crate::value::{Path, Properties};
+use crate::value::{Object, Path, Properties, Value};
 
 pub struct Call<'a> {
     pub(super) run: Arc<Run>,
@@ -74,11 +74,24 @@ impl Call<'_> {
         (Properties { values, secrets: given.secrets }, problems)
     }
 
+    /// What tells an object from all others of its type in the ledger. Outputs that lack the ID's
+    /// scope give the bare ID, which matches in any scope.
+    pub(super) fn scoped_id(&self, id: &str, outputs: &Object) -> String {
+        let scope =
+            self.resource.traits().id_scope.and_then(|name| outputs.get(name)).and_then(Value::as_str);
+        scope.map_or_else(|| id.to_owned(), |scope| format!("{id} in {scope}"))
+    }
+
+    /// Refuses to touch a namesake in another account.
+    pub(super) async fn ensure_id_applies(&self, cx: &Context, prior: &Prior) -> Result<()> {
+        if self.resource.ids_are_per_account() { self.ensure_same_account(cx, prior).await } else { Ok(()) }
+    }
+
     /// Refuses to take another account's or server's word that an object is no more.
     pub(super) async fn ensure_same_account(&self, cx: &Context, prior: &Prior) -> Result<()> {
         let current = self.resource.account(cx, &self.run).await?;
-        match &prior.account {
-            Some(recorded) if *recorded != current => Err(Error::permanent(format!(
+        match prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs)) {
+            Some(recorded) if recorded != current => Err(Error::permanent(format!(
                 "{} was made in {recorded}, but the provider now talks to {current}, which does not have it",
                 prior.id
             ))

@@ -1,6 +1,6 @@
 //! Check: validates a program's inputs, and completes them.
 
-use steady_schema::Change;
+use steady_schema::{Change, Property};
 
 use super::Call;
 use super::naming::{GENERATED, Naming};
@@ -20,9 +20,17 @@ impl Call<'_> {
         for (name, property) in &self.declared.input_properties {
             let unset = news.values.get(name).is_none_or(|value| self.schema.is_blank(&property.ty, value));
             let Some(rule) = property.rules().auto_name.filter(|_| unset) else { continue };
+            if self.name_source(property, &news).is_some() {
+                generated.push(Value::String(name.clone()));
+                continue;
+            }
+            let stem = property.rules().name_stem.as_deref().unwrap_or_default();
             let (chosen, renews) = match olds.values.get(name).and_then(Value::as_str) {
-                Some(old) => (Some(old.to_owned()), naming.would_rename(old, &self.urn.name, rule)?),
-                None => (naming.generate(&self.urn.name, rule)?, true),
+                Some(old) => {
+                    let own = old.strip_prefix(stem).unwrap_or(old);
+                    (Some(old.to_owned()), naming.would_rename(own, &self.urn.name, rule)?)
+                }
+                None => (naming.generate(&self.urn.name, rule)?.map(|own| format!("{stem}{own}")), true),
             };
             match chosen {
                 Some(chosen) => drop(news.values.insert(name.clone(), Value::String(chosen))),
@@ -38,6 +46,13 @@ impl Call<'_> {
                 "is required, because the stack's `pulumi:autonaming` setting turns generated names off",
             );
         }
+        for (name, property) in &self.declared.input_properties {
+            if let Some(source) =
+                self.name_source(property, &inputs).filter(|_| inputs.values.contains_key(name))
+            {
+                problems.at(&Path::of(name), format!("cannot be given together with `{source}`"));
+            }
+        }
         self.resource.check(&inputs, &mut problems);
         if !generated.is_empty() {
             inputs.values.insert(GENERATED.into(), Value::List(generated));
@@ -48,6 +63,13 @@ impl Call<'_> {
         }
         self.ledger()?.note_checked(&self.urn, self.resource.claims(&inputs, &self.run.settings));
         Ok((inputs, problems))
+    }
+
+    /// The input, if it is set, from which the resource makes this name itself.
+    fn name_source<'a>(&self, name: &'a Property, inputs: &Properties) -> Option<&'a str> {
+        let source = name.rules().name_from.as_deref()?;
+        let value = inputs.values.get(source)?;
+        (!self.schema.is_blank(&name.ty, value)).then_some(source)
     }
 
     fn warn_of_secrets_in_the_id(&self, inputs: &Properties) {

@@ -136,17 +136,26 @@ impl Schema {
                     None => one(or_replace(inner.iter().any(|difference| difference.change.replaces()))),
                 }
             }
-            (Shape::List(item), Some(Value::List(have)), Some(Value::List(want)))
-                if property.rules().unordered =>
-            {
-                let same = |have, want| {
-                    let pair = Sides { have: Some(have), want: Some(want), had_declared: None };
-                    self.value(property, item, &pair, at, change).is_empty()
+            (Shape::List(_), None, _) | (Shape::List(_), _, None) if property.rules().empty_matters => {
+                one(change)
+            }
+            (Shape::List(item), have, want) if property.rules().unordered => {
+                let [have, want] = [have, want].map(|side| side.and_then(Value::as_list).unwrap_or_default());
+                // Whether every item has a counterpart, with only `minor` differences between them.
+                let pair_up = |minor: fn(&Difference) -> bool| {
+                    let alike = |have, want| {
+                        let pair = Sides { have: Some(have), want: Some(want), had_declared: None };
+                        self.value(property, item, &pair, at, change).iter().all(minor)
+                    };
+                    want.iter().all(|w| have.contains(w) || have.iter().any(|h| alike(h, w)))
+                        && have.iter().all(|h| want.contains(h) || want.iter().any(|w| alike(h, w)))
                 };
-                unless(
-                    want.iter().all(|w| have.contains(w) || have.iter().any(|h| same(h, w)))
-                        && have.iter().all(|h| want.contains(h) || want.iter().any(|w| same(h, w))),
-                )
+                match pair_up(|_| false) {
+                    true => Vec::new(),
+                    false => one(or_replace(
+                        self.may_replace(item, DEEPEST_RULE) && !pair_up(|inner| !inner.change.replaces()),
+                    )),
+                }
             }
             (Shape::List(item), Some(Value::List(have)), Some(Value::List(want))) => (0..have
                 .len()

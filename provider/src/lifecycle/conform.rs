@@ -72,6 +72,10 @@ impl Conformer<'_> {
                     self.problems.at(at, problem);
                 }
             }
+            (Shape::String, Value::Object(_)) if ty.is_document() => {
+                let text = value.to_json().map_or(Value::Unknown, |json| Value::String(json.to_string()));
+                return self.value(property, ty, &text, at);
+            }
             (Shape::Enum(_, named), Value::String(text)) => return self.member(named, text, at),
             (Shape::List(item), Value::List(items)) => {
                 let items = items.iter().enumerate().filter(|(_, value)| **value != Value::Null);

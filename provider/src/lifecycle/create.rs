@@ -25,6 +25,7 @@ impl Call<'_> {
         let account = self.resource.account(&cx, &self.run).await?;
         let save = |state: RawState, unfinished| -> Result<Saved> {
             self.ledger()?.note_created(&self.urn, &state.id);
+            self.ledger()?.note_created(&self.urn, &self.scoped_id(&state.id, &state.outputs));
             let id = state.id.clone();
             Ok(Saved {
                 id,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Call;
 use crate::error::Result;
 use crate::net::confirm;
-use crate::resource::{Deletion, Scope};
+use crate::resource::{Deletion, Prior, Scope};
 use crate::value::Properties;
 
 impl Call<'_> {
@@ -16,20 +16,22 @@ impl Call<'_> {
         inputs: Properties,
         timeout: Option<Duration>,
     ) -> Result<()> {
-        self.admit(inputs);
-        let prior = self.prior(id, outputs)?;
-        if self.ledger()?.was_created(&self.urn, &self.resource.canonical_id(id, &self.run.settings)?) {
+        let prior = Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? };
+        let canonical = self.resource.canonical_id(id, &self.run.settings)?;
+        let scoped = |id| self.scoped_id(id, &prior.outputs.values);
+        if self.ledger()?.was_created(&self.urn, &scoped(&canonical)) {
             self.report
                 .warn(format!("{id} was left in place, because a resource created in this run now holds it"));
             return Ok(());
         }
-        if self.ledger()?.is_kept_by_another(&self.urn, &prior) {
+        if self.ledger()?.is_kept_by_another(&self.urn, scoped(id), &prior.facts) {
             self.report
                 .warn(format!("{id} was left in place, because another resource of the stack holds it"));
             return Ok(());
         }
 
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
+        self.ensure_id_applies(&cx, &prior).await?;
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;
         let lag = self.resource.traits().read_lag;
         let deletion = confirm(&cx, lag, doubtful, || self.resource.delete(&cx, &scope, &prior)).await?;

@@ -5,8 +5,7 @@ use steady_schema::{Change, Property, Type, Unset};
 use super::compare::{Difference, Edit, Sides};
 use super::{Call, naming};
 use crate::error::{Error, Result};
-use crate::resource::Phase;
-use crate::resource::{Prior, Traits, Unsettled};
+use crate::resource::{Phase, Prior, Review, Traits, Unsettled, Verdict};
 use crate::value::{Object, Path, Properties, SecretPaths, Value};
 
 /// What Diff and Update are told.
@@ -31,6 +30,7 @@ pub(super) struct Comparison {
     pub inputs: Properties,
     pub differences: Vec<Difference>,
     pub unsettled: Option<Unsettled>,
+    pub verdict: Verdict,
     had_declared: Object,
     ignored: Vec<Path>,
     /// The maps among the inputs, of which an unset one is the same as an empty one.
@@ -83,10 +83,13 @@ impl Call<'_> {
                 return Err(Error::permanent(reason).advise("Nothing was touched."));
             } else if let Some(reason) = comparison.other_reason().filter(|_| differences.is_empty()) {
                 self.report.info(format!("an update is due: {reason}"));
+            } else {
+                comparison.verdict.warnings.iter().for_each(|text| self.report.warn(text));
             }
         }
         if phase == Phase::Plan && !differences.iter().any(|difference| difference.change.replaces()) {
-            self.ledger()?.note_kept(&self.urn, &comparison.prior);
+            let Prior { id, outputs, facts, .. } = &comparison.prior;
+            self.ledger()?.note_kept(&self.urn, self.scoped_id(id, &outputs.values), facts);
         }
         for difference in &mut differences {
             let path = comparison
@@ -121,6 +124,7 @@ impl Call<'_> {
             inputs: self.conform(revision.new_inputs).0,
             differences: Vec::new(),
             unsettled: None,
+            verdict: Verdict::default(),
             ignored,
             maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
@@ -128,7 +132,27 @@ impl Call<'_> {
         comparison.unsettled =
             self.resource.unsettled(&comparison.prior, &comparison.want(have).into(), &self.run.settings);
         comparison.differences = self.differences(&comparison, have);
+        self.review(&mut comparison);
         Ok(comparison)
+    }
+
+    fn review(&self, comparison: &mut Comparison) {
+        if comparison.differences.is_empty() {
+            return;
+        }
+        let mut review = Review {
+            prior: &comparison.prior,
+            inputs: &comparison.want(&comparison.prior.outputs.values).into(),
+            differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
+            verdict: Verdict::default(),
+        };
+        self.resource.review(&mut review);
+        comparison.verdict = review.verdict;
+        for difference in &mut comparison.differences {
+            if difference.path.top().is_some_and(|name| comparison.verdict.replacing.contains(&name)) {
+                difference.change = Change::Replace;
+            }
+        }
     }
 
     pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {

@@ -25,6 +25,8 @@ impl Call<'_> {
             let foreseen =
                 if comparison.differences.iter().any(|difference| difference.path.top() == Some(name)) {
                     self.schema.foresee(property, want.get(name))
+                } else if comparison.verdict.unknown.contains(&name.as_str()) && !want.contains_key(name) {
+                    Some(Value::Unknown)
                 } else if self.declared.input_properties.contains_key(name)
                     || stays(name, property, comparison)
                 {

@@ -86,6 +86,9 @@ impl Call<'_> {
         id: &str,
         prior: Option<&Prior>,
     ) -> Result<Reading<RawState>> {
+        if let Some(prior) = prior {
+            self.ensure_id_applies(cx, prior).await?;
+        }
         let scope = Scope::new(&self.run, &self.urn);
         let doubtful = |reading: &Reading<RawState>| match reading {
             Reading::Live(live) => prior.is_some_and(|prior| !prior.owns(&live.facts)),

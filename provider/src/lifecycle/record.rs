@@ -6,7 +6,7 @@ use super::Call;
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
 use crate::resource::{Facts, Prior};
-use crate::value::{Object, Properties, Value, from_typed, to_typed};
+use crate::value::{Field, Object, Properties, Value, from_typed, to_typed};
 
 const RECORD: &str = "__steady";
 
@@ -28,8 +28,10 @@ impl Call<'_> {
     pub(super) fn prior(&self, id: &str, outputs: Properties) -> Result<Prior> {
         let outputs = self.admit(outputs);
         let Some(stored) = outputs.values.get(RECORD).and_then(Value::as_object) else {
-            let facts = Facts { owner: self.resource.inherited_mark(&outputs), ..Facts::default() };
-            return Ok(Prior { id: id.into(), outputs, facts, unfinished: false, account: None });
+            let identity =
+                self.resource.traits().identity_output.and_then(|name| outputs.get(Field::new(name)));
+            let facts = Facts { owner: self.resource.inherited_mark(&outputs), identity, ..Facts::default() };
+            return Ok(Prior { id: id.into(), outputs, facts, ..Prior::default() });
         };
         if stored.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
             return Err(
@@ -39,7 +41,7 @@ impl Call<'_> {
         let record: Record =
             to_typed(stored).map_err(|error| error.during(format!("`{RECORD}` in the state is damaged")))?;
         let Record { account, unfinished, facts, .. } = record;
-        Ok(Prior { id: id.into(), outputs, facts, unfinished, account: Some(account) })
+        Ok(Prior { id: id.into(), outputs, facts, unfinished, account: Some(account), ..Prior::default() })
     }
 
     /// The outputs to store for what a resource reported.

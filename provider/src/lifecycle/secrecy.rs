@@ -58,6 +58,8 @@ impl Schema {
 
     fn find_secrets_in(self, ty: &Type, value: &Value, at: &Path, found: &mut SecretPaths) {
         match (self.package.shape(ty), value) {
+            // It is about to become one string.
+            (_, Value::Object(_)) if ty.is_document() => found.widen_to(at),
             (Shape::Object(_, named), Value::Object(members)) => {
                 self.find_secrets(&named.properties, members, at, found)
             }

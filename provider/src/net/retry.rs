@@ -16,6 +16,11 @@ const FIRST_DELAY: Duration = Duration::from_millis(200);
 /// Jitter can double it.
 const LONGEST_DELAY: Duration = Duration::from_secs(15);
 
+/// After a prompt error the pause is this share of the time waited so far, so success comes
+/// within a tenth of the lag, or within a second of a short one.
+const LAG_SHARE: f64 = 0.08;
+const LAG_DELAYS: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(30));
+
 /// Jittered delays that double up to `longest`, without end.
 pub(super) fn delays(longest: Duration) -> ExponentialBackoff {
     let delays = ExponentialBuilder::new().with_min_delay(FIRST_DELAY).with_max_delay(longest);
@@ -27,11 +32,13 @@ pub struct Retry {
     delays: ExponentialBackoff,
     /// When the present run of failures with limited patience began.
     suspect_since: Option<Instant>,
+    /// When the first prompt error came.
+    lagging_since: Option<Instant>,
 }
 
 impl Default for Retry {
     fn default() -> Self {
-        Self { delays: delays(LONGEST_DELAY), suspect_since: None }
+        Self { delays: delays(LONGEST_DELAY), suspect_since: None, lagging_since: None }
     }
 }
 
@@ -45,7 +52,13 @@ impl Retry {
         if cx.time_left().is_zero() {
             return Err(error.with_kind(Kind::Permanent));
         }
-        let mut delay = self.delays.next().unwrap_or(LONGEST_DELAY);
+        let mut delay = match error.prompt {
+            true => {
+                let waited = self.lagging_since.get_or_insert_with(Instant::now).elapsed();
+                waited.mul_f64(LAG_SHARE).clamp(LAG_DELAYS.0, LAG_DELAYS.1)
+            }
+            false => self.delays.next().unwrap_or(LONGEST_DELAY),
+        };
         self.suspect_since = error.patience.map(|_| self.suspect_since.unwrap_or_else(Instant::now));
         if let Some((patience, since)) = error.patience.zip(self.suspect_since) {
             let left = patience.saturating_sub(since.elapsed());
@@ -92,4 +105,26 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         let now = text(http::header::DATE).and_then(date).unwrap_or_else(Timestamp::now);
         date(asked)?.duration_since(now).try_into().ok()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::context::Reporter;
+
+    #[tokio::test(start_paused = true)]
+    async fn lag_is_overshot_by_a_second_or_a_tenth_at_most() {
+        for lag in [1, 7, 11, 40, 137, 600, 3000].map(Duration::from_secs) {
+            let cx = Context::new(lag * 2, Default::default(), Reporter::new().0);
+            let (started, mut attempts) = (Instant::now(), 0);
+            let attempt = || {
+                attempts += 1;
+                let seen = (started.elapsed() >= lag).then_some(());
+                std::future::ready(seen.ok_or_else(|| Error::new(Kind::NotVisibleYet, "not yet").promptly()))
+            };
+            retry(&cx, attempt).await.unwrap();
+            assert!(started.elapsed() - lag <= Duration::from_secs(1).max(lag / 10), "{lag:?}");
+            assert!(attempts < 200, "{attempts} attempts for {lag:?}");
+        }
+    }
 }

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{
-    Api, Change, Deletion, Function, Listable, Listed, Op, Prior, Problems, Reading, Resource, Scope, State,
-    Traits, Unsettled,
+    Api, Change, Deletion, Function, Listable, Listed, Op, Prior, Problems, Reading, Resource, Review, Scope,
+    State, Traits, Unsettled,
 };
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
@@ -30,10 +30,13 @@ pub(crate) trait AnyResource: Send + Sync {
     fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String>;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled>;
+    fn review(&self, review: &mut Review<'_>);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
     fn impossible_update(&self, prior: &Prior, inputs: &Properties) -> Option<String>;
     fn replacement_warning(&self, prior: &Prior) -> Option<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
+    fn ids_are_per_account(&self) -> bool;
+    fn inherited_account(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
     fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()>;
     fn can_create(&self, inputs: &Properties) -> Result<()>;
@@ -87,6 +90,10 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::unsettled(prior, inputs, settings)
     }
 
+    fn review(&self, review: &mut Review<'_>) {
+        R::review(review);
+    }
+
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {
         R::claims(inputs, settings)
     }
@@ -101,6 +108,14 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
         R::inherited_mark(outputs)
+    }
+
+    fn ids_are_per_account(&self) -> bool {
+        R::Api::IDS_ARE_PER_ACCOUNT
+    }
+
+    fn inherited_account(&self, outputs: &Properties) -> Option<String> {
+        R::Api::inherited_account(outputs)
     }
 
     async fn account(&self, cx: &Context, run: &Run) -> Result<String> {

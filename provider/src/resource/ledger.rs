@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use super::{Facts, Prior};
+use super::Facts;
 use crate::error::Result;
 use crate::run::{Run, Service};
 use crate::sync::lock;
@@ -48,16 +48,15 @@ impl Ledger {
         lock(&self.created).contains(&(urn.token.clone(), id.into()))
     }
 
-    pub fn note_kept(&self, urn: &Urn, prior: &Prior) {
-        lock(&self.kept)
-            .insert((urn.token.clone(), prior.id.clone()), (urn.to_string(), prior.facts.clone()));
+    pub fn note_kept(&self, urn: &Urn, id: String, facts: &Facts) {
+        lock(&self.kept).insert((urn.token.clone(), id), (urn.to_string(), facts.clone()));
     }
 
     /// A run that failed between a create and a delete can leave two entries with one ID.
-    pub fn is_kept_by_another(&self, urn: &Urn, prior: &Prior) -> bool {
+    pub fn is_kept_by_another(&self, urn: &Urn, id: String, facts: &Facts) -> bool {
         let kept = lock(&self.kept);
-        let keeper = kept.get(&(urn.token.clone(), prior.id.clone()));
-        keeper.is_some_and(|(keeper, facts)| keeper != urn.as_str() || *facts != prior.facts)
+        let keeper = kept.get(&(urn.token.clone(), id));
+        keeper.is_some_and(|(keeper, kept)| keeper != urn.as_str() || kept != facts)
     }
 
     pub fn note_read(&self, urn: &Urn) {

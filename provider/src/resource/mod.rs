@@ -5,6 +5,7 @@ mod ledger;
 mod op;
 pub mod ownership;
 mod problems;
+mod review;
 mod state;
 
 use std::fmt::Display;
@@ -17,6 +18,8 @@ pub(crate) use self::ledger::{Ledger, Phase};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
+pub use self::review::Review;
+pub(crate) use self::review::Verdict;
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -34,6 +37,15 @@ impl<T, F: Future<Output = Result<T>> + Send> Step<T> for F {}
 
 /// The client through which a resource reaches its cloud.
 pub trait Api: Service {
+    /// An ID names a different object in each account, so nothing is read, updated or deleted
+    /// unless the account is the one in state.
+    const IDS_ARE_PER_ACCOUNT: bool = false;
+
+    /// The account, if it shows in outputs that the established provider wrote.
+    fn inherited_account(_outputs: &Properties) -> Option<String> {
+        None
+    }
+
     /// The account or server that answers. Its not-found says nothing about another's objects.
     fn account(&self, cx: &Context) -> impl Step<String>;
 }
@@ -54,6 +66,10 @@ pub struct Traits {
     /// Inputs that say where the content came from, which import cannot recover. Setting or
     /// unsetting one replaces nothing; exchanging one for another does.
     pub provenance: &'static [&'static str],
+    /// An output, such as a region, that the ID leaves out although it tells namesakes apart.
+    pub id_scope: Option<&'static str>,
+    /// The output in which the established provider's state holds [`Facts::identity`].
+    pub identity_output: Option<&'static str>,
 }
 
 impl Traits {
@@ -63,6 +79,8 @@ impl Traits {
         name_outlives_delete: false,
         unique_by: &[],
         provenance: &[],
+        id_scope: None,
+        identity_output: None,
     };
 }
 
@@ -90,6 +108,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
     fn unsettled(_prior: &Prior, _inputs: &Properties, _settings: &Settings) -> Option<Unsettled> {
         None
     }
+
+    /// Called when inputs differ from the state.
+    fn review(_review: &mut Review<'_>) {}
 
     /// Names for the additive grants that these inputs declare. Several resources can declare one
     /// grant; see [`Op::claims_of_others`].

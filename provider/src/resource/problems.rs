@@ -1,9 +1,10 @@
 //! Everything that is wrong with a set of inputs.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
-use crate::value::{Field, Path};
+use crate::value::{Field, Path, Properties};
 
 #[derive(Default)]
 pub struct Problems(Vec<(Path, String)>);
@@ -16,6 +17,20 @@ impl Problems {
 
     pub fn with<T>(&mut self, field: Field<T>, problem: impl Display) {
         self.at(&Path::of(field.name), problem);
+    }
+
+    pub fn unless_within(&mut self, inputs: &Properties, field: Field<i64>, range: RangeInclusive<i64>) {
+        let at = Path::of(field.name);
+        if inputs.get(field).is_some_and(|number| !range.contains(&number)) {
+            self.at(&at, format!("must be from {} to {}", range.start(), range.end()));
+        }
+    }
+
+    pub fn if_both<A, B>(&mut self, inputs: &Properties, one: Field<A>, other: Field<B>) {
+        let (at, name) = (Path::of(one.name), other.name);
+        if !inputs.is_unset(one) && !inputs.is_unset(other) {
+            self.at(&at, format!("cannot be given together with `{name}`"));
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -37,6 +37,8 @@ pub struct Facts {
 pub struct Prior {
     pub id: String,
     pub outputs: Properties,
+    /// What the program last declared. Only a delete is told.
+    pub inputs: Properties,
     pub facts: Facts,
     /// A create or update was interrupted, and no update has completed since.
     pub unfinished: bool,
@@ -54,6 +56,11 @@ impl Prior {
 
     pub fn is_inherited(&self) -> bool {
         self.account.is_none()
+    }
+
+    /// A note that lasts until an interrupted operation has been finished.
+    pub fn unfinished_note(&self, name: &str) -> Option<(String, String)> {
+        self.facts.notes.get(name).filter(|_| self.unfinished).map(|note| (name.into(), note.clone()))
     }
 
     /// Why an update is due whatever the inputs say.

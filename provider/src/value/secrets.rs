@@ -18,6 +18,13 @@ impl SecretPaths {
         self.0.insert(path.steps().iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect());
     }
 
+    /// Makes the value at `path` secret if any part of it is.
+    pub fn widen_to(&mut self, path: &Path) {
+        if self.0.iter().any(|secret| secret.steps().starts_with(path.steps())) {
+            self.insert(path);
+        }
+    }
+
     pub fn extend(&mut self, other: &Self) {
         self.0.extend(other.0.iter().cloned());
     }

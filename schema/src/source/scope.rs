@@ -134,6 +134,7 @@ impl Scope<'_> {
         }
         match text {
             "string" => Ok(Type::String),
+            "document" => Ok(Type::document()),
             "integer" => Ok(Type::Integer),
             "number" => Ok(Type::Number),
             "boolean" => Ok(Type::Boolean),
@@ -179,7 +180,8 @@ fn with_inputs(inputs: &ObjectType, own: ObjectType) -> ObjectType {
             || rules.setting.is_some()
             || rules.unset == Unset::Keep;
         outputs.required.extend((supplied || inputs.required.contains(name)).then(|| name.clone()));
-        let output = Property { default: None, will_replace_on_changes: false, ..input.clone() };
+        let ty = if input.ty.is_document() { Type::String } else { input.ty.clone() };
+        let output = Property { ty, default: None, will_replace_on_changes: false, ..input.clone() };
         outputs.properties.insert(name.clone(), output);
     }
     outputs.properties.extend(own.properties);
