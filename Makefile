@@ -9,6 +9,7 @@ STORY ?= kms
 TARGET =
 
 override TOOLS := $(abspath $(TOOLS))
+export STEADY_TOOLS := $(TOOLS)
 VENV := $(TOOLS)/venv/bin
 PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
 NODE_MODULES := $(TOOLS)/node/node_modules
@@ -16,7 +17,7 @@ SDK_GEN = target/debug/steady-sdk-gen
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
 INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
-	install-pulumi-codegen install-node install-tinyproxy install-vcsim
+	install-pulumi-codegen install-node install-tinyproxy install-vcsim install-moto
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
@@ -68,13 +69,13 @@ record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## 
 
 test: test-rust test-python ## Run the Rust tests, then the Python tests with the real Pulumi CLI
 
-test-rust:
+test-rust: install-moto
 	cargo test --workspace --locked
 
-test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi
+test-python: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-moto install-pulumi
 	$(PYTEST) --pulumi=$(ENGINE) -m 'not newest and not scale and not dist'
 
-test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
+test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-moto install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
 	$(PYTEST) --pulumi=newest -m '(engine or newest) and not scale and not dist'
 
 test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real CLI on 1,200 Azure secrets
@@ -83,7 +84,7 @@ test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real 
 test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy
 	$(PYTEST) --numprocesses=0 --pulumi=$(ENGINE) -m dist
 
-sweep: debug ## Put every resource through every fault; SWEEP='--help' lists the options
+sweep: debug install-moto ## Put every resource through every fault; SWEEP='--help' lists the options
 	target/debug/sweep $(SWEEP)
 
 bench-ova: build install-venv ## Compare an OVA import with curl in time and memory (OVA_MIB=5120)
@@ -102,6 +103,7 @@ lint-python: install-venv sdk-python
 	"$(VENV)/ruff" check
 	"$(VENV)/ruff" format --check
 	for folder in $(TYPED_FOLDERS); do "$(VENV)/mypy" "$$folder"*.py || exit; done
+	"$(VENV)/mypy" sim/src/aws/front
 
 lint-node: sdk-nodejs
 	"$(NODE_MODULES)/.bin/tsc" --project tools/node

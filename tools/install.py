@@ -22,6 +22,8 @@ MINIMUM_PYTHON = (3, 11)
 # The tools that lend the newest CLI its language hosts: Python and YAML.
 HOSTS = ("pulumi-oldest", "pulumi-yaml")
 
+MOTO_PINS = HERE / "python" / "moto.txt"
+
 # ESLint finds its plugins beside its configuration, so that is installed along with them.
 NODE_PINS = [
     HERE / "node" / name for name in ("package.json", "package-lock.json", "eslint.config.mjs")
@@ -154,6 +156,7 @@ def venv(*requirements: str) -> Tool:
 TOOLS = {
     "demo-venv": venv("demo.txt"),
     "venv": venv("test.txt", "demo.txt"),
+    "moto": Tool([MOTO_PINS], partial(install_venv, MOTO_PINS)),
     "pulumi-oldest": Tool([HERE / "pulumi-oldest.txt"], install_oldest_pulumi),
     # A module of its own, because it does not compile against the newest CLI's libraries.
     "pulumi-yaml": Tool(go_pins("pulumi-yaml"), partial(build_go_tool, HERE / "pulumi-yaml")),

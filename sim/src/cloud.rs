@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Settings;
+use crate::aws::{self, Aws};
 use crate::azure::{self, Azure};
 use crate::google::{self, Google};
 use crate::message::{Request, Response};
@@ -13,6 +14,8 @@ use crate::vsphere::{self, Vsphere};
 #[derive(Default)]
 pub(crate) struct Description {
     pub service: &'static str,
+    /// For APIs that have one path: the operation.
+    pub action: Option<String>,
     pub write: bool,
     pub token_call: bool,
     pub reply_has_checksum: bool,
@@ -32,6 +35,8 @@ pub(crate) struct Context<'a> {
     pub now: Timestamp,
     pub settings: &'a Settings,
     pub mode: Mode,
+    /// Whether a rule may yet ask for a stale read, for a cloud to which the past is costly.
+    pub expects_stale_read: bool,
 }
 
 /// Injected failures that each cloud words in its own way.
@@ -62,13 +67,14 @@ pub(crate) trait Cloud {
 #[derive(Default)]
 pub(crate) struct Clouds {
     pub azure: Azure,
+    pub aws: Aws,
     pub google: Google,
     pub vsphere: Vsphere,
 }
 
 impl Clouds {
-    pub fn all(&mut self) -> [&mut dyn Cloud; 3] {
-        [&mut self.google, &mut self.azure, &mut self.vsphere]
+    pub fn all(&mut self) -> [&mut dyn Cloud; 4] {
+        [&mut self.aws, &mut self.google, &mut self.azure, &mut self.vsphere]
     }
 
     pub fn serving(&mut self, request: &Request) -> Option<(&mut dyn Cloud, Description)> {
@@ -80,6 +86,7 @@ impl Clouds {
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             azure: self.azure.snapshot(),
+            aws: self.aws.snapshot(),
             google: self.google.snapshot(),
             vsphere: self.vsphere.snapshot(),
         }
@@ -90,6 +97,7 @@ impl Clouds {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Snapshot {
     pub azure: azure::Snapshot,
+    pub aws: aws::Snapshot,
     pub google: google::Snapshot,
     pub vsphere: vsphere::Snapshot,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::message::{Request, Response, json_response};
-use crate::{Rule, Simulator, azure, google};
+use crate::{Rule, Simulator, aws, azure, google};
 
 pub(crate) const PREFIX: &str = "/_sim/";
 
@@ -97,6 +97,7 @@ fn dispatch(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Pr
         }
         ("POST", _) => match route.split_once('/') {
             Some(("azure", action)) => azure::control(&sim.azure(), action, request),
+            Some(("aws", route)) => aws::control(sim, route, request),
             Some(("google", action)) => google::control(&sim.google(), action, request),
             Some(("vsphere", action)) => crate::vsphere::control(&sim.vsphere(), action, request),
             _ => Err(Problem::NoSuchRoute),

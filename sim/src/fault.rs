@@ -48,7 +48,7 @@ pub enum Fault {
     },
     /// The request's token is refused from now on. Picks only requests that carry a token.
     ExpiredToken,
-    /// Answered from the state before the latest write. Picks only GETs of resources.
+    /// Answered from the state before the latest write. Picks only reads of resources.
     StaleRead,
     /// Applied; the reply's checksum is wrong. Picks only requests whose reply has one.
     CorruptChecksum,
@@ -68,7 +68,11 @@ impl Fault {
             Self::ExpiredToken => {
                 request.headers.contains_key(AUTHORIZATION) || request.headers.contains_key(TOKEN_HEADER)
             }
-            Self::StaleRead => request.method == Method::GET && !description.token_call,
+            Self::StaleRead => {
+                let reads =
+                    request.method == Method::GET || (description.action.is_some() && !description.write);
+                reads && !description.token_call
+            }
             Self::CorruptChecksum => description.reply_has_checksum,
             _ => true,
         }

@@ -15,6 +15,7 @@
 //! sim.inject(Selector::matching("POST", ":destroy").skip(1), Fault::AppliedThenDropped);
 //! ```
 
+pub mod aws;
 pub mod azure;
 mod clock;
 mod cloud;

@@ -19,6 +19,8 @@ pub struct LogEntry {
     pub time: Timestamp,
     /// The API whose route this is, such as `cloudkms` or `oauth2`; empty for an unknown route.
     pub service: &'static str,
+    /// For APIs that have one path: the operation, such as `CreateRole`.
+    pub action: Option<String>,
     pub method: String,
     pub host: String,
     /// As sent: percent-encoded, without the query.
@@ -58,6 +60,7 @@ impl LogEntry {
             index,
             time,
             service: description.service,
+            action: description.action.clone(),
             method: request.method.to_string(),
             host: request.host.clone(),
             path: request.path.clone(),

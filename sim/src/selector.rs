@@ -14,6 +14,8 @@ pub struct Selector {
     pub method: Option<String>,
     /// Text that the path contains. The query is not part of the path.
     pub path: Option<String>,
+    /// The operation, for APIs that have one path.
+    pub action: Option<String>,
     pub skip: usize,
     /// `None` is for ever.
     pub times: Option<usize>,
@@ -21,7 +23,7 @@ pub struct Selector {
 
 impl Default for Selector {
     fn default() -> Self {
-        Self { index: None, method: None, path: None, skip: 0, times: Some(1) }
+        Self { index: None, method: None, path: None, action: None, skip: 0, times: Some(1) }
     }
 }
 
@@ -46,6 +48,11 @@ impl Selector {
         Self { method: Some(method.to_owned()), ..Self::path(path) }
     }
 
+    /// The next request for this operation.
+    pub fn action(action: &str) -> Self {
+        Self { action: Some(action.to_owned()), ..Self::default() }
+    }
+
     #[must_use]
     pub fn skip(self, skip: usize) -> Self {
         Self { skip, ..self }
@@ -65,6 +72,7 @@ impl Selector {
     pub(crate) fn picks(&mut self, entry: &LogEntry) -> bool {
         let matches = self.index.is_none_or(|index| index == entry.index)
             && self.method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(&entry.method))
+            && (self.action.is_none() || self.action == entry.action)
             && self.path.as_ref().is_none_or(|path| entry.path.contains(path));
         if !matches || self.times == Some(0) {
             return false;

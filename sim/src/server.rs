@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::message::error_page;
 use crate::tls::{HANDSHAKE, Tls};
-use crate::{Delivery, Simulator, azure, google};
+use crate::{Delivery, Simulator, aws, azure, google};
 
 const LARGEST_BODY: usize = 16 << 20;
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
@@ -58,6 +58,7 @@ impl Server {
         variables.extend(crate::vsphere::environment(self.address));
         variables.extend(azure::environment(self.address));
         variables.push(("STEADY_CA_BUNDLE", self.tls.authority_file().display().to_string()));
+        variables.extend(aws::environment(self.address));
         variables
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{azure, google};
+use crate::{aws, azure, google};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -13,6 +13,7 @@ pub struct Settings {
     #[serde(rename = "latencySeconds", with = "crate::seconds")]
     pub latency: Duration,
     pub azure: azure::Settings,
+    pub aws: aws::Settings,
     pub google: google::Settings,
     pub vsphere: crate::vsphere::Settings,
 }

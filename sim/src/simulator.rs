@@ -54,12 +54,19 @@ impl World {
     }
 
     pub fn resolves(&mut self, request: &Request) -> bool {
-        let context = Context { now: self.catch_up(), settings: &self.settings, mode: Mode::Normal };
+        let context = Context {
+            now: self.catch_up(),
+            settings: &self.settings,
+            mode: Mode::Normal,
+            expects_stale_read: false,
+        };
         self.clouds.serving(request).is_none_or(|(cloud, _)| cloud.resolves(request, &context))
     }
 
     pub fn answer(&mut self, request: &Request, mode: Mode) -> Response {
-        let context = Context { now: self.catch_up(), settings: &self.settings, mode };
+        let expects_stale_read =
+            self.rules.iter().any(|rule| rule.fault == Fault::StaleRead && rule.when.times != Some(0));
+        let context = Context { now: self.catch_up(), settings: &self.settings, mode, expects_stale_read };
         match self.clouds.serving(request) {
             Some((cloud, _)) => cloud.answer(request, &context),
             None => error_page(StatusCode::NOT_FOUND),

@@ -92,9 +92,9 @@ impl Cloud for Google {
         Some(Description {
             service: "cloudkms",
             write: rpc.is_write(),
-            token_call: false,
             reply_has_checksum: rpc.is_cryptography(),
             principal,
+            ..Description::default()
         })
     }
 

@@ -35,6 +35,7 @@ class Fence:
             "NO_PROXY": "127.0.0.1,localhost",
             # Metadata requests ignore proxies. The simulator's variables replace this one.
             "GCE_METADATA_HOST": self.address,
+            "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{self.address}",
         }
 
     def close(self) -> None:

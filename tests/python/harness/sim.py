@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harness.cli import Json
-from harness.paths import built
+from harness.paths import TOOLS, built
 from harness.process import PATIENCE_SECONDS
 
 
@@ -16,7 +16,7 @@ class Sim:
         # Its standard input is ours, so it ends even if the tests are killed.
         self._process = subprocess.Popen(
             [built("steady-sim"), "--json", "--exit-with-stdin"],
-            env={},
+            env={"STEADY_TOOLS": str(TOOLS)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -69,6 +69,11 @@ class Sim:
         """An Azure call behind Pulumi's back, to an ARM ID or a vault's URL with its query."""
         reply = self.control("POST", "call", {"method": method, "path": url, "body": body})
         return reply["status"], reply["body"]
+
+    def aws(self, service: str, action: str, **params: object) -> Json:
+        """An AWS call behind Pulumi's back, with boto3's names."""
+        call = {"service": service, "action": action, "params": params}
+        return dict(self.control("POST", "aws/call", call))
 
     def close(self) -> None:
         # Closing its input lets it remove its certificate file.

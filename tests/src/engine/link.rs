@@ -13,7 +13,7 @@ use steady_provider::grpc::{Engine, Plugin};
 use steady_provider::lifecycle::Provider;
 use steady_provider::net::{Incoming, Outgoing, Request, Response, Transport, TransportError};
 use steady_provider::platform::Platform;
-use steady_sim::{Delivery, Simulator, azure, google, vsphere};
+use steady_sim::{Delivery, Simulator, aws, azure, google, vsphere};
 
 /// Everything that a provider process is started with.
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub struct Setup {
     pub catalog: fn() -> Catalog,
     /// How long each piece of an upload takes.
     pub upload_pace: Duration,
+    /// How far the provider's clock is ahead of the clouds'.
+    pub clock_error: jiff::SignedDuration,
 }
 
 impl Setup {
@@ -37,6 +39,7 @@ impl Setup {
             ("VSPHERE_PASSWORD", vsphere::PASSWORD),
         ];
         let variables = variables.into_iter().chain(azure::CREDENTIALS);
+        let variables = variables.into_iter().chain(aws::CREDENTIALS);
         let environment = variables.map(|(name, value)| (name.into(), value.into())).collect();
         Self {
             sim: sim.clone(),
@@ -44,6 +47,7 @@ impl Setup {
             environment,
             catalog: Catalog::standard,
             upload_pace: Duration::ZERO,
+            clock_error: jiff::SignedDuration::ZERO,
         }
     }
 
@@ -52,15 +56,18 @@ impl Setup {
         self.environment.remove("GOOGLE_OAUTH_ACCESS_TOKEN");
         let user = self.sim.google().user_credentials("developer@example.com");
         self.environment.insert("GOOGLE_CREDENTIALS".into(), user.to_string());
+        self.environment.retain(|name, _| !matches!(&**name, "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY"));
+        let agent = format!("http://127.0.0.1{}", aws::CONTAINER_CREDENTIALS);
+        self.environment.insert("AWS_CONTAINER_CREDENTIALS_FULL_URI".into(), agent);
         self
     }
 
     pub(super) fn plugin(&self, transcript: Arc<Transcript>) -> Plugin {
-        let sim = self.sim.clone();
+        let (sim, clock_error) = (self.sim.clone(), self.clock_error);
         let platform = Platform {
             environment: self.environment.clone().into_iter().collect(),
             transport: Some(Arc::new(Link(sim.clone(), self.upload_pace))),
-            clock: Arc::new(move || sim.now()),
+            clock: Arc::new(move || sim.now() + clock_error),
         };
         Plugin::new(Provider::new((self.catalog)(), platform), Some(transcript))
     }

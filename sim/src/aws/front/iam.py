@@ -1,0 +1,178 @@
+"""IAM: lag, names that ignore case, and the principals of trust and key policies."""
+
+import json
+import re
+from typing import Any
+
+from .wire import Json, Operation, RefusedError, Reply, model
+from .world import RULES, Call, World, rule
+
+AWS_POLICY = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+_KINDS = {"RoleName": "role", "InstanceProfileName": "instance profile"}
+
+
+def create_aws_policy(world: World) -> None:
+    """One of AWS's own policies. Loading moto's thousand takes seconds."""
+    statement = {"Effect": "Allow", "Action": "ec2:Describe*", "Resource": "*"}
+    document = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    params = {"PolicyName": "ReadOnlyAccess", "PolicyDocument": document}
+    call = Call(world, Operation("iam", "CreatePolicy"), params)
+    policies = call.backend("iam").managed_policies
+    policy = policies[AWS_POLICY] = policies.pop(call.result()["Policy"]["Arn"])
+    policy.account_id = "aws"
+
+
+def find(call: Call, kind: str, name: str) -> Any:
+    """A role, user or instance profile, by its name in any case or by its ARN."""
+    iam = call.backend("iam")
+    table = {"role": iam.roles, "user": iam.users, "instance profile": iam.instance_profiles}[kind]
+    return next(
+        (it for it in table.values() if name.lower() in (it.name.lower(), it.arn.lower())), None
+    )
+
+
+def usable(call: Call, kind: str, name: str) -> Any:
+    """The same, once its users can see it."""
+    found = find(call, kind, name)
+    spreading = found and any(map(call.unpropagated, [found.arn, ("role of", found.arn)]))
+    return None if spreading else found
+
+
+def with_principals_checked(call: Call, text: str, refusal: RefusedError) -> str:
+    """A policy as AWS stores it. Principals of other accounts are taken on trust."""
+    try:
+        document: Json = json.loads(text)
+        statements = document["Statement"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise RefusedError(refusal.code, "Syntax errors in policy.") from error
+    for statement in statements if isinstance(statements, list) else [statements]:
+        principals = statement.get("Principal")
+        if isinstance(principals, dict) and (given := principals.get("AWS")):
+            stored = [
+                f"arn:{call.partition}:iam::{one}:root" if one.isdigit() else one
+                for one in (given if isinstance(given, list) else [given])
+            ]
+            for one in stored:
+                own = re.match(rf"arn:[\w-]+:iam::{call.account}:(role|user)/", one)
+                if own and not usable(call, own[1], one):
+                    raise RefusedError(refusal.code, refusal.message.format(one))
+            principals["AWS"] = stored[0] if len(stored) == 1 else stored
+    return json.dumps(document)
+
+
+def _missing(kind: str, name: str) -> RefusedError:
+    return RefusedError("NoSuchEntity", f"The {kind} with name {name} cannot be found.", 404)
+
+
+def on_existing(call: Call) -> Reply:
+    """Any call about objects that must exist."""
+    for parameter, kind in _KINDS.items():
+        if name := call.params.get(parameter):
+            found = find(call, kind, name)
+            if not found or call.unseen(found.arn):
+                raise _missing(kind, name)
+            call.params[parameter] = found.name
+    arn = call.params.get("PolicyArn")
+    if arn and (arn not in call.backend("iam").managed_policies or call.unseen(arn)):
+        raise RefusedError(
+            "NoSuchEntity", f"Policy {arn} does not exist or is not attachable.", 404
+        )
+    return call.forward()
+
+
+RULES.update({("iam", action): on_existing for action in model("iam").operation_names})
+
+
+def _check_trust(call: Call, parameter: str) -> None:
+    refusal = RefusedError("MalformedPolicyDocument", 'Invalid principal in policy: "AWS":"{}"')
+    call.params[parameter] = with_principals_checked(call, call.params[parameter], refusal)
+
+
+@rule("iam", "CreateRole", "CreateInstanceProfile")
+def create(call: Call) -> Reply:
+    parameter = f"{call.operation.action.removeprefix('Create')}Name"
+    kind, name = _KINDS[parameter], call.params[parameter]
+    if find(call, kind, name):
+        message = f"{kind.capitalize()} with name {name} already exists."
+        raise RefusedError("EntityAlreadyExists", message, 409)
+    if kind == "role":
+        _check_trust(call, "AssumeRolePolicyDocument")
+    reply = call.forward()
+    call.world.touch(find(call, kind, name).arn)
+    return reply
+
+
+@rule("iam", "CreatePolicy")
+def create_policy(call: Call) -> Reply:
+    name = call.params["PolicyName"]
+    for arn, policy in call.backend("iam").managed_policies.items():
+        if policy.name.lower() == name.lower() and arn != AWS_POLICY:
+            raise RefusedError(
+                "EntityAlreadyExists", f"A policy called {name} already exists.", 409
+            )
+    reply = call.forward()
+    call.world.touch(call.operation.parse(reply)["Policy"]["Arn"])
+    return reply
+
+
+@rule("iam", "UpdateAssumeRolePolicy")
+def update_trust(call: Call) -> Reply:
+    _check_trust(call, "PolicyDocument")
+    return on_existing(call)
+
+
+@rule("iam", "AddRoleToInstanceProfile")
+def add_role(call: Call) -> Reply:
+    if not usable(call, "role", call.params["RoleName"]):
+        raise _missing("role", call.params["RoleName"])
+    reply = on_existing(call)
+    call.world.touch(
+        ("role of", find(call, "instance profile", call.params["InstanceProfileName"]).arn)
+    )
+    return reply
+
+
+@rule("iam", "RemoveRoleFromInstanceProfile")
+def remove_role(call: Call) -> Reply:
+    profile = find(call, "instance profile", call.params["InstanceProfileName"])
+    role = find(call, "role", call.params["RoleName"])
+    if profile and role not in profile.roles:
+        raise _missing("role", call.params["RoleName"])
+    return on_existing(call)
+
+
+@rule("iam", "DetachRolePolicy")
+def detach(call: Call) -> Reply:
+    reply = on_existing(call)
+    for name in ("RoleName", "PolicyArn"):
+        call.world.touch(("detached", call.params[name]))
+    return reply
+
+
+@rule("iam", "DeleteRole")
+def delete_role(call: Call) -> Reply:
+    if call.unseen(("detached", call.params["RoleName"])):
+        message = "Cannot delete entity, must detach all policies first."
+        raise RefusedError("DeleteConflict", message, 409)
+    return on_existing(call)
+
+
+def _bounded_by(call: Call) -> list[Any]:
+    roles = call.backend("iam").roles.values()
+    return [role for role in roles if role.permissions_boundary_arn == call.params["PolicyArn"]]
+
+
+@rule("iam", "DeletePolicy")
+def delete_policy(call: Call) -> Reply:
+    if _bounded_by(call) or call.unseen(("detached", call.params["PolicyArn"])):
+        raise RefusedError("DeleteConflict", "Cannot delete a policy attached to entities.", 409)
+    return on_existing(call)
+
+
+@rule("iam", "ListEntitiesForPolicy")
+def list_entities(call: Call) -> Reply:
+    reply = on_existing(call)
+    if call.params.get("PolicyUsageFilter") != "PermissionsBoundary":
+        return reply
+    roles = [{"RoleName": role.name, "RoleId": role.id} for role in _bounded_by(call)]
+    return call.reply(PolicyRoles=roles, PolicyUsers=[], PolicyGroups=[], IsTruncated=False)

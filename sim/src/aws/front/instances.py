@@ -1,0 +1,336 @@
+"""EC2 instances: lag, time in each state, and the calls that a state forbids."""
+
+import base64
+from dataclasses import replace
+from typing import Any
+
+from moto.ec2.models.instance_types import INSTANCE_TYPES
+from moto.ec2.models.instances import StateReason
+from moto.ec2.utils import random_iam_instance_profile_association_id
+
+from . import iam
+from .wire import Json, Operation, RefusedError, Reply
+from .world import Call, rule
+
+_STATE_CODES = {
+    "pending": 0,
+    "running": 16,
+    "shutting-down": 32,
+    "terminated": 48,
+    "stopping": 64,
+    "stopped": 80,
+}
+
+
+def _instance(call: Call, name: str | None = None) -> Any:
+    name = name or call.params.get("InstanceId") or call.params["InstanceIds"][0]
+    found = call.backend("ec2").get_instance_by_id(name)
+    if not found or call.unseen(name):
+        raise RefusedError("InvalidInstanceID.NotFound", f"The instance ID '{name}' does not exist")
+    return found
+
+
+def _require(instance: Any, *states: str) -> None:
+    if instance.state not in states:
+        message = f"The instance '{instance.id}' is not in the '{states[0]}' state."
+        raise RefusedError("IncorrectInstanceState", message)
+
+
+def _pass_through(call: Call, instance: Any, first: str, then: str) -> None:
+    def enter(state: str) -> None:
+        instance.instance_state.name, instance.instance_state.code = state, _STATE_CODES[state]
+
+    enter(first)
+    call.world.later("transitionSeconds", lambda: enter(then) if instance.state == first else None)
+
+
+def _profile(call: Call, given: Json) -> Any:
+    """The instance profile that a call names, if EC2 can see it."""
+    form, word = ("Arn", "ARN") if "Arn" in given else ("Name", "name")
+    profile = iam.usable(call, "instance profile", given[form])
+    if not profile or (form == "Name" and given[form].startswith("arn:")):
+        value = f"Value ({given[form]}) for parameter iamInstanceProfile.{form.lower()} is invalid"
+        raise RefusedError("InvalidParameterValue", f"{value}. Invalid IAM Instance Profile {word}")
+    return profile
+
+
+def _check_type(kind: str) -> None:
+    if kind not in INSTANCE_TYPES:
+        message = f"The following supplied instance types do not exist: [{kind}]"
+        raise RefusedError("InvalidInstanceType", message)
+
+
+def _check_capacity(call: Call, kind: str) -> None:
+    _check_type(kind)
+    if kind in call.world.settings["noCapacity"]:
+        message = f"We currently do not have sufficient {kind} capacity in the Availability Zone."
+        raise RefusedError("InsufficientInstanceCapacity", message, 500)
+
+
+def _template(call: Call) -> Json:
+    if "LaunchTemplate" not in call.params:
+        return {}
+    try:
+        version = call.backend("ec2")._get_template_from_args(call.params["LaunchTemplate"])
+    except Exception as error:
+        raise RefusedError("InvalidLaunchTemplateId.NotFound", "No such launch template") from error
+    return dict(version.data)
+
+
+def _fill_in_disks(call: Call, image: str) -> dict[str, Json]:
+    """EC2 takes from the image and its own defaults what a mapping leaves out."""
+    images = call.backend("ec2").amis
+    if image not in images:
+        raise RefusedError("InvalidAMIID.NotFound", f"The image id '[{image}]' does not exist")
+    disks: dict[str, Json] = {images[image].root_device_name: {}}
+    disks |= {it["DeviceName"]: it["Ebs"] for it in call.params.get("BlockDeviceMappings", [])}
+    defaults = {"VolumeSize": 8, "VolumeType": "gp3", "DeleteOnTermination": True}
+    mappings = [{"DeviceName": name, "Ebs": defaults | ebs} for name, ebs in disks.items()]
+    call.params["BlockDeviceMappings"] = mappings
+    return disks
+
+
+@rule("ec2", "RunInstances")
+def run(call: Call) -> Reply:
+    ec2, asked = call.backend("ec2"), _template(call) | call.params
+    profile = asked.get("IamInstanceProfile") and _profile(call, asked["IamInstanceProfile"])
+    if profile and not profile.roles:
+        message = f'IAM Instance Profile "{profile.arn}" has no associated IAM Roles'
+        raise RefusedError("InvalidParameterValue", message)
+    _check_capacity(call, asked.get("InstanceType", "m1.small"))
+    if "NetworkInterfaces" in call.params and call.params.keys() & {
+        "SecurityGroupIds",
+        "SecurityGroups",
+    }:
+        message = "Network interfaces and instance-level security groups may not be combined"
+        raise RefusedError("InvalidParameterCombination", message)
+    disks = _fill_in_disks(call, asked.get("ImageId", ""))
+    if profile:
+        call.params["IamInstanceProfile"] = {"Name": profile.name}
+
+    launched = call.result()
+    instance = ec2.get_instance(launched["Instances"][0]["InstanceId"])
+    for name, ebs in disks.items():
+        volume = ec2.get_volume(instance.block_device_mapping[name].volume_id)
+        volume.iops = ebs.get("Iops", volume.iops)
+        volume.throughput = ebs.get("Throughput", volume.throughput)
+    instance.disable_api_termination = asked.get("DisableApiTermination", False)
+    instance.cpu_options = {"CoreCount": 1, "ThreadsPerCore": 2} | asked.get("CpuOptions", {})
+    instance.credits = asked.get("CreditSpecification", {}).get("CpuCredits", "standard")
+    if "InstanceMarketOptions" in asked:
+        instance.spot = asked["InstanceMarketOptions"].get("SpotOptions", {})
+        instance.lifecycle, instance.spot_instance_request_id = "spot", f"sir-{instance.id[2:10]}"
+    instance.iam_instance_profile = _shown(profile)
+    call.world.touch(instance.id)
+    if reason := call.world.settings["launchFailure"]:
+        instance.terminate()
+        instance.state_reason = StateReason(f"{reason}: the launch failed", reason)
+        _pass_through(call, instance, "pending", "terminated")
+    else:
+        _pass_through(call, instance, "pending", "running")
+    launched["Instances"][0]["State"] = {"Code": 0, "Name": "pending"}
+    return call.reply(**launched)
+
+
+@rule("ec2", "DescribeSpotInstanceRequests")
+def describe_spot_requests(call: Call) -> Reply:
+    requests = [
+        {"SpotPrice": it.spot.get("MaxPrice"), "Type": it.spot.get("SpotInstanceType", "one-time")}
+        for it in call.backend("ec2").all_instances()
+        if vars(it).get("spot_instance_request_id") in call.params["SpotInstanceRequestIds"]
+    ]
+    return call.reply(SpotInstanceRequests=requests)
+
+
+@rule("ec2", "CancelSpotInstanceRequests")
+def cancel_spot_requests(call: Call) -> Reply:
+    names = call.params["SpotInstanceRequestIds"]
+    cancelled = [{"SpotInstanceRequestId": name, "State": "cancelled"} for name in names]
+    return call.reply(CancelledSpotInstanceRequests=cancelled)
+
+
+@rule("ec2", "DescribeInstances")
+def describe(call: Call) -> Reply:
+    for name in call.params.get("InstanceIds", []):
+        _instance(call, name)
+    for wanted in call.params.get("Filters", []):
+        if wanted["Name"] == "client-token":
+            every = call.backend("ec2").all_instances()
+            names = [it.id for it in every if it.client_token in wanted["Values"]]
+            call.params = {"InstanceIds": [name for name in names if not call.unseen(name)]}
+            if not call.params["InstanceIds"]:
+                return call.reply(Reservations=[])
+    return call.forward()
+
+
+@rule("ec2", "ModifyInstanceMetadataOptions")
+def modify_metadata(call: Call) -> Reply:
+    """moto clears the options that a call leaves out."""
+    name = _instance(call).id
+    described = replace(call, operation=Operation("ec2", "DescribeInstances"))
+    described.params = {"InstanceIds": [name]}
+    now = described.result()["Reservations"][0]["Instances"][0]["MetadataOptions"]
+    call.params = {key: value for key, value in now.items() if key != "State"} | call.params
+    return call.forward()
+
+
+@rule("ec2", "DescribeInstanceAttribute")
+def on_instance(call: Call) -> Reply:
+    _instance(call)
+    return call.forward()
+
+
+@rule("ec2", "CreateTags", "DeleteTags")
+def tag(call: Call) -> Reply:
+    for name in call.params["Resources"]:
+        if name.startswith("i-"):
+            _instance(call, name)
+    return call.forward()
+
+
+@rule("ec2", "StopInstances")
+def stop(call: Call) -> Reply:
+    instance = _instance(call)
+    _require(instance, "running", "stopping", "stopped")
+    was_running, reply = instance.state != "stopped", call.forward()
+    if was_running:
+        _pass_through(call, instance, "stopping", "stopped")
+    return reply
+
+
+@rule("ec2", "StartInstances")
+def start(call: Call) -> Reply:
+    instance = _instance(call)
+    _require(instance, "stopped", "pending", "running")
+    if call.unseen(("type", instance.id)):
+        message = "LaunchPlan instance type does not match attribute value"
+        raise RefusedError("InvalidParameterValue", message)
+    _check_capacity(call, instance.instance_type)
+    was_stopped, reply = instance.state != "running", call.forward()
+    if was_stopped:
+        _pass_through(call, instance, "pending", "running")
+    return reply
+
+
+@rule("ec2", "TerminateInstances")
+def terminate(call: Call) -> Reply:
+    instance = _instance(call)
+    if instance.state in ("shutting-down", "terminated"):
+        return call.reply(TerminatingInstances=[])
+    reply = call.forward()
+    _pass_through(call, instance, "shutting-down", "terminated")
+    return reply
+
+
+@rule("ec2", "ModifyInstanceAttribute")
+def modify(call: Call) -> Reply:
+    instance, params = _instance(call), call.params
+    if len(params) != 2:
+        raise RefusedError("InvalidParameterCombination", "One attribute at a time")
+    if params.keys() & {"InstanceType", "UserData", "EbsOptimized"}:
+        _require(instance, "stopped")
+    if "InstanceType" in params:
+        _check_type(params["InstanceType"]["Value"])
+        call.world.touch(("type", instance.id))
+    if "UserData" in params:
+        if not params["UserData"].get("Value"):
+            instance.user_data = None
+            return call.reply()
+        params["UserData"] = {"Value": base64.b64encode(params["UserData"]["Value"])}
+    return call.forward()
+
+
+@rule("ec2", "ModifyNetworkInterfaceAttribute")
+def modify_interface(call: Call) -> Reply:
+    ec2, reply = call.backend("ec2"), call.forward()
+    instance = ec2.get_network_interface(call.params["NetworkInterfaceId"]).instance
+    if instance and "Groups" in call.params:
+        ec2.modify_instance_security_groups(instance.id, call.params["Groups"])
+    return reply
+
+
+@rule("ec2", "ModifyVolume")
+def modify_volume(call: Call) -> Reply:
+    """moto reports only the targets that were asked for."""
+    volume = call.backend("ec2").get_volume(call.params["VolumeId"])
+    if call.params.get("Size", volume.size) < volume.size:
+        raise RefusedError("InvalidParameterValue", "New size cannot be smaller than existing size")
+    now = {"Size": volume.size, "VolumeType": volume.volume_type, "Iops": volume.iops}
+    now["Throughput"] = volume.throughput
+    call.params = {name: value for name, value in now.items() if value} | call.params
+    return call.forward()
+
+
+@rule("ec2", "MonitorInstances", "UnmonitorInstances")
+def monitor(call: Call) -> Reply:
+    on = call.operation.action == "MonitorInstances"
+    _instance(call).monitoring_state = "enabled" if on else "disabled"
+    return call.reply(InstanceMonitorings=[])
+
+
+@rule("ec2", "DescribeInstanceCreditSpecifications")
+def describe_credits(call: Call) -> Reply:
+    instance = _instance(call)
+    found = [{"InstanceId": instance.id, "CpuCredits": instance.credits}]
+    return call.reply(InstanceCreditSpecifications=found)
+
+
+@rule("ec2", "ModifyInstanceCreditSpecification")
+def modify_credits(call: Call) -> Reply:
+    [wanted] = call.params["InstanceCreditSpecifications"]
+    instance = _instance(call, wanted["InstanceId"])
+    if not instance.instance_type.startswith("t"):
+        error = {"Code": "InstanceCreditSpecification.NotSupported", "Message": "Not burstable"}
+        return call.reply(UnsuccessfulInstanceCreditSpecifications=[wanted | {"Error": error}])
+    instance.credits = wanted["CpuCredits"]
+    return call.reply(SuccessfulInstanceCreditSpecifications=[wanted])
+
+
+def _shown(profile: Any) -> Json | None:
+    return {"Arn": profile.arn, "Id": profile.id} if profile else None
+
+
+def _change_profile(call: Call, instance: Any) -> Reply:
+    """DescribeInstances learns of the change last."""
+    profile = "IamInstanceProfile" in call.params and _profile(
+        call, call.params["IamInstanceProfile"]
+    )
+    if profile:
+        call.params["IamInstanceProfile"] = {"Name": profile.name}
+    before, reply = instance.iam_instance_profile, call.forward()
+    instance.iam_instance_profile = before
+    call.world.later(
+        "readLagSeconds", lambda: setattr(instance, "iam_instance_profile", _shown(profile))
+    )
+    return reply
+
+
+@rule("ec2", "AssociateIamInstanceProfile")
+def associate(call: Call) -> Reply:
+    instance = _instance(call)
+    _require(instance, "running", "stopped")
+    return _change_profile(call, instance)
+
+
+@rule("ec2", "ReplaceIamInstanceProfileAssociation", "DisassociateIamInstanceProfile")
+def reassociate(call: Call) -> Reply:
+    name, every = (
+        call.params["AssociationId"],
+        call.backend("ec2").iam_instance_profile_associations,
+    )
+    association = next((it for it in every.values() if it.association_id == name), None)
+    if not association:
+        raise RefusedError(
+            "InvalidAssociationID.NotFound", f"An invalid association-id of '{name}'"
+        )
+    if "IamInstanceProfile" in call.params and association.instance.state != "running":
+        raise RefusedError(
+            "IncorrectState", f"The association {name} is not the active association"
+        )
+    reply, renamed = (
+        _change_profile(call, association.instance),
+        random_iam_instance_profile_association_id(),
+    )
+    if "IamInstanceProfile" in call.params:
+        association.association_id, reply.body = renamed, reply.body.replace(name, renamed)
+    return reply

@@ -1,0 +1,111 @@
+"""KMS: lag, key policies, and the calls that a key's state forbids."""
+
+import re
+from typing import Any
+
+from . import iam
+from .wire import RefusedError, Reply
+from .world import Call, rule
+
+_MALFORMED = "MalformedPolicyDocumentException"
+
+
+def _key(call: Call) -> Any:
+    name = call.params.get("KeyId") or call.params["TargetKeyId"]
+    for key in call.backend("kms").keys.values():
+        if name in (key.id, key.arn, *key.aliases) and not call.unseen(key.id):
+            return key
+    raise RefusedError("NotFoundException", f"Key '{name}' does not exist")
+
+
+def _check_policy(call: Call) -> None:
+    if "Policy" not in call.params:
+        return
+    refusal = RefusedError(
+        _MALFORMED, "Policy contains a statement with one or more invalid principals."
+    )
+    policy = call.params["Policy"] = iam.with_principals_checked(
+        call, call.params["Policy"], refusal
+    )
+    lets_in = re.search(r'"Action": (\[[^]]*)?"(\*|kms:\*|kms:Put\*|kms:PutKeyPolicy)"', policy)
+    if not lets_in and not call.params.get("BypassPolicyLockoutSafetyCheck"):
+        message = "The new key policy will not allow you to update the key policy in the future."
+        raise RefusedError(_MALFORMED, message)
+
+
+@rule("kms", "CreateKey")
+def create(call: Call) -> Reply:
+    _check_policy(call)
+    call.params.setdefault("KeyUsage", "ENCRYPT_DECRYPT")
+    reply = call.forward()
+    call.world.touch(call.operation.parse(reply)["KeyMetadata"]["KeyId"])
+    return reply
+
+
+@rule("kms", "DescribeKey", "GetKeyPolicy", "ListResourceTags", "PutKeyPolicy")
+def on_any_key(call: Call) -> Reply:
+    _key(call)
+    _check_policy(call)
+    return call.forward()
+
+
+@rule("kms", "ListKeys")
+def list_keys(call: Call) -> Reply:
+    page = call.result()
+    return call.reply(
+        **page | {"Keys": [key for key in page["Keys"] if not call.unseen(key["KeyId"])]}
+    )
+
+
+@rule("kms", "EnableKey", "DisableKey", "UpdateKeyDescription", "TagResource", "UntagResource")
+def on_live_key(call: Call) -> Reply:
+    key = _key(call)
+    if key.key_state == "PendingDeletion":
+        raise RefusedError("KMSInvalidStateException", f"{key.arn} is pending deletion.")
+    return call.forward()
+
+
+@rule("kms", "ScheduleKeyDeletion")
+def schedule_deletion(call: Call) -> Reply:
+    if not 7 <= call.params.get("PendingWindowInDays", 30) <= 30:
+        raise RefusedError("ValidationException", "PendingWindowInDays must be between 7 and 30")
+    return on_live_key(call)
+
+
+@rule("kms", "EnableKeyRotation", "DisableKeyRotation")
+def switch_rotation(call: Call) -> Reply:
+    key = _key(call)
+    if key.key_state == "Disabled":
+        raise RefusedError("DisabledException", f"{key.arn} is disabled.")
+    reply = on_live_key(call)
+    key.rotation_days = call.params.get("RotationPeriodInDays", getattr(key, "rotation_days", 365))
+    return reply
+
+
+@rule("kms", "GetKeyRotationStatus")
+def rotation(call: Call) -> Reply:
+    key, status = _key(call), call.result()
+    if status["KeyRotationEnabled"]:
+        status["RotationPeriodInDays"] = key.rotation_days
+    return call.reply(**status)
+
+
+@rule("kms", "CreateAlias")
+def create_alias(call: Call) -> Reply:
+    reply = on_live_key(call)
+    call.world.touch((call.region, call.params["AliasName"]))
+    return reply
+
+
+rule("kms", "UpdateAlias")(on_live_key)
+
+
+@rule("kms", "ListAliases")
+def list_aliases(call: Call) -> Reply:
+    if "KeyId" in call.params:
+        _key(call)
+    page = call.result()
+    seen = [
+        alias for alias in page["Aliases"] if not call.unseen((call.region, alias["AliasName"]))
+    ]
+    return call.reply(**page | {"Aliases": seen})

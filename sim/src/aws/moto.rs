@@ -1,0 +1,90 @@
+//! The line to moto and its front, which are Python. It blocks, so that no time passes on tokio's
+//! paused clock while they answer.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::message::{HTML, Response, response};
+
+const CRATE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// One for the whole process. It ends when its standard input, which `Child` holds, is closed.
+static SERVER: OnceLock<Result<(Child, u16), String>> = OnceLock::new();
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Answer {
+    Reply { status: u16, headers: BTreeMap<String, String>, body: String },
+    Broken { broken: String },
+}
+
+/// An AWS of its own, made on the first question.
+#[derive(Default)]
+pub(super) struct Moto(Option<BufReader<TcpStream>>);
+
+impl Moto {
+    pub fn is_started(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// A failure of the simulator itself is a 400 that says why, which no client retries.
+    pub fn ask(&mut self, question: &Value) -> Response {
+        let problem = match self.exchange(question) {
+            Ok(Answer::Reply { status, headers, body }) => {
+                let mut reply = response(status, HTML, body);
+                let parse = |(name, value): (String, String)| {
+                    Some((name.parse::<http::HeaderName>().ok()?, value.parse().ok()?))
+                };
+                reply
+                    .headers_mut()
+                    .extend(headers.into_iter().filter_map(parse).collect::<http::HeaderMap>());
+                return reply;
+            }
+            Ok(Answer::Broken { broken }) => broken,
+            Err(error) => error.to_string(),
+        };
+        eprintln!("steady-sim: AWS: {problem}");
+        response(400, HTML, problem)
+    }
+
+    fn exchange(&mut self, question: &Value) -> io::Result<Answer> {
+        let line = match &mut self.0 {
+            Some(line) => line,
+            None => {
+                let (_, port) =
+                    SERVER.get_or_init(start).as_ref().map_err(|e| io::Error::other(e.clone()))?;
+                let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, *port))?;
+                stream.set_nodelay(true)?;
+                self.0.insert(BufReader::new(stream))
+            }
+        };
+        line.get_mut().write_all(format!("{question}\n").as_bytes())?;
+        let mut answer = String::new();
+        line.read_line(&mut answer)?;
+        Ok(serde_json::from_str(&answer)?)
+    }
+}
+
+fn start() -> Result<(Child, u16), String> {
+    let tools = std::env::var_os("STEADY_TOOLS").map_or(Path::new(CRATE).join("../.tools"), PathBuf::from);
+    let python = tools.join("moto/bin/python");
+    let advice = "run `make install-moto`, and set STEADY_TOOLS if the tools are not in .tools";
+    let mut child = Command::new(&python)
+        .args(["-m", "front"])
+        .current_dir(Path::new(CRATE).join("src/aws"))
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(|error| format!("cannot run {}: {error}; {advice}", python.display()))?;
+    let port =
+        child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok()?.parse().ok());
+    Ok((child, port.ok_or(format!("moto did not start; {advice}"))?))
+}

@@ -1,0 +1,42 @@
+//! How the simulated AWS behaves.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    /// How long a new role or instance profile is refused by the calls that use it.
+    #[serde(rename = "propagationSeconds", with = "crate::seconds")]
+    pub propagation: Duration,
+    /// How long a service itself misses a new object or a change.
+    #[serde(rename = "readLagSeconds", with = "crate::seconds")]
+    pub read_lag: Duration,
+    /// How long an instance is pending, stopping or shutting down.
+    #[serde(rename = "transitionSeconds", with = "crate::seconds")]
+    pub transition: Duration,
+    /// How long temporary credentials last.
+    #[serde(rename = "sessionSeconds", with = "crate::seconds")]
+    pub session: Duration,
+    /// Instance types for which no zone has capacity.
+    pub no_capacity: Vec<String>,
+    /// The state reason with which new instances terminate instead of running.
+    pub launch_failure: Option<String>,
+    /// Such as `iam:GetInstanceProfile`.
+    pub denied_actions: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            propagation: Duration::ZERO,
+            read_lag: Duration::ZERO,
+            transition: Duration::ZERO,
+            session: Duration::from_hours(1),
+            no_capacity: Vec::new(),
+            launch_failure: None,
+            denied_actions: Vec::new(),
+        }
+    }
+}
