@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use crate::aws;
 use crate::azure;
 use crate::gcp::kms;
 use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Erased};
@@ -39,6 +40,20 @@ impl Catalog {
             .function::<azure::compute::GetSharedImageGallery>()
             .function::<azure::compute::GetSharedImageVersion>()
             .function::<azure::compute::GetSharedImageVersions>()
+            .resource::<aws::ec2::Instance>()
+            .resource::<aws::ec2::LaunchConfiguration>()
+            .resource::<aws::ec2::LaunchTemplate>()
+            .resource::<aws::iam::InstanceProfile>()
+            .resource::<aws::iam::Policy>()
+            .resource::<aws::iam::Role>()
+            .resource::<aws::iam::RolePolicy>()
+            .resource::<aws::iam::RolePolicyAttachment>()
+            .resource::<aws::kms::Alias>()
+            .resource::<aws::kms::Key>()
+            .function::<aws::GetCallerIdentity>()
+            .function::<aws::ec2::GetAmi>()
+            .function::<aws::iam::GetInstanceProfile>()
+            .function::<aws::iam::GetPolicyDocument>()
             .resource::<kms::KeyRing>()
             .resource::<kms::CryptoKey>()
             .resource::<kms::CryptoKeyVersion>()

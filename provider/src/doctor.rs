@@ -8,6 +8,7 @@ use http::StatusCode;
 use tokio::sync::mpsc::UnboundedReceiver;
 use url::Url;
 
+use crate::aws;
 use crate::azure;
 use crate::context::{Context, Message, Reporter, Severity};
 use crate::error::{Error, Result};
@@ -32,6 +33,7 @@ pub async fn examine(provider: &Provider, url: Option<&str>, settings: &[String]
         }
         None => {
             exam.cloud("Azure", azure::doctor::is_configured, azure::doctor::examine).await;
+            exam.cloud("AWS", aws::doctor::is_configured, aws::doctor::examine).await;
             exam.cloud("Google Cloud", gcp::doctor::is_configured, gcp::doctor::examine).await;
             exam.cloud("vSphere", vsphere::doctor::is_configured, vsphere::doctor::examine).await;
         }

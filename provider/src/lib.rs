@@ -3,6 +3,7 @@
 //! A request travels one way: [`grpc`], then [`lifecycle`], then one [`resource`], its cloud's
 //! client and [`net`]. Every layer may use [`context`], [`error`] and [`value`].
 
+pub mod aws;
 pub mod azure;
 pub mod catalog;
 pub mod context;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::aws::formats::*;
 use crate::azure::formats::*;
 use crate::format::{Base64, Endpoint, Format, Timeout};
 use crate::gcp::formats::*;

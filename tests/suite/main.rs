@@ -1,5 +1,6 @@
 //! One binary, so that the provider is linked once.
 
+mod aws;
 mod azure;
 mod conformance;
 mod credentials;

@@ -86,7 +86,7 @@ const HOSTILE: [&str; 6] = ["a/../b", "/../../other", "a?b=c", "a#b", "a\nb: c",
 #[test]
 fn hostile_text_in_any_input_addresses_no_other_object() {
     for case in cases::all() {
-        let inputs = case.fully_updated();
+        let (inputs, mut untouched) = (case.fully_updated(), None);
         for text in HOSTILE {
             let append =
                 |part: &Json| part.as_str().map_or(part.clone(), |start| json!(format!("{start}{text}")));
@@ -94,10 +94,12 @@ fn hostile_text_in_any_input_addresses_no_other_object() {
                 each_part_replaced(&inputs, &append).into_iter().filter(|changed| *changed != inputs)
             {
                 on_paused_clock(0, async {
-                    let mut trial = Trial::new(&case);
+                    let mut trial = untouched.take().unwrap_or_else(|| Trial::new(&case));
                     let _ = trial.up(&inputs).await;
                     trial.verify().unwrap_or_else(|why| panic!("{} with {inputs}: {why}", case.name));
                     assert_no_traversal(&trial);
+                    untouched =
+                        (trial.sim.request_count() == 0 && trial.stack.entries.is_empty()).then_some(trial);
                 });
             }
         }
@@ -123,8 +125,8 @@ fn hostile_text_in_an_imported_id_finds_nothing() {
     }
 }
 
-#[track_caller]
 /// A download is exempt: there, the input is itself the address.
+#[track_caller]
 fn assert_no_traversal(trial: &Trial) {
     for request in trial.sim.requests().into_iter().filter(|request| request.service != "images") {
         assert!(!request.path.split('/').any(|segment| segment == ".."), "{}", request.path);

@@ -124,7 +124,13 @@ fn obstacle(schema: Schema, entry: &Entry, declared: &Resource, sources: &Source
     if let Some(problem) = &source.problem {
         return Some(format!("steady cannot use its provider's settings: {problem}"));
     }
-    let Some(inputs) = entry.inputs.as_ref()?.read() else { return Some("its inputs are unreadable".into()) };
+    let Some(mut inputs) = entry.inputs.as_ref()?.read::<Map<String, Json>>() else {
+        return Some("its inputs are unreadable".into());
+    };
+    // pulumi-aws copies its output `tagsAll` into the inputs.
+    inputs.retain(|name, _| {
+        declared.input_properties.contains_key(name) || !declared.properties.contains_key(name)
+    });
     let lacking = Lacking(schema).members(&declared.input_properties, &inputs, &Path::default());
     let lacking: Vec<_> = lacking.iter().map(|path| format!("`{path}`")).collect();
     (!lacking.is_empty()).then(|| format!("steady has no input {}", lacking.join(", no ")))

@@ -1,0 +1,181 @@
+//! Launches an instance and waits until it runs.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::api::{self, Group, Reservation};
+use super::{Inputs, Instance, observe, volumes};
+use crate::aws::client::{Client, READ_LAG};
+use crate::aws::ec2::launch_template::data;
+use crate::aws::ec2::{images, tag_specification, user_data};
+use crate::aws::endpoints::Product;
+use crate::aws::errors::lag;
+use crate::aws::formats::IamName;
+use crate::aws::known::Known;
+use crate::aws::tags::{self, Tagged};
+use crate::error::{Error, Kind, Result};
+use crate::net::{create_once, retry};
+use crate::resource::ownership::nonce;
+use crate::resource::{Op, Prior, StateOf};
+
+/// How long EC2 may miss a launch template before it is taken for a mistake.
+const TEMPLATE_LAG: Duration = Duration::from_secs(15);
+
+/// A note in the state of an instance that has not been read since its launch.
+const JUST_LAUNCHED: &str = "justLaunched";
+
+pub fn was_interrupted(prior: &Prior) -> bool {
+    prior.unfinished_note(JUST_LAUNCHED).is_some()
+}
+
+pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Instance>> {
+    let region = op.api.region(op.cx, want.region.as_ref()).await?;
+    let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
+    let (mark, tagged, token) =
+        (op.new_mark()?, Tagged::new(&want.tags, op.settings()), nonce()? + &nonce()?);
+    let mut volume_tags = tags::defaults(op.settings());
+    volume_tags.extend(want.volume_tags.clone());
+    let tagging = [
+        tag_specification("instance", &tagged.with_mark(mark.as_deref())),
+        tag_specification("volume", &volume_tags),
+    ];
+    let mut params = parameters(ec2, want).await?;
+    params["ClientToken"] = json!(token);
+    params["TagSpecification"] = tagging.into_iter().flatten().collect();
+
+    let profile = want.iam_instance_profile.as_ref().map(IamName::as_str);
+    let send = || async {
+        let reply = ec2.attempt_with_profile::<Reservation>("RunInstances", &params, profile).await;
+        let launched = reply.map_err(template_may_lag)?.instances_set.pop();
+        launched
+            .ok_or_else(|| Error::new(Kind::OutcomeUnknown, "the reply to RunInstances names no instance"))
+    };
+    // The token makes it safe to send again. The search is for when there is no time left to.
+    let by_token = &json!({"Filter": [{"Name": "client-token", "Value": [token]}]});
+    let find = |cx| async move { api::search(&ec2.within(cx), by_token.clone()).await };
+    let launched =
+        create_once(op.cx, format!("An instance with the client token {token}"), READ_LAG, send, find)
+            .await?;
+
+    let (ec2, known) = (&ec2.about(&launched.instance_id), Known::wanted(want)?);
+    let mut created = observe::at_launch(ec2, region.clone(), &launched, &known, tagged.clone()).await?;
+    created.facts.owner.clone_from(&mark);
+    created.facts.notes.insert(JUST_LAUNCHED.into(), "true".into());
+    op.exists(&created)?;
+
+    let instance = api::reach(ec2, &["running"]).await?;
+    if instance.is_ending() {
+        op.forget();
+    }
+    if instance.state() != "running" {
+        return Err(Error::permanent(format!("the launch failed: {}", instance.condition())));
+    }
+    let tagged = tagged.leaving_the_rest(&instance.tag_set, op.settings());
+    let mut created = observe::fully(ec2, region, &instance, &known, tagged).await?;
+    created.facts.owner = mark;
+    op.exists(&created)?;
+    volumes::tag_new(ec2, &mut created.outputs, want).await?;
+    op.exists(&created)?;
+    if !want.source_dest_check {
+        api::set_attribute(ec2, Inputs::SOURCE_DEST_CHECK.name, false).await?;
+        created.outputs.source_dest_check = false;
+    }
+    Ok(created)
+}
+
+fn template_may_lag(error: Error) -> Error {
+    if error.kind == Kind::Gone { lag(error.advise("Check `launchTemplate`."), TEMPLATE_LAG) } else { error }
+}
+
+async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
+    let mut market = want.instance_market_options.clone();
+    if let Some(market) = &mut market {
+        market.market_type.get_or_insert_with(|| "spot".into());
+    }
+    let mut template = template(want);
+    if let Some(given) = &want.launch_template {
+        template["Version"] = json!(given.version);
+    }
+    let mut params = json!({
+        "MinCount": 1,
+        "MaxCount": 1,
+        "ImageId": want.ami,
+        "InstanceType": want.instance_type,
+        "LaunchTemplate": template,
+        "IamInstanceProfile": {"Name": want.iam_instance_profile},
+        "Placement": {"AvailabilityZone": want.availability_zone},
+        "KeyName": want.key_name,
+        "EbsOptimized": want.ebs_optimized,
+        "UserData": user_data(want.user_data.as_ref(), want.user_data_base64.as_ref()),
+        "Monitoring": {"Enabled": want.monitoring},
+        "DisableApiTermination": want.disable_api_termination,
+        "DisableApiStop": want.disable_api_stop,
+        "MetadataOptions": want.metadata_options,
+        "CreditSpecification": want.credit_specification,
+        "InstanceMarketOptions": market,
+        "CpuOptions": want.cpu_options,
+        "BlockDeviceMapping": volumes::mappings(root_device(ec2, want).await?, want)?,
+    });
+
+    // Only an interface can ask for a public address, and it then has to hold the rest too.
+    let place = match want.associate_public_ip_address {
+        Some(public) => {
+            params["NetworkInterface"] = json!([{"DeviceIndex": 0, "AssociatePublicIpAddress": public}]);
+            &mut params["NetworkInterface"][0]
+        }
+        None => &mut params,
+    };
+    place["SubnetId"] = json!(want.subnet_id);
+    place["PrivateIpAddress"] = json!(want.private_ip);
+    place["SecurityGroupId"] = json!(group_ids(ec2, want).await?);
+    Ok(params)
+}
+
+fn template(want: &Inputs) -> Json {
+    match want.launch_template.as_ref().map(|template| (&template.id, &template.name)) {
+        Some((Some(id), _)) => json!({"LaunchTemplateId": id}),
+        Some((None, name)) => json!({"LaunchTemplateName": name}),
+        None => Json::Null,
+    }
+}
+
+/// `None` unless the program describes the root volume.
+async fn root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Option<String>> {
+    let image = match (&want.root_block_device, &want.ami, &want.launch_template) {
+        (Some(_), Some(image), _) => Some(image.clone()),
+        (Some(_), None, Some(given)) => {
+            let read = || async {
+                data::version(ec2, template(want), &given.version).await.map_err(template_may_lag)
+            };
+            retry(&ec2.cx, read).await?.launch_template_data.image_id
+        }
+        _ => return Ok(None),
+    };
+    let image =
+        image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))?;
+    images::root_device(ec2, &image).await.map(Some)
+}
+
+/// Programs put IDs in `securityGroups` too, and EC2 takes no names beside a subnet.
+async fn group_ids(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page {
+        #[serde(default)]
+        security_group_info: Vec<Group>,
+    }
+    if !want.vpc_security_group_ids.is_empty() {
+        return Ok(want.vpc_security_group_ids.clone());
+    }
+    let (mut ids, names): (Vec<_>, Vec<_>) =
+        want.security_groups.iter().cloned().partition(|it| it.starts_with("sg-"));
+    if !names.is_empty() {
+        let groups = ec2.list("DescribeSecurityGroups", json!({"GroupName": names}), |page: Page| {
+            page.security_group_info
+        });
+        ids.extend(groups.await?.into_iter().map(|group| group.group_id));
+    }
+    Ok(ids)
+}

@@ -1,0 +1,169 @@
+//! An instance.
+
+mod api;
+mod launch;
+mod observe;
+mod profile;
+mod resize;
+mod restart;
+mod update;
+mod volumes;
+
+use serde_json::json;
+
+use super::is_id;
+use crate::aws::Aws;
+use crate::aws::endpoints::Product;
+use crate::aws::known::Known;
+use crate::aws::regional::{self, RegionalId};
+use crate::aws::tags::{self, Tagged, tag_hooks};
+use crate::error::{Error, Result};
+use crate::net::{Progress, wait_until};
+use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
+use crate::types::Settings;
+use crate::types::aws_ec2::{InstanceInputs as Inputs, InstanceOutputs as Outputs};
+use crate::value::{Field, Properties};
+
+const PROTECTIONS: [Field<bool>; 2] = [Inputs::DISABLE_API_TERMINATION, Inputs::DISABLE_API_STOP];
+
+const UNPROTECT: &str = "Turn the protection off, or set `forceDestroy`, and run `pulumi up` first.";
+
+pub struct Instance;
+
+impl Resource for Instance {
+    type Inputs = Inputs;
+    type Api = Aws;
+    type Id = RegionalId;
+
+    const TRAITS: Traits = regional::TRAITS;
+
+    tag_hooks!();
+
+    fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
+        RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, problems);
+        super::check_user_data(inputs, problems);
+        volumes::check(inputs, problems);
+        for field in [Inputs::AMI, Inputs::INSTANCE_TYPE] {
+            if inputs.is_unset(Inputs::LAUNCH_TEMPLATE) && !inputs.values.contains_key(field.name) {
+                problems.with(field, "is required without a `launchTemplate`");
+            }
+        }
+        if inputs.get(Inputs::LAUNCH_TEMPLATE).is_some_and(|it| it.id.is_none() && it.name.is_none()) {
+            problems.with(Inputs::LAUNCH_TEMPLATE, "needs an `id` or a `name`");
+        }
+    }
+
+    fn review(review: &mut Review<'_>) {
+        restart::review(review);
+        if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) {
+            review.unsettle(Outputs::SECURITY_GROUPS);
+        }
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        Some(format!(
+            "replacing this instance terminates {}, with the volumes that are deleted on termination",
+            prior.id
+        ))
+    }
+
+    fn protection(prior: &Prior, _: &Settings) -> Result<()> {
+        let is_on = |field| prior.outputs.get(field) == Some(true);
+        match is_on(Outputs::DISABLE_API_TERMINATION) && !is_on(Inputs::FORCE_DESTROY) {
+            true => {
+                Err(Error::permanent(format!("`disableApiTermination` protects {}", prior.id))
+                    .advise(UNPROTECT))
+            }
+            false => Ok(()),
+        }
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        launch::launch(op, want).await
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &RegionalId,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let region = id.region(&op.api, op.cx, prior).await?;
+        let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), id);
+        let instance = match api::describe(&ec2).await? {
+            None => return Ok(Reading::Absent),
+            Some(instance) if instance.is_ending() => return Ok(Reading::Ended(instance.condition())),
+            Some(instance) => instance,
+        };
+        let tagged = match Tagged::stored(prior, op.settings()) {
+            // An interrupted launch has not seen its template's tags yet.
+            stored if prior.is_some_and(launch::was_interrupted) => {
+                stored.leaving_the_rest(&instance.tag_set, op.settings())
+            }
+            stored => stored.observe(&instance.tag_set, op.settings()),
+        };
+        let mut live = observe::fully(&ec2, region, &instance, &Known::stored(prior), tagged).await?;
+        live.facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(restart::STOPPED_BY_US)));
+        Ok(Reading::Live(live))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        update::update(op, live, change).await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
+        let ec2 =
+            op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
+        let Some(instance) = api::describe(&ec2).await? else { return Ok(Deletion::Absent) };
+        if !instance.is_ending() {
+            if !prior.owns(&Tagged::default().facts(tags::mark(&instance.tag_set), None)) {
+                return Ok(Deletion::Foreign);
+            }
+            for protection in
+                PROTECTIONS.iter().filter(|_| prior.outputs.get(Inputs::FORCE_DESTROY) == Some(true))
+            {
+                // A spot instance has no protections, and refuses to be told so.
+                if instance.spot_instance_request_id.is_none() {
+                    api::set_attribute(&ec2, protection.name, false).await?;
+                }
+            }
+        }
+        // A persistent request would launch a successor.
+        if let Some(request) = &instance.spot_instance_request_id {
+            ec2.remove("CancelSpotInstanceRequests", json!({"SpotInstanceRequestId": [request]})).await?;
+        }
+        if !instance.is_ending() {
+            ec2.write("TerminateInstances", json!({"InstanceId": [id.name]})).await.map_err(|error| {
+                match error.has_code("OperationNotPermitted") {
+                    true => error.advise(UNPROTECT),
+                    false => error,
+                }
+            })?;
+        }
+        // Its subnet and security groups cannot be deleted any earlier.
+        let look = || async {
+            Ok(match api::describe(&ec2).await?.filter(|instance| instance.state() != "terminated") {
+                Some(instance) => {
+                    Progress::Waiting(format!("the instance to be terminated; it is {}", instance.state()))
+                }
+                None => Progress::Done(()),
+            })
+        };
+        wait_until(op.cx, look).await?;
+        let kept = instance.block_device_mapping.iter().filter(|device| !device.ebs.delete_on_termination);
+        let kept: Vec<_> = kept.map(|device| device.ebs.volume_id.as_str()).collect();
+        if !kept.is_empty() {
+            op.cx
+                .report
+                .info(format!("these volumes remain, and are charged until deleted: {}", kept.join(", ")));
+        }
+        Ok(Deletion::Done)
+    }
+}

@@ -1,0 +1,185 @@
+//! An instance's outputs. What only a launch sets keeps the value that it was declared with: EC2
+//! resolves an `ami` parameter, and a stopped instance has no public address, but neither is a
+//! reason to replace it.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::api::{self, Described};
+use super::{Instance, Outputs, profile, volumes};
+use crate::aws::client::Client;
+use crate::aws::ec2::shown_user_data;
+use crate::aws::endpoints::Product;
+use crate::aws::formats::{AwsRegion, Moment, Price};
+use crate::aws::known::{Known, in_order_of, overlaid};
+use crate::aws::regional::RegionalId;
+use crate::aws::tags::{self, Tagged};
+use crate::error::{OrGone, Result};
+use crate::resource::{State, StateOf};
+use crate::types::aws_ec2::{
+    InstanceCreditSpecification, InstanceInstanceMarketOptions, InstanceInstanceMarketOptionsSpotOptions,
+    InstanceLaunchTemplate,
+};
+
+/// From one description, with `known` standing in for what that leaves out.
+pub async fn at_launch(
+    ec2: &Client<'_>,
+    region: AwsRegion,
+    live: &Described,
+    known: &Known,
+    tagged: Tagged,
+) -> Result<StateOf<Instance>> {
+    let (id, facts) = (&live.instance_id, tagged.facts(tags::mark(&live.tag_set), None));
+    let fixed = |field, live: &String| known.get(field).unwrap_or_else(|| live.clone());
+    let mut outputs = Outputs {
+        arn: ec2.aws.caller(&ec2.cx).await?.arn_of(
+            Product::Ec2,
+            &region.to_string(),
+            &format!("instance/{id}"),
+        ),
+        region,
+        tags: tagged.declared,
+        tags_all: tagged.all,
+        ami: fixed(Outputs::AMI, &live.image_id),
+        subnet_id: fixed(Outputs::SUBNET_ID, &live.subnet_id),
+        availability_zone: fixed(Outputs::AVAILABILITY_ZONE, &live.placement.availability_zone),
+        key_name: fixed(Outputs::KEY_NAME, &live.key_name),
+        private_ip: fixed(Outputs::PRIVATE_IP, &live.private_ip_address),
+        associate_public_ip_address: known
+            .get(Outputs::ASSOCIATE_PUBLIC_IP_ADDRESS)
+            .unwrap_or(!live.ip_address.is_empty()),
+        ebs_optimized: known.get(Outputs::EBS_OPTIMIZED).unwrap_or(live.ebs_optimized),
+        launch_template: template(live, known),
+        instance_market_options: known.get(Outputs::INSTANCE_MARKET_OPTIONS),
+        cpu_options: overlaid(known.get(Outputs::CPU_OPTIONS), live.cpu_options.clone())?,
+        instance_type: live.instance_type.clone(),
+        monitoring: matches!(live.monitoring.name.as_str(), "enabled" | "pending"),
+        source_dest_check: live.source_dest_check.unwrap_or(true),
+        metadata_options: live.metadata_options.clone(),
+        iam_instance_profile: known.get(Outputs::IAM_INSTANCE_PROFILE),
+        user_data: known.get(Outputs::USER_DATA),
+        user_data_base64: known.get(Outputs::USER_DATA_BASE64),
+        disable_api_termination: known.get(Outputs::DISABLE_API_TERMINATION).unwrap_or_default(),
+        disable_api_stop: known.get(Outputs::DISABLE_API_STOP).unwrap_or_default(),
+        credit_specification: known.get(Outputs::CREDIT_SPECIFICATION),
+        volume_tags: known.get(Outputs::VOLUME_TAGS).unwrap_or_default(),
+        root_block_device: known.get(Outputs::ROOT_BLOCK_DEVICE),
+        ebs_block_devices: known.get(Outputs::EBS_BLOCK_DEVICES).unwrap_or_default(),
+        vpc_security_group_ids: known.get(Outputs::VPC_SECURITY_GROUP_IDS).unwrap_or_default(),
+        security_groups: known.get(Outputs::SECURITY_GROUPS).unwrap_or_default(),
+        primary_network_interface_id: live
+            .primary_interface()
+            .map(|it| it.network_interface_id.clone())
+            .unwrap_or_default(),
+        private_dns: live.private_dns_name.clone(),
+        instance_state: String::new(),
+        public_ip: String::new(),
+        public_dns: String::new(),
+    };
+    show_condition(&mut outputs, live);
+    show_groups(&mut outputs, live);
+    Ok(State { id: RegionalId::new(id), outputs, facts })
+}
+
+pub async fn fully(
+    ec2: &Client<'_>,
+    region: AwsRegion,
+    live: &Described,
+    known: &Known,
+    tagged: Tagged,
+) -> Result<StateOf<Instance>> {
+    let mut state = at_launch(ec2, region, live, known, tagged).await?;
+    let outputs = &mut state.outputs;
+    outputs.iam_instance_profile = profile::read(ec2, live, known).await?;
+    (outputs.user_data, outputs.user_data_base64) =
+        shown_user_data(api::attribute(ec2, "userData").await?, known);
+    outputs.disable_api_termination = api::attribute(ec2, "disableApiTermination").await?.unwrap_or_default();
+    outputs.disable_api_stop = api::attribute(ec2, "disableApiStop").await?.unwrap_or_default();
+    if is_burstable(&live.instance_type) {
+        outputs.credit_specification = credits(ec2).await?;
+    }
+    if known.is_import() {
+        outputs.instance_market_options = market(ec2, live).await?;
+    }
+    if live.state() != "pending" {
+        volumes::read(ec2, live, known, outputs).await?;
+    }
+    Ok(state)
+}
+
+pub fn is_burstable(instance_type: &str) -> bool {
+    instance_type.strip_prefix('t').is_some_and(|rest| rest.starts_with(|c: char| ('2'..='9').contains(&c)))
+}
+
+/// What a stop and a start change.
+pub fn show_condition(outputs: &mut Outputs, live: &Described) {
+    outputs.instance_state = live.state().into();
+    (outputs.public_ip, outputs.public_dns) = (live.ip_address.clone(), live.dns_name.clone());
+}
+
+pub fn show_groups(outputs: &mut Outputs, live: &Described) {
+    let (groups, listed) = (live.groups(), &outputs.security_groups);
+    if groups.is_empty() {
+        return;
+    }
+    let as_listed =
+        groups.iter().map(|it| if listed.contains(&it.group_id) { &it.group_id } else { &it.group_name });
+    outputs.security_groups = in_order_of(listed, as_listed.cloned().collect(), String::eq);
+    let ids = groups.iter().map(|group| group.group_id.clone()).collect();
+    outputs.vpc_security_group_ids = in_order_of(&outputs.vpc_security_group_ids, ids, String::eq);
+}
+
+fn template(live: &Described, known: &Known) -> Option<InstanceLaunchTemplate> {
+    let tag = |name| tags::value(&live.tag_set, &format!("aws:ec2launchtemplate:{name}")).map(String::from);
+    match known.get(Outputs::LAUNCH_TEMPLATE) {
+        Some(template) => Some(InstanceLaunchTemplate { id: template.id.clone().or(tag("id")), ..template }),
+        None => Some(InstanceLaunchTemplate { id: Some(tag("id")?), name: None, version: tag("version")? }),
+    }
+}
+
+pub async fn credits(ec2: &Client<'_>) -> Result<Option<InstanceCreditSpecification>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        #[serde(default)]
+        instance_credit_specification_set: Vec<InstanceCreditSpecification>,
+    }
+    let reply = ec2
+        .call_existing::<Reply>("DescribeInstanceCreditSpecifications", json!({"InstanceId": [ec2.subject]}));
+    match reply.await {
+        // Some regions do not have the call.
+        Err(error) if error.has_code("UnsupportedOperation") => Ok(None),
+        reply => Ok(reply?.instance_credit_specification_set.pop()),
+    }
+}
+
+async fn market(ec2: &Client<'_>, live: &Described) -> Result<Option<InstanceInstanceMarketOptions>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        #[serde(default)]
+        spot_instance_request_set: Vec<Request>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Request {
+        spot_price: Option<Price>,
+        r#type: Option<String>,
+        instance_interruption_behavior: Option<String>,
+        valid_until: Option<Moment>,
+    }
+    let Some(market_type) = live.instance_lifecycle.clone() else { return Ok(None) };
+    let mut request = None;
+    if let Some(id) = &live.spot_instance_request_id {
+        let reply =
+            ec2.call::<Reply>("DescribeSpotInstanceRequests", json!({"SpotInstanceRequestId": [id]})).await;
+        request = reply.or_gone()?.and_then(|mut reply| reply.spot_instance_request_set.pop());
+    }
+    let spot_options = request.map(|request| InstanceInstanceMarketOptionsSpotOptions {
+        max_price: request.spot_price,
+        spot_instance_type: request.r#type,
+        instance_interruption_behavior: request.instance_interruption_behavior,
+        valid_until: request.valid_until,
+    });
+    Ok(Some(InstanceInstanceMarketOptions { market_type: Some(market_type), spot_options }))
+}

@@ -1,0 +1,193 @@
+//! The changes that need a stopped instance: its type and its user data.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::api::{self, Described};
+use super::observe::show_condition;
+use super::{Inputs, Instance, Outputs};
+use crate::aws::client::{Client, missing_is_lag};
+use crate::aws::ec2::user_data;
+use crate::aws::errors::{is_denied, lag, says};
+use crate::error::{Error, Kind, Result};
+use crate::format::Base64;
+use crate::net::retry;
+use crate::resource::{Change, Op, Review, StateOf};
+use crate::value::Properties;
+
+/// A note in the state of an unfinished update: the next one has to start the instance.
+pub const STOPPED_BY_US: &str = "stoppedForUpdate";
+
+/// How long EC2 may go by an instance's old type or state.
+const SETTLING: Duration = Duration::from_secs(5 * 60);
+
+pub fn review(review: &mut Review<'_>) {
+    let data_of = |side: &Properties| {
+        user_data(side.get(Inputs::USER_DATA).as_ref(), side.get(Inputs::USER_DATA_BASE64).as_ref())
+    };
+    let (old, new) = (data_of(&review.prior.outputs), data_of(review.inputs));
+    let respelt = new.is_some() && old == new;
+    let new_data =
+        !respelt && (review.differs(Inputs::USER_DATA) || review.differs(Inputs::USER_DATA_BASE64));
+    if new_data && review.inputs.get(Inputs::USER_DATA_REPLACE_ON_CHANGE) == Some(true) {
+        review.replace_on(Inputs::USER_DATA);
+        review.replace_on(Inputs::USER_DATA_BASE64);
+    }
+    let causes = [(review.differs(Inputs::INSTANCE_TYPE), "type"), (new_data, "user data")];
+    let causes: Vec<_> = causes.into_iter().filter_map(|(changes, what)| changes.then_some(what)).collect();
+    if causes.is_empty() {
+        return;
+    }
+    review.warn(format!(
+        "changing its {} needs a stopped instance. If {} is running, it is stopped and started again, \
+         and loses its instance store and any automatic public address",
+        causes.join(" and "),
+        review.prior.id
+    ));
+    for output in [Outputs::INSTANCE_STATE, Outputs::PUBLIC_IP, Outputs::PUBLIC_DNS] {
+        review.unsettle(output);
+    }
+    if review.differs(Inputs::INSTANCE_TYPE) {
+        review.unsettle(Outputs::CPU_OPTIONS);
+        review.unsettle(Outputs::CREDIT_SPECIFICATION);
+    }
+}
+
+/// What has to be set while the instance is stopped.
+pub struct Offline<'a> {
+    instance_type: Option<&'a str>,
+    user_data: Option<Base64>,
+}
+
+impl<'a> Offline<'a> {
+    /// Stopping is costly, so only what two reads agree on is skipped. Fails, before anything has
+    /// been changed, if the instance could not be stopped or started.
+    pub async fn plan(
+        ec2: &Client<'_>,
+        now: &Described,
+        live: &Outputs,
+        change: &'a Change<'_, Inputs>,
+    ) -> Result<Self> {
+        let want = &change.want;
+        let instance_type = want.instance_type.as_deref();
+        let instance_type = instance_type.filter(|kind| {
+            change.touches(Inputs::INSTANCE_TYPE) && [&live.instance_type, &now.instance_type] != [kind; 2]
+        });
+        let mut data = None;
+        if change.touches(Inputs::USER_DATA) || change.touches(Inputs::USER_DATA_BASE64) {
+            let wanted = user_data(want.user_data.as_ref(), want.user_data_base64.as_ref());
+            let read = user_data(live.user_data.as_ref(), live.user_data_base64.as_ref());
+            if wanted != read || wanted != api::attribute(ec2, "userData").await? {
+                data = Some(wanted.unwrap_or(Base64(Vec::new())));
+            }
+        }
+        let plan = Self { instance_type, user_data: data };
+        if let Some(kind) = instance_type {
+            ensure_fits(ec2, kind, &now.architecture).await?;
+        }
+        if plan.is_needed()
+            && now.state() == "running"
+            && want.disable_api_stop.unwrap_or(live.disable_api_stop)
+            && live.disable_api_stop
+        {
+            return Err(Error::permanent(
+                "the change needs a stopped instance, but `disableApiStop` forbids a stop",
+            )
+            .advise("Nothing was touched. Set it to false for this update."));
+        }
+        Ok(plan)
+    }
+
+    fn is_needed(&self) -> bool {
+        self.instance_type.is_some() || self.user_data.is_some()
+    }
+
+    /// Leaves the instance running if it was, also when a change is refused.
+    pub async fn carry_out(
+        &self,
+        op: &Op<'_, Instance>,
+        ec2: &Client<'_>,
+        live: &mut StateOf<Instance>,
+        now: &mut Described,
+    ) -> Result<()> {
+        let instances = json!({"InstanceId": [ec2.subject]});
+        if self.is_needed() && now.state() == "running" {
+            live.facts.notes.insert(STOPPED_BY_US.into(), "true".into());
+            op.exists(live)?;
+            ec2.write("StopInstances", instances.clone()).await?;
+            *now = api::ensure_reaches(ec2, &["stopped"]).await?;
+        }
+        let changed = self.set(ec2).await;
+        if live.facts.notes.contains_key(STOPPED_BY_US) {
+            let start =
+                || async { ec2.attempt::<IgnoredAny>("StartInstances", &instances).await.map_err(settling) };
+            let started = async {
+                retry(op.cx, start).await.map(drop)?;
+                api::ensure_reaches(ec2, &["running"]).await
+            };
+            *now = started
+                .await
+                .map_err(|error| error.advise("The instance is stopped; the next `pulumi up` starts it."))?;
+            live.facts.notes.remove(STOPPED_BY_US);
+            op.exists(live)?;
+        }
+        show_condition(&mut live.outputs, now);
+        changed
+    }
+
+    async fn set(&self, ec2: &Client<'_>) -> Result<()> {
+        let changes = [
+            ("InstanceType", self.instance_type.map(String::from)),
+            ("UserData", self.user_data.as_ref().map(Base64::to_string)),
+        ];
+        for (name, value) in changes.into_iter().filter(|(_, value)| value.is_some()) {
+            let params = json!({"InstanceId": ec2.subject, name: {"Value": value}});
+            retry(&ec2.cx, || async {
+                ec2.attempt::<IgnoredAny>("ModifyInstanceAttribute", &params).await.map_err(settling)
+            })
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+fn settling(error: Error) -> Error {
+    match error.kind == Kind::Conflict || says(&error, "LaunchPlan instance type does not match") {
+        true => lag(error, SETTLING),
+        false => missing_is_lag(error),
+    }
+}
+
+/// A caller who may not ask finds out from the start instead.
+async fn ensure_fits(ec2: &Client<'_>, kind: &str, architecture: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        instance_type_set: Vec<Info>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Info {
+        processor_info: Processor,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Processor {
+        supported_architectures: Vec<String>,
+    }
+    let types = match ec2.call::<Reply>("DescribeInstanceTypes", json!({"InstanceType": [kind]})).await {
+        Err(error) if is_denied(&error) => return Ok(()),
+        reply => reply.map_err(|error| error.advise("The instance was not stopped."))?.instance_type_set,
+    };
+    match types
+        .iter()
+        .all(|info| info.processor_info.supported_architectures.iter().any(|it| it == architecture))
+    {
+        true => Ok(()),
+        false => Err(Error::permanent(format!("{kind} cannot run this instance's {architecture} image"))
+            .advise("Nothing was touched. Change `ami` as well, which replaces the instance.")),
+    }
+}

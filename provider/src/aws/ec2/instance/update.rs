@@ -1,0 +1,148 @@
+//! Updates an instance. EC2's reads lag, so the outputs follow the writes.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::api::{self, Described};
+use super::observe::{self, is_burstable, show_groups};
+use super::restart::Offline;
+use super::{Inputs, Instance, Outputs, profile, volumes};
+use crate::aws::client::Client;
+use crate::aws::ec2::retag;
+use crate::aws::endpoints::Product;
+use crate::aws::known::overlaid;
+use crate::aws::tags;
+use crate::error::{Error, Result};
+use crate::resource::{Change, Op, StateOf};
+use crate::types::aws_ec2::InstanceCreditSpecification;
+
+pub async fn update(
+    op: &Op<'_, Instance>,
+    mut live: StateOf<Instance>,
+    change: &Change<'_, Inputs>,
+) -> Result<StateOf<Instance>> {
+    let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id);
+    let want = &change.want;
+    let mut now = api::ensure_reaches(ec2, &["running", "stopped"]).await?;
+    let offline = Offline::plan(ec2, &now, &live.outputs, change).await?;
+
+    // What can be refused comes before the stop.
+    if change.touches(Inputs::IAM_INSTANCE_PROFILE) {
+        profile::set(ec2, want.iam_instance_profile.as_ref(), now.state() == "running").await?;
+        live.outputs.iam_instance_profile = want.iam_instance_profile.clone();
+    }
+    while_running(ec2, &now, &mut live.outputs, change).await?;
+    volumes::update(ec2, &now, &mut live.outputs, change).await?;
+    retag(ec2, &ec2.subject, tags::retag!(op, live, change)).await?;
+
+    let stop_protection = want.disable_api_stop.filter(|_| change.touches(Inputs::DISABLE_API_STOP));
+    if stop_protection == Some(false) {
+        api::set_attribute(ec2, Inputs::DISABLE_API_STOP.name, false).await?;
+    }
+    offline.carry_out(op, ec2, &mut live, &mut now).await?;
+    if stop_protection == Some(true) {
+        api::set_attribute(ec2, Inputs::DISABLE_API_STOP.name, true).await?;
+    }
+
+    let outputs = &mut live.outputs;
+    outputs.disable_api_stop = stop_protection.unwrap_or(outputs.disable_api_stop);
+    if change.touches(Inputs::USER_DATA) || change.touches(Inputs::USER_DATA_BASE64) {
+        (outputs.user_data, outputs.user_data_base64) =
+            (want.user_data.clone(), want.user_data_base64.clone());
+    }
+    let retyped = want.instance_type.as_ref().filter(|_| change.touches(Inputs::INSTANCE_TYPE));
+    if let Some(kind) = retyped {
+        outputs.instance_type = kind.clone();
+        outputs.cpu_options = overlaid(now.cpu_options.take(), want.cpu_options.clone())?;
+    }
+    // Credits come after the type, which has to be a burstable one.
+    if retyped.is_some() || change.touches(Inputs::CREDIT_SPECIFICATION) {
+        outputs.credit_specification = credits(ec2, outputs, want).await?;
+    }
+    Ok(live)
+}
+
+async fn while_running(
+    ec2: &Client<'_>,
+    now: &Described,
+    live: &mut Outputs,
+    change: &Change<'_, Inputs>,
+) -> Result<()> {
+    let (id, want) = (&ec2.subject, &change.want);
+    if change.touches(Inputs::VPC_SECURITY_GROUP_IDS) {
+        set_groups(ec2, now, live, &want.vpc_security_group_ids).await?;
+    }
+    if change.touches(Inputs::SOURCE_DEST_CHECK) {
+        api::set_attribute(ec2, Inputs::SOURCE_DEST_CHECK.name, want.source_dest_check).await?;
+        live.source_dest_check = want.source_dest_check;
+    }
+    if let Some(on) = want.disable_api_termination.filter(|_| change.touches(Inputs::DISABLE_API_TERMINATION))
+    {
+        api::set_attribute(ec2, Inputs::DISABLE_API_TERMINATION.name, on).await?;
+        live.disable_api_termination = on;
+    }
+    if let Some(on) = want.monitoring.filter(|_| change.touches(Inputs::MONITORING)) {
+        ec2.write(if on { "MonitorInstances" } else { "UnmonitorInstances" }, json!({"InstanceId": [id]}))
+            .await?;
+        live.monitoring = on;
+    }
+    if let Some(options) = want.metadata_options.as_ref().filter(|_| change.touches(Inputs::METADATA_OPTIONS))
+    {
+        let mut params = json!(options);
+        params["InstanceId"] = json!(id);
+        ec2.write("ModifyInstanceMetadataOptions", params).await?;
+        live.metadata_options = overlaid(live.metadata_options.take(), Some(options.clone()))?;
+    }
+    Ok(())
+}
+
+async fn set_groups(ec2: &Client<'_>, now: &Described, live: &mut Outputs, ids: &[String]) -> Result<()> {
+    let interface = now.primary_interface().filter(|_| !ids.is_empty());
+    let interface =
+        interface.ok_or_else(|| Error::permanent("an instance needs at least one security group"))?;
+    let params = json!({"NetworkInterfaceId": interface.network_interface_id, "SecurityGroupId": ids});
+    ec2.write("ModifyNetworkInterfaceAttribute", params).await?;
+    // Only a read gives the groups' names.
+    let has_them = |it: &Described| {
+        it.groups().iter().all(|group| ids.contains(&group.group_id))
+            && ids.iter().all(|id| it.groups().iter().any(|group| group.group_id == *id))
+    };
+    let changed = ec2.visible(|| async { Ok(api::describe(ec2).await?.filter(has_them)) }).await?;
+    live.vpc_security_group_ids = ids.to_vec();
+    show_groups(live, &changed);
+    Ok(())
+}
+
+/// EC2 ignores the credit option of a type that is not burstable, at launch too.
+async fn credits(
+    ec2: &Client<'_>,
+    live: &Outputs,
+    want: &Inputs,
+) -> Result<Option<InstanceCreditSpecification>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        #[serde(default)]
+        unsuccessful_instance_credit_specification_set: Vec<Failure>,
+    }
+    #[derive(Deserialize)]
+    struct Failure {
+        error: api::Reason,
+    }
+    let wanted = want.credit_specification.clone();
+    if !is_burstable(&live.instance_type) {
+        return Ok(wanted);
+    }
+    let Some(option) = wanted.as_ref().and_then(|it| it.cpu_credits.as_ref()) else {
+        return observe::credits(ec2).await;
+    };
+    let params = json!({"InstanceCreditSpecification": [{"InstanceId": ec2.subject, "CpuCredits": option}]});
+    let reply: Reply = ec2.call_existing("ModifyInstanceCreditSpecification", params).await?;
+    match reply.unsuccessful_instance_credit_specification_set.first() {
+        Some(Failure { error }) => Err(Error::permanent(format!(
+            "cannot change the CPU credits: {} ({})",
+            error.message, error.code
+        ))),
+        None => Ok(wanted),
+    }
+}

@@ -1,0 +1,211 @@
+//! The root volume and the further volumes that an instance declares. The two kinds have the same
+//! properties, so both are handled as [`Device`]s.
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::api::{Attachment, Described};
+use super::resize::modify;
+use super::{Inputs, Outputs};
+use crate::aws::client::Client;
+use crate::aws::ec2::retag;
+use crate::aws::formats::KeyReference;
+use crate::aws::known::Known;
+use crate::aws::tags::{self, Edit, Tag, Tags};
+use crate::error::Result;
+use crate::resource::{Change, Problems};
+use crate::types::aws_ec2::{InstanceEbsBlockDevice as Device, InstanceRootBlockDevice as Root};
+use crate::value::{Properties, Value, from_typed, to_typed};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume {
+    volume_id: String,
+    size: Option<i64>,
+    volume_type: Option<String>,
+    iops: Option<i64>,
+    throughput: Option<i64>,
+    encrypted: Option<bool>,
+    kms_key_id: Option<KeyReference>,
+    snapshot_id: Option<String>,
+    #[serde(default)]
+    tag_set: Vec<Tag>,
+}
+
+pub fn check(inputs: &Properties, problems: &mut Problems) {
+    let devices = [Inputs::ROOT_BLOCK_DEVICE.name, Inputs::EBS_BLOCK_DEVICES.name];
+    let parts = devices.iter().filter_map(|name| inputs.values.get(*name)).flat_map(Value::descendants);
+    let has_own =
+        parts.filter_map(|part| part.as_object()?.get("tags")?.as_object()).any(|tags| !tags.is_empty());
+    if has_own && inputs.get(Inputs::VOLUME_TAGS).is_some_and(|tags| !tags.is_empty()) {
+        problems.with(Inputs::VOLUME_TAGS, "cannot be given together with the `tags` of a block device");
+    }
+}
+
+fn as_device(root: &Root, name: &str) -> Result<Device> {
+    to_typed(&from_typed(&Root { device_name: Some(name.into()), ..root.clone() })?)
+}
+
+fn all(root: Option<&Root>, root_name: &str, others: &[Device]) -> Result<Vec<Device>> {
+    root.map(|root| as_device(root, root_name)).into_iter().chain(others.iter().cloned().map(Ok)).collect()
+}
+
+fn show(devices: Vec<Device>, root_name: &str, outputs: &mut Outputs) -> Result<()> {
+    let (root, others): (Vec<_>, _) = devices.into_iter().partition(|device| device.device_name == root_name);
+    outputs.root_block_device = root.first().map(|root| to_typed(&from_typed(root)?)).transpose()?;
+    // A program may describe the root volume among the others.
+    let listed = outputs.ebs_block_devices.iter().any(|device| device.device_name == root_name);
+    outputs.ebs_block_devices = root.into_iter().filter(|_| listed).chain(others).collect();
+    Ok(())
+}
+
+pub fn mappings(root_name: Option<String>, want: &Inputs) -> Result<Vec<Json>> {
+    let mapping = |device: Device| {
+        json!({"DeviceName": device.device_name, "Ebs": {
+            "VolumeSize": device.volume_size,
+            "VolumeType": device.volume_type,
+            "Iops": device.iops,
+            "Throughput": device.throughput,
+            "Encrypted": device.encrypted,
+            "KmsKeyId": device.kms_key_id,
+            "SnapshotId": device.snapshot_id,
+            "DeleteOnTermination": device.delete_on_termination,
+        }})
+    };
+    let devices =
+        all(want.root_block_device.as_ref(), &root_name.unwrap_or_default(), &want.ebs_block_devices)?;
+    Ok(devices.into_iter().map(mapping).collect())
+}
+
+/// Shows the root volume, and the volumes and tags that `outputs` already names; on import, all.
+pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known, outputs: &mut Outputs) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reply {
+        #[serde(default)]
+        volume_set: Vec<Volume>,
+    }
+    let root_name = &live.root_device_name;
+    let named = all(outputs.root_block_device.as_ref(), root_name, &outputs.ebs_block_devices)?;
+    let position = |it: &Attachment| named.iter().position(|device| device.device_name == it.device_name);
+    let mut attached: Vec<_> = live.block_device_mapping.iter().collect();
+    attached.retain(|it| known.is_import() || it.device_name == *root_name || position(it).is_some());
+    attached.sort_by_key(|it| position(it));
+
+    let ids: Vec<_> = attached.iter().map(|it| &it.ebs.volume_id).collect();
+    let volumes = match ids.is_empty() {
+        true => Vec::new(),
+        false => ec2.call_existing::<Reply>("DescribeVolumes", json!({"VolumeId": ids})).await?.volume_set,
+    };
+    let (settings, mut devices) = (&ec2.aws.settings, Vec::new());
+    for attachment in attached {
+        let Some(volume) = volumes.iter().find(|volume| volume.volume_id == attachment.ebs.volume_id) else {
+            continue;
+        };
+        let (before, live_tags) =
+            (position(attachment).and_then(|index| named.get(index)), tags::from_wire(&volume.tag_set));
+        let only = |keep: &dyn Fn(&String, &String) -> bool| -> Tags {
+            live_tags.clone().into_iter().filter(|(key, value)| keep(key, value)).collect()
+        };
+        let own = |key: &String, value: &String| match known.is_import() {
+            true => tags::is_shown(key, settings) && tags::defaults(settings).get(key) != Some(value),
+            false => before.is_some_and(|device| device.tags.contains_key(key)),
+        };
+        if attachment.device_name == *root_name {
+            outputs.volume_tags = only(&|key, _| outputs.volume_tags.contains_key(key));
+        }
+        devices.push(Device {
+            device_name: attachment.device_name.clone(),
+            delete_on_termination: attachment.ebs.delete_on_termination,
+            volume_id: Some(volume.volume_id.clone()),
+            volume_size: volume.size,
+            volume_type: volume.volume_type.clone(),
+            iops: volume.iops,
+            throughput: volume.throughput,
+            // An account can encrypt by default, and EC2 answers a key's alias with its ARN.
+            encrypted: before.and_then(|device| device.encrypted).or(volume.encrypted),
+            kms_key_id: before.and_then(|device| device.kms_key_id.clone()).or(volume.kms_key_id.clone()),
+            snapshot_id: volume.snapshot_id.clone(),
+            tags: only(&own),
+        });
+    }
+    show(devices, root_name, outputs)
+}
+
+/// A launch cannot give each volume tags of its own.
+pub async fn tag_new(ec2: &Client<'_>, live: &mut Outputs, want: &Inputs) -> Result<()> {
+    let root_name =
+        live.root_block_device.as_ref().and_then(|root| root.device_name.clone()).unwrap_or_default();
+    let mut devices = all(live.root_block_device.as_ref(), &root_name, &live.ebs_block_devices)?;
+    for wanted in all(want.root_block_device.as_ref(), &root_name, &want.ebs_block_devices)? {
+        for device in devices.iter_mut().filter(|device| device.device_name == wanted.device_name) {
+            set_tags(ec2, device, [&Tags::new(); 2], &wanted.tags).await?;
+            device.tags = wanted.tags.clone();
+        }
+    }
+    devices.dedup_by(|a, b| a.device_name == b.device_name);
+    show(devices, &root_name, live)
+}
+
+pub async fn update(
+    ec2: &Client<'_>,
+    now: &Described,
+    live: &mut Outputs,
+    change: &Change<'_, Inputs>,
+) -> Result<()> {
+    let (want, root_name, stored) = (&change.want, &now.root_device_name, Known::stored(Some(change.prior)));
+    let unfinished = change.prior.unfinished;
+    let wanted = all(
+        want.root_block_device.as_ref().filter(|_| unfinished || change.touches(Inputs::ROOT_BLOCK_DEVICE)),
+        root_name,
+        if unfinished || change.touches(Inputs::EBS_BLOCK_DEVICES) { &want.ebs_block_devices } else { &[] },
+    )?;
+    // A launch that was interrupted while pending has not seen its volumes.
+    if live.instance_state == "pending" {
+        read(ec2, now, &stored, live).await?;
+    }
+    let others = stored.get(Outputs::EBS_BLOCK_DEVICES).unwrap_or_default();
+    let before = all(stored.get(Outputs::ROOT_BLOCK_DEVICE).as_ref(), root_name, &others)?;
+    let mut devices = all(live.root_block_device.as_ref(), root_name, &live.ebs_block_devices)?;
+    devices.dedup_by(|a, b| a.device_name == b.device_name);
+    for device in &mut devices {
+        let named = |all: &[Device]| all.iter().find(|it| it.device_name == device.device_name).cloned();
+        let (wanted, before) = (named(&wanted), named(&before).unwrap_or(device.clone()));
+        if change.touches(Inputs::VOLUME_TAGS) {
+            let had = stored.get(Outputs::VOLUME_TAGS).unwrap_or_default();
+            let kept: Tags = had
+                .into_iter()
+                .filter(|(key, _)| wanted.iter().all(|it| !it.tags.contains_key(key)))
+                .collect();
+            set_tags(ec2, device, [&kept, &Tags::new()], &want.volume_tags).await?;
+        }
+        let Some(wanted) = wanted else { continue };
+        modify(ec2, device, &wanted).await?;
+        if [device.delete_on_termination, before.delete_on_termination] != [wanted.delete_on_termination; 2] {
+            let mapping = json!({"DeviceName": device.device_name, "Ebs": {"DeleteOnTermination": wanted.delete_on_termination}});
+            ec2.write(
+                "ModifyInstanceAttribute",
+                json!({"InstanceId": ec2.subject, "BlockDeviceMapping": [mapping]}),
+            )
+            .await?;
+            device.delete_on_termination = wanted.delete_on_termination;
+        }
+        let mut had = [before.tags, device.tags.clone()];
+        had.iter_mut().for_each(|tags| tags.retain(|key, _| !want.volume_tags.contains_key(key)));
+        set_tags(ec2, device, had.each_ref(), &wanted.tags).await?;
+        device.tags = wanted.tags;
+    }
+    live.volume_tags = want.volume_tags.clone();
+    show(devices, root_name, live)
+}
+
+/// `had` is what the state and the last read showed.
+async fn set_tags(ec2: &Client<'_>, device: &Device, had: [&Tags; 2], want: &Tags) -> Result<()> {
+    let mut set = want.clone();
+    set.retain(|key, value| had.iter().any(|tags| tags.get(key) != Some(value)));
+    let mut remove: Vec<_> =
+        had.into_iter().flat_map(Tags::keys).filter(|key| !want.contains_key(*key)).cloned().collect();
+    remove.sort();
+    remove.dedup();
+    retag(ec2, device.volume_id.as_deref().unwrap_or_default(), Edit { remove, set }).await
+}

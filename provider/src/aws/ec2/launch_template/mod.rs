@@ -1,0 +1,250 @@
+//! A launch template. Its properties are those of its latest version.
+
+pub(super) mod data;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value as Json, json};
+
+use self::data::{VERSIONED, Version};
+use super::{is_id, retag, tag_specification};
+use crate::aws::Aws;
+use crate::aws::client::Client;
+use crate::aws::endpoints::Product;
+use crate::aws::formats::AwsRegion;
+use crate::aws::named::{self, Outcome};
+use crate::aws::regional::{self, RegionalId, import_id};
+use crate::aws::tags::{self, Tag, Tagged, tag_hooks};
+use crate::error::{Kind, OrGone, Result};
+use crate::resource::ownership::nonce;
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+};
+use crate::types::Settings;
+use crate::types::aws_ec2::{LaunchTemplateInputs as Inputs, LaunchTemplateOutputs as Outputs};
+use crate::value::{Field, Properties, from_typed, to_typed};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Template {
+    launch_template_id: String,
+    launch_template_name: String,
+    default_version_number: i64,
+    latest_version_number: i64,
+    #[serde(default)]
+    tag_set: Vec<Tag>,
+}
+
+pub struct LaunchTemplate;
+
+impl Resource for LaunchTemplate {
+    type Inputs = Inputs;
+    type Api = Aws;
+    type Id = RegionalId;
+
+    const TRAITS: Traits = regional::TRAITS;
+
+    tag_hooks!();
+
+    fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
+        RegionalId::parse(text, "a launch template's ID such as `lt-0123abcd`", |id| is_id(id, "lt-"))
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, problems);
+        problems.if_both(inputs, Inputs::VPC_SECURITY_GROUP_IDS, Inputs::SECURITY_GROUP_NAMES);
+        if inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
+            problems.if_both(inputs, Inputs::DEFAULT_VERSION, Inputs::UPDATE_DEFAULT_VERSION);
+        }
+    }
+
+    fn review(review: &mut Review<'_>) {
+        if VERSIONED.iter().any(|name| review.differs(Field::<()>::new(name))) {
+            review.unsettle(Outputs::LATEST_VERSION);
+            if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
+                review.unsettle(Outputs::DEFAULT_VERSION);
+            }
+        }
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Reply {
+            launch_template: Template,
+        }
+        let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let region = op.api.region(op.cx, want.region.as_ref()).await?;
+        let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), name);
+        let (mark, tagged) = (op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let mut params = new_version(want)?;
+        params["LaunchTemplateName"] = json!(name);
+        params["TagSpecification"] =
+            Json::from_iter(tag_specification("launch-template", &tagged.with_mark(mark.as_deref())));
+
+        let send =
+            || async { Ok(ec2.attempt::<Reply>("CreateLaunchTemplate", &params).await?.launch_template) };
+        let look = |ec2| async move { describe(&ec2, "LaunchTemplateName").await };
+        let template =
+            match named::create(&ec2, (mark.as_deref(), |it: &Template| tags::mark(&it.tag_set)), send, look)
+                .await?
+            {
+                Outcome::Made(template) => template,
+                Outcome::Taken(it) => {
+                    let id = it.as_ref().map_or(name, |it| &it.launch_template_id);
+                    return Err(op.name_taken(
+                        import_id(id, want.region.as_ref()),
+                        it.as_ref().and_then(|it| tags::mark(&it.tag_set)),
+                    ));
+                }
+            };
+        let ec2 = ec2.about(&template.launch_template_id);
+        let mut created = state(&ec2, region, template, Version::default(), tagged).await?;
+        (created.facts.owner, created.outputs) = (mark, with_version_of(want, &created.outputs)?);
+        op.exists(&created)?;
+        read_back(&ec2, &mut created.outputs).await?;
+        op.exists(&created)?;
+        set_default(&ec2, &mut created.outputs, want.default_version.filter(|version| *version != 1)).await?;
+        Ok(created)
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &RegionalId,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let region = id.region(&op.api, op.cx, prior).await?;
+        let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), id);
+        let Some(template) = describe(&ec2, "LaunchTemplateId").await? else { return Ok(Reading::Absent) };
+        let latest = version(&ec2, template.latest_version_number).await?;
+        let tagged = Tagged::stored(prior, op.settings()).observe(&template.tag_set, op.settings());
+        Ok(Reading::Live(state(&ec2, region, template, latest, tagged).await?))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        mut live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Reply {
+            launch_template_version: Numbered,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Numbered {
+            version_number: i64,
+        }
+        let (ec2, want) =
+            (op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id), &change.want);
+        let versioned = VERSIONED.iter().any(|name| change.touches(Field::<()>::new(name)));
+        if versioned {
+            let mut params = new_version(want)?;
+            params["LaunchTemplateId"] = json!(ec2.subject);
+            let reply: Reply = ec2.call_existing("CreateLaunchTemplateVersion", params).await?;
+            live.outputs.latest_version = reply.launch_template_version.version_number;
+            read_back(&ec2, &mut live.outputs).await?;
+        }
+        let follows = want.update_default_version == Some(true) && (versioned || change.prior.unfinished);
+        let declared = want.default_version.filter(|_| change.touches(Inputs::DEFAULT_VERSION));
+        let default = declared.or(follows.then_some(live.outputs.latest_version));
+        set_default(&ec2, &mut live.outputs, default).await?;
+        retag(&ec2, &ec2.subject, tags::retag!(op, live, change)).await?;
+        Ok(live)
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
+        let ec2 =
+            op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
+        match describe(&ec2, "LaunchTemplateId").await? {
+            None => Ok(Deletion::Absent),
+            Some(it) if !prior.owns(&Tagged::default().facts(tags::mark(&it.tag_set), None)) => {
+                Ok(Deletion::Foreign)
+            }
+            Some(_) => ec2
+                .remove("DeleteLaunchTemplate", json!({"LaunchTemplateId": id.name}))
+                .await
+                .map(|()| Deletion::Done),
+        }
+    }
+}
+
+/// The token makes a repeat give the first result.
+fn new_version(want: &Inputs) -> Result<Json> {
+    Ok(
+        json!({"ClientToken": nonce()?, "VersionDescription": want.description, "LaunchTemplateData": data::to_wire(want)}),
+    )
+}
+
+/// `key` says whether the client's subject is an ID or a name.
+async fn describe(ec2: &Client<'_>, key: &str) -> Result<Option<Template>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page {
+        #[serde(default)]
+        launch_templates: Vec<Template>,
+    }
+    let found =
+        ec2.list("DescribeLaunchTemplates", json!({key: [ec2.subject]}), |page: Page| page.launch_templates);
+    Ok(found.await.or_gone()?.and_then(|mut found| found.pop()))
+}
+
+/// A version that is known to exist.
+async fn version(ec2: &Client<'_>, number: i64) -> Result<Version> {
+    let (template, number) = (json!({"LaunchTemplateId": ec2.subject}), number.to_string());
+    ec2.visible(|| async { data::version(ec2, template.clone(), &number).await.or_gone() }).await
+}
+
+/// Waits for the latest version to show, so that a group can use it.
+async fn read_back(ec2: &Client<'_>, outputs: &mut Outputs) -> Result<()> {
+    let read = version(ec2, outputs.latest_version).await?.into_outputs(outputs.region.clone());
+    *outputs = with_version_of(&read, outputs)?;
+    Ok(())
+}
+
+/// `outputs` with the versioned properties of `source`.
+fn with_version_of(source: &impl serde::Serialize, outputs: &Outputs) -> Result<Outputs> {
+    let mut merged = from_typed(outputs)?;
+    merged.retain(|name, _| !VERSIONED.contains(&name.as_str()));
+    merged.extend(from_typed(source)?.into_iter().filter(|(name, _)| VERSIONED.contains(&name.as_str())));
+    to_typed(&merged)
+}
+
+async fn set_default(ec2: &Client<'_>, outputs: &mut Outputs, version: Option<i64>) -> Result<()> {
+    let Some(version) = version else { return Ok(()) };
+    let params = json!({"LaunchTemplateId": ec2.subject, "SetDefaultVersion": version.to_string()});
+    let set = match version == outputs.latest_version {
+        true => ec2.call_existing::<IgnoredAny>("ModifyLaunchTemplate", params).await,
+        false => ec2.call("ModifyLaunchTemplate", params).await,
+    };
+    set.map_err(
+        |error| if error.kind == Kind::Gone { error.advise("Check `defaultVersion`.") } else { error },
+    )?;
+    outputs.default_version = version;
+    Ok(())
+}
+
+async fn state(
+    ec2: &Client<'_>,
+    region: AwsRegion,
+    template: Template,
+    latest: Version,
+    tagged: Tagged,
+) -> Result<StateOf<LaunchTemplate>> {
+    let (id, facts) = (template.launch_template_id, tagged.facts(tags::mark(&template.tag_set), None));
+    let outputs = Outputs {
+        arn: ec2.aws.caller(&ec2.cx).await?.arn_of(
+            Product::Ec2,
+            &region.to_string(),
+            &format!("launch-template/{id}"),
+        ),
+        name: template.launch_template_name,
+        tags: tagged.declared,
+        tags_all: tagged.all,
+        default_version: template.default_version_number,
+        latest_version: template.latest_version_number,
+        ..latest.into_outputs(region)
+    };
+    Ok(State { id: RegionalId::new(id), outputs, facts })
+}

@@ -1,0 +1,67 @@
+//! EC2, and the launch configurations of Auto Scaling.
+
+mod images;
+mod instance;
+mod launch_configuration;
+mod launch_template;
+
+use serde_json::{Value as Json, json};
+
+pub use self::images::GetAmi;
+pub use self::instance::Instance;
+pub use self::launch_configuration::LaunchConfiguration;
+pub use self::launch_template::LaunchTemplate;
+use super::client::Client;
+use super::formats::UserData;
+use super::known::Known;
+use super::tags::{self, Edit, Tags};
+use crate::error::Result;
+use crate::format::{Base64, Text};
+use crate::resource::Problems;
+use crate::value::{Field, Properties};
+
+const USER_DATA: Field<UserData> = Field::new("userData");
+const USER_DATA_BASE64: Field<Base64> = Field::new("userDataBase64");
+
+fn is_id(text: &str, prefix: &str) -> bool {
+    text.strip_prefix(prefix)
+        .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
+/// EC2 refuses a specification with no tags.
+fn tag_specification(resource_type: &str, tags: &Tags) -> Option<Json> {
+    (!tags.is_empty()).then(|| json!({"ResourceType": resource_type, "Tag": tags::to_wire(tags)}))
+}
+
+async fn retag(ec2: &Client<'_>, id: &str, edit: Edit) -> Result<()> {
+    if !edit.remove.is_empty() {
+        let keys: Vec<_> = edit.remove.iter().map(|key| json!({"Key": key})).collect();
+        ec2.write("DeleteTags", json!({"ResourceId": [id], "Tag": keys})).await?;
+    }
+    if !edit.set.is_empty() {
+        ec2.write("CreateTags", json!({"ResourceId": [id], "Tag": tags::to_wire(&edit.set)})).await?;
+    }
+    Ok(())
+}
+
+fn check_user_data(inputs: &Properties, problems: &mut Problems) {
+    problems.if_both(inputs, USER_DATA, USER_DATA_BASE64);
+}
+
+/// The user data that one of its two inputs gives.
+fn user_data(text: Option<&UserData>, encoded: Option<&Base64>) -> Option<Base64> {
+    text.map(UserData::encoded).or(encoded.cloned())
+}
+
+/// User data as the two outputs: in the one that held it before, or else as text if it is text.
+fn shown_user_data(live: Option<Base64>, known: &Known) -> (Option<UserData>, Option<Base64>) {
+    let Some(data) = live.filter(|data| !data.0.is_empty()) else { return (None, None) };
+    let in_base64 = data.to_string().parse::<UserData>().ok();
+    if let Some(text) = known.get(USER_DATA).filter(|text| in_base64.is_some_and(|live| live.same(text))) {
+        return (Some(text), None);
+    }
+    match UserData::decode(&data).filter(|_| known.get(USER_DATA_BASE64).is_none()) {
+        Some(text) => (Some(text), None),
+        None => (None, Some(data)),
+    }
+}

@@ -1,0 +1,26 @@
+//! Identity and Access Management.
+
+mod api;
+mod attachment;
+mod document;
+mod instance_profile;
+mod lag;
+mod policy;
+mod role;
+mod role_policy;
+
+pub use self::attachment::RolePolicyAttachment;
+pub use self::document::GetPolicyDocument;
+pub use self::instance_profile::{GetInstanceProfile, InstanceProfile};
+pub use self::policy::Policy;
+pub use self::role::Role;
+pub use self::role_policy::RolePolicy;
+use super::client::READ_LAG;
+use crate::error::{Error, Result};
+use crate::resource::Traits;
+
+const TRAITS: Traits = Traits { read_lag: READ_LAG, ..Traits::DEFAULT };
+
+fn parse<T: std::str::FromStr<Err = String>>(text: &str) -> Result<T> {
+    text.parse().map_err(|problem| Error::permanent(format!("the ID `{text}` {problem}")))
+}

@@ -1,0 +1,258 @@
+//! A managed policy. Its document is that of its default version.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::api::Document;
+use super::lag::{GRACE, conflict_is_lag, held};
+use crate::aws::Aws;
+use crate::aws::client::{Client, READ_LAG, missing_is_lag};
+use crate::aws::endpoints::Product;
+use crate::aws::errors::lag;
+use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
+use crate::aws::known::Known;
+use crate::aws::named::{self, Outcome};
+use crate::aws::tags::{self, Tag, Tagged, retag, tag_hooks};
+use crate::error::{OrGone, Result};
+use crate::format::Text;
+use crate::net::{create_once, retry};
+use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits};
+use crate::types::Settings;
+use crate::types::aws_iam::{PolicyInputs as Inputs, PolicyOutputs as Outputs};
+use crate::value::Properties;
+
+const MOST_VERSIONS: usize = 5;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PolicyData {
+    policy_name: IamName,
+    policy_id: String,
+    arn: Arn,
+    path: IamPath,
+    default_version_id: String,
+    #[serde(default)]
+    attachment_count: i64,
+    description: Option<String>,
+    #[serde(default)]
+    tags: Vec<Tag>,
+}
+
+#[derive(Deserialize)]
+struct PolicyReply {
+    policy: PolicyData,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct VersionReply {
+    policy_version: Document,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    version_id: String,
+    is_default_version: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Lists {
+    versions: Vec<Version>,
+    policy_roles: Vec<Entity>,
+    policy_users: Vec<Entity>,
+    policy_groups: Vec<Entity>,
+}
+
+#[derive(Deserialize)]
+struct Entity {
+    #[serde(alias = "roleName", alias = "userName", alias = "groupName")]
+    name: String,
+}
+
+pub struct Policy;
+
+impl Resource for Policy {
+    type Inputs = Inputs;
+    type Api = Aws;
+    type Id = Arn;
+
+    const TRAITS: Traits = Traits { identity_output: Some(Outputs::POLICY_ID.name), ..super::TRAITS };
+
+    tag_hooks!();
+
+    fn parse_id(text: &str, _: &Settings) -> Result<Arn> {
+        super::parse(text)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, problems);
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let arn = op.api.caller(op.cx).await?.arn_of(Product::Iam, "", &format!("policy{}{name}", want.path));
+        let (iam, mark, tagged) =
+            (op.api.iam(op.cx, &arn), op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let params = json!({
+            "PolicyName": name,
+            "Path": want.path,
+            "PolicyDocument": want.policy.to_wire(),
+            "Description": want.description,
+            "Tags": tags::to_wire(&tagged.with_mark(mark.as_deref())),
+        });
+        let send = || async { Ok(iam.attempt::<PolicyReply>("CreatePolicy", &params).await?.policy) };
+        let look = |iam| async move { describe(&iam).await };
+        let policy =
+            match named::create(&iam, (mark.as_deref(), |it: &PolicyData| tags::mark(&it.tags)), send, look)
+                .await?
+            {
+                Outcome::Made(policy) => policy,
+                Outcome::Taken(it) => {
+                    return Err(op.name_taken(arn, it.as_ref().and_then(|it| tags::mark(&it.tags))));
+                }
+            };
+        let mut created = state(policy, want.policy.clone(), tagged);
+        (created.facts.owner, created.outputs.description) = (mark, want.description.clone());
+        op.exists(&created)?;
+        iam.visible(|| describe(&iam)).await?;
+        Ok(created)
+    }
+
+    async fn read(op: &Op<'_, Self>, arn: &Arn, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+        let Some((policy, document)) = with_document(&op.api.iam(op.cx, arn)).await? else {
+            return Ok(Reading::Absent);
+        };
+        let tagged = Tagged::stored(prior, op.settings()).observe(&policy.tags, op.settings());
+        Ok(Reading::Live(state(policy, Known::stored(prior).spelling(Outputs::POLICY, document), tagged)))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        mut live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let (iam, want) = (op.api.iam(op.cx, &live.id), &change.want.policy);
+        // A needless version would push an old one out, so a read that agrees is asked again.
+        if change.touches(Inputs::POLICY)
+            && !(live.outputs.policy.same(want) && has(&iam, want).await?.is_some())
+        {
+            add_version(&iam, want).await?;
+        }
+        live.outputs.policy = want.clone();
+        iam.retag_iam("Policy", "PolicyArn", retag!(op, live, change)).await?;
+        Ok(live)
+    }
+
+    async fn delete(op: &Op<'_, Self>, arn: &Arn, prior: &Prior) -> Result<Deletion> {
+        let iam = op.api.iam(op.cx, arn);
+        let Some(policy) = describe(&iam).await? else { return Ok(Deletion::Absent) };
+        if !prior.owns(&Tagged::default().facts(tags::mark(&policy.tags), Some(&policy.policy_id))) {
+            return Ok(Deletion::Foreign);
+        }
+        let params = json!({"PolicyArn": arn});
+        let attempt = || async {
+            ensure_unheld(&iam).await?;
+            for version in old_versions(&iam).await? {
+                delete_version(&iam, &version).await?;
+            }
+            iam.attempt::<IgnoredAny>("DeletePolicy", &params).await.map_err(conflict_is_lag)
+        };
+        Ok(retry(op.cx, attempt).await.or_gone()?.map_or(Deletion::Absent, |_| Deletion::Done))
+    }
+}
+
+async fn describe(iam: &Client<'_>) -> Result<Option<PolicyData>> {
+    let reply = iam.call::<PolicyReply>("GetPolicy", json!({"PolicyArn": iam.subject})).await;
+    Ok(reply.or_gone()?.map(|reply| reply.policy))
+}
+
+async fn with_document(iam: &Client<'_>) -> Result<Option<(PolicyData, PolicyDocument)>> {
+    // A version that is missing says nothing about the policy, which is then read again.
+    let attempt = || async {
+        let Some(policy) = describe(iam).await? else { return Ok(None) };
+        let params = json!({"PolicyArn": iam.subject, "VersionId": policy.default_version_id});
+        let reply: VersionReply = iam.attempt("GetPolicyVersion", &params).await.map_err(missing_is_lag)?;
+        Ok(Some((policy, reply.policy_version.document)))
+    };
+    retry(&iam.cx, attempt).await
+}
+
+async fn has(iam: &Client<'_>, document: &PolicyDocument) -> Result<Option<IgnoredAny>> {
+    Ok(with_document(iam).await?.filter(|(_, live)| live.same(document)).map(|_| IgnoredAny))
+}
+
+async fn add_version(iam: &Client<'_>, document: &PolicyDocument) -> Result<()> {
+    let params =
+        json!({"PolicyArn": iam.subject, "PolicyDocument": document.to_wire(), "SetAsDefault": true});
+    // Room is made only once IAM asks for it, so a document that it refuses costs no version.
+    let send = || async {
+        let refusal = match iam.attempt("CreatePolicyVersion", &params).await {
+            Err(error) if error.has_code("LimitExceeded") => error,
+            other => return other.map_err(missing_is_lag),
+        };
+        let old = old_versions(iam).await?;
+        match old.first().filter(|_| old.len() + 1 >= MOST_VERSIONS) {
+            Some(oldest) => delete_version(iam, oldest).await?,
+            None => return Err(lag(refusal, GRACE)),
+        }
+        let again = iam.attempt("CreatePolicyVersion", &params).await;
+        again.map_err(|error| if error.has_code("LimitExceeded") { lag(error, GRACE) } else { error })
+    };
+    let find = |cx| async move { has(&iam.within(cx), document).await };
+    create_once(&iam.cx, format!("a new version of {}", iam.subject), READ_LAG, send, find).await.map(drop)
+}
+
+/// Every version but the default, oldest first.
+async fn old_versions(iam: &Client<'_>) -> Result<Vec<String>> {
+    let versions =
+        iam.list("ListPolicyVersions", json!({"PolicyArn": iam.subject}), |page: Lists| page.versions);
+    let old = versions.await?.into_iter().filter(|version| !version.is_default_version);
+    let mut old: Vec<_> = old.map(|version| version.version_id).collect();
+    old.sort_by_key(|id| (id.len(), id.clone()));
+    Ok(old)
+}
+
+async fn delete_version(iam: &Client<'_>, version: &str) -> Result<()> {
+    iam.remove("DeletePolicyVersion", json!({"PolicyArn": iam.subject, "VersionId": version})).await
+}
+
+async fn ensure_unheld(iam: &Client<'_>) -> Result<()> {
+    let entities = |page: Lists| {
+        let kinds = [("role", page.policy_roles), ("user", page.policy_users), ("group", page.policy_groups)];
+        kinds
+            .iter()
+            .flat_map(|(kind, all)| all.iter().map(move |one| format!("the {kind} `{}`", one.name)))
+            .collect()
+    };
+    let mut holders = Vec::new();
+    for (usage, how) in
+        [("PermissionsPolicy", "attached"), ("PermissionsBoundary", "as its permissions boundary")]
+    {
+        let params = json!({"PolicyArn": iam.subject, "PolicyUsageFilter": usage});
+        let listed = iam.list("ListEntitiesForPolicy", params, entities).await?;
+        holders.extend(listed.iter().map(|entity: &String| format!("{entity} ({how})")));
+    }
+    match holders.is_empty() {
+        true => Ok(()),
+        false => Err(held(&iam.subject, &holders, "Nothing was touched. Take the policy from them first.")),
+    }
+}
+
+fn state(policy: PolicyData, document: PolicyDocument, tagged: Tagged) -> StateOf<Policy> {
+    let facts = tagged.facts(tags::mark(&policy.tags), Some(&policy.policy_id));
+    let outputs = Outputs {
+        name: policy.policy_name,
+        path: policy.path,
+        policy: document,
+        description: policy.description,
+        tags: tagged.declared,
+        tags_all: tagged.all,
+        arn: policy.arn.to_string(),
+        policy_id: policy.policy_id,
+        attachment_count: policy.attachment_count,
+    };
+    State { id: policy.arn, outputs, facts }
+}

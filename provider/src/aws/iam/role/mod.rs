@@ -1,0 +1,187 @@
+//! A role.
+
+mod policies;
+
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::api::{RoleData, RoleReply};
+use super::attachment::claim;
+use super::lag::conflict_is_lag;
+use crate::aws::Aws;
+use crate::aws::client::{Client, missing_is_lag};
+use crate::aws::formats::RoleName;
+use crate::aws::known::Known;
+use crate::aws::named::{self, Outcome};
+use crate::aws::tags::{self, Tagged, retag, tag_hooks};
+use crate::error::{OrGone, Result};
+use crate::net::retry;
+use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits};
+use crate::types::Settings;
+use crate::types::aws_iam::{RoleInputs as Inputs, RoleOutputs as Outputs};
+use crate::value::Properties;
+
+const SESSION_SECONDS: std::ops::RangeInclusive<i64> = 3600..=43200;
+
+pub struct Role;
+
+impl Resource for Role {
+    type Inputs = Inputs;
+    type Api = Aws;
+    type Id = RoleName;
+
+    const TRAITS: Traits = Traits { identity_output: Some(Outputs::UNIQUE_ID.name), ..super::TRAITS };
+
+    tag_hooks!();
+
+    fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
+        super::parse(text)
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, problems);
+        problems.unless_within(inputs, Inputs::MAX_SESSION_DURATION, SESSION_SECONDS);
+    }
+
+    fn claims(inputs: &Properties, _: &Settings) -> Vec<String> {
+        let declared = inputs.get(Inputs::NAME).zip(inputs.get(Inputs::MANAGED_POLICY_ARNS));
+        declared.iter().flat_map(|(role, arns)| arns.iter().map(|arn| claim(role, arn))).collect()
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let (iam, mark, tagged) =
+            (op.api.iam(op.cx, name), op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let params = json!({
+            "RoleName": name,
+            "Path": want.path,
+            "AssumeRolePolicyDocument": want.assume_role_policy.to_wire(),
+            "Description": want.description,
+            "MaxSessionDuration": want.max_session_duration,
+            "PermissionsBoundary": want.permissions_boundary,
+            "Tags": tags::to_wire(&tagged.with_mark(mark.as_deref())),
+        });
+        let send = || async {
+            let reply =
+                iam.attempt_with_principals("CreateRole", &params, Some(&want.assume_role_policy)).await;
+            reply.map(|reply: RoleReply| reply.role).map_err(policies::boundary_may_lag)
+        };
+        let look = |iam| async move { Client::role(&iam, name.as_str()).await };
+        let role = match named::create(
+            &iam,
+            (mark.as_deref(), |role: &RoleData| tags::mark(&role.tags)),
+            send,
+            look,
+        )
+        .await?
+        {
+            Outcome::Made(role) => role,
+            Outcome::Taken(role) => {
+                return Err(op.name_taken(name, role.as_ref().and_then(|it| tags::mark(&it.tags))));
+            }
+        };
+
+        // The reply to a create leaves some properties out.
+        let mut created = state(role, &Known::wanted(want)?, tagged);
+        created.facts.owner = mark;
+        set_properties(&mut created.outputs, want);
+        op.exists(&created)?;
+        // For a moment IAM can show the role's unique ID in place of its ARN.
+        let with_arn =
+            || async { Ok(iam.role(name.as_str()).await?.filter(|role| role.arn.starts_with("arn:"))) };
+        created.outputs.arn = iam.visible(with_arn).await?.arn;
+        policies::give(op, &iam, &mut created, want).await?;
+        Ok(created)
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        name: &RoleName,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let (iam, known) = (op.api.iam(op.cx, name), Known::stored(prior));
+        let Some(role) = iam.role(name.as_str()).await? else { return Ok(Reading::Absent) };
+        let tagged = Tagged::stored(prior, op.settings()).observe(&role.tags, op.settings());
+        let mut live = state(role, &known, tagged);
+        live.facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(policies::BEING_ADDED)));
+        let listed = policies::read(&iam, &known, &mut live.outputs).await.or_gone()?;
+        Ok(listed.map_or(Reading::Absent, |()| Reading::Live(live)))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        mut live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let (name, want) = (live.id.clone(), &change.want);
+        let iam = op.api.iam(op.cx, &name);
+        if change.touches(Inputs::ASSUME_ROLE_POLICY) {
+            let policy = &want.assume_role_policy;
+            let params = json!({"RoleName": name, "PolicyDocument": policy.to_wire()});
+            let send =
+                || iam.attempt_with_principals::<IgnoredAny>("UpdateAssumeRolePolicy", &params, Some(policy));
+            retry(op.cx, || async { send().await.map_err(missing_is_lag) }).await?;
+        }
+        if change.touches(Inputs::DESCRIPTION) || change.touches(Inputs::MAX_SESSION_DURATION) {
+            let (description, seconds) =
+                (want.description.as_deref().unwrap_or_default(), want.max_session_duration);
+            let params = json!({"RoleName": name, "Description": description, "MaxSessionDuration": seconds});
+            iam.write("UpdateRole", params).await?;
+        }
+        if change.touches(Inputs::PERMISSIONS_BOUNDARY) {
+            policies::set_boundary(&iam, &name, want.permissions_boundary.as_ref()).await?;
+        }
+        policies::update(op, &iam, &mut live, change).await?;
+        iam.retag_iam("Role", "RoleName", retag!(op, live, change)).await?;
+        set_properties(&mut live.outputs, want);
+        Ok(live)
+    }
+
+    async fn delete(op: &Op<'_, Self>, name: &RoleName, prior: &Prior) -> Result<Deletion> {
+        let iam = op.api.iam(op.cx, name);
+        let Some(role) = iam.role(name.as_str()).await? else { return Ok(Deletion::Absent) };
+        if !prior.owns(&Tagged::default().facts(tags::mark(&role.tags), Some(&role.role_id))) {
+            return Ok(Deletion::Foreign);
+        }
+        let params = json!({"RoleName": name});
+        // The policies go first: if one of them holds the role, its instances keep working.
+        let attempt = || async {
+            policies::release(&iam, name, prior).await?;
+            for profile in iam.profiles_holding(name.as_str()).await? {
+                iam.take_role_out(&profile, name).await?;
+            }
+            iam.attempt::<IgnoredAny>("DeleteRole", &params).await.map_err(conflict_is_lag)
+        };
+        Ok(retry(op.cx, attempt).await.or_gone()?.map_or(Deletion::Absent, |_| Deletion::Done))
+    }
+}
+
+fn set_properties(outputs: &mut Outputs, want: &Inputs) {
+    outputs.assume_role_policy = want.assume_role_policy.clone();
+    outputs.description = want.description.clone();
+    outputs.max_session_duration = want.max_session_duration;
+    outputs.permissions_boundary = want.permissions_boundary.clone();
+}
+
+/// Without the role's policies.
+fn state(role: RoleData, known: &Known, tagged: Tagged) -> StateOf<Role> {
+    let facts = tagged.facts(tags::mark(&role.tags), Some(&role.role_id));
+    let outputs = Outputs {
+        name: role.role_name.clone(),
+        path: role.path,
+        assume_role_policy: known.spelling(Inputs::ASSUME_ROLE_POLICY, role.assume_role_policy_document),
+        description: role.description,
+        max_session_duration: role.max_session_duration.unwrap_or(*SESSION_SECONDS.start()),
+        permissions_boundary: role
+            .permissions_boundary
+            .and_then(|boundary| boundary.permissions_boundary_arn),
+        managed_policy_arns: Vec::new(),
+        inline_policies: Vec::new(),
+        tags: tagged.declared,
+        tags_all: tagged.all,
+        arn: role.arn,
+        unique_id: role.role_id,
+        create_date: role.create_date,
+    };
+    State { id: role.role_name, outputs, facts }
+}

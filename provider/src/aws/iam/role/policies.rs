@@ -1,0 +1,170 @@
+//! The managed policies, inline policies and permissions boundary of a role.
+
+use serde_json::json;
+
+use super::{Inputs, Outputs, Role};
+use crate::aws::client::Client;
+use crate::aws::errors::lag;
+use crate::aws::formats::{Arn, IamName, RoleName};
+use crate::aws::iam::lag::{GRACE, held};
+use crate::aws::known::{Known, in_order_of};
+use crate::error::{Error, Kind, Result};
+use crate::format::Text;
+use crate::net::retry;
+use crate::resource::{Change, Op, Prior, StateOf};
+use crate::types::aws_iam::RoleInlinePolicy;
+
+/// A note in the state of an unfinished update: the ARNs and inline names that it was to add.
+pub const BEING_ADDED: &str = "policiesBeingAdded";
+
+pub async fn read(iam: &Client<'_>, known: &Known, role: &mut Outputs) -> Result<()> {
+    let attached = iam.attached_policies(&role.name).await?;
+    role.managed_policy_arns =
+        in_order_of(&known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default(), attached, Arn::eq);
+
+    let stored = known.get(Inputs::INLINE_POLICIES).unwrap_or_default();
+    let mut inline = Vec::new();
+    for name in iam.inline_policy_names(&role.name).await? {
+        let Some(policy) = iam.inline_policy(&role.name, &name).await? else { continue };
+        let live = RoleInlinePolicy { name, policy };
+        inline.push(stored.iter().find(|stored| is_same(stored, &live)).cloned().unwrap_or(live));
+    }
+    role.inline_policies = in_order_of(&stored, inline, |a, b| a.name.same(&b.name));
+    Ok(())
+}
+
+/// Gives a new role the policies that it declares.
+pub async fn give(
+    op: &Op<'_, Role>,
+    iam: &Client<'_>,
+    role: &mut StateOf<Role>,
+    want: &Inputs,
+) -> Result<()> {
+    for arn in &want.managed_policy_arns {
+        attach(iam, &role.id, arn).await?;
+        role.outputs.managed_policy_arns.push(arn.clone());
+        op.exists(role)?;
+    }
+    for policy in &want.inline_policies {
+        put(iam, &role.id, policy).await?;
+        role.outputs.inline_policies.push(policy.clone());
+        op.exists(role)?;
+    }
+    Ok(())
+}
+
+/// Adds before it removes, so that the role keeps a permission that only moves. What the state has
+/// counts as well as what was read, which may be stale.
+pub async fn update(
+    op: &Op<'_, Role>,
+    iam: &Client<'_>,
+    live: &mut StateOf<Role>,
+    change: &Change<'_, Inputs>,
+) -> Result<()> {
+    let inline: Vec<_> = change.want.inline_policies.iter().map(|policy| &policy.name).collect();
+    live.facts.notes.insert(BEING_ADDED.into(), json!([change.want.managed_policy_arns, inline]).to_string());
+    op.exists(live)?;
+    live.facts.notes.remove(BEING_ADDED);
+
+    let role = &mut live.outputs;
+    let (name, want, known) = (&role.name, &change.want, Known::stored(Some(change.prior)));
+    if change.touches(Inputs::MANAGED_POLICY_ARNS) {
+        let (live, stored) =
+            (&role.managed_policy_arns, known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default());
+        let mut surplus: Vec<_> =
+            live.iter().chain(stored.iter().filter(|arn| !live.contains(arn))).collect();
+        surplus.retain(|arn| !want.managed_policy_arns.contains(arn));
+        for arn in want.managed_policy_arns.iter().filter(|arn| !(live.contains(arn) && stored.contains(arn)))
+        {
+            while let Err(error) = attach(iam, name, arn).await {
+                let makes_room = surplus.pop().filter(|_| error.has_code("LimitExceeded"));
+                iam.detach(name, makes_room.ok_or(error)?).await?;
+            }
+        }
+        for arn in surplus {
+            iam.detach(name, arn).await?;
+        }
+        role.managed_policy_arns = want.managed_policy_arns.clone();
+    }
+    if change.touches(Inputs::INLINE_POLICIES) {
+        let (live, stored) = (&role.inline_policies, known.get(Inputs::INLINE_POLICIES).unwrap_or_default());
+        for policy in &want.inline_policies {
+            if ![live, &stored].iter().all(|side| side.iter().any(|had| is_same(had, policy))) {
+                put(iam, name, policy).await?;
+            }
+        }
+        let unlisted = stored.iter().filter(|policy| !names(live, &policy.name));
+        for policy in live.iter().chain(unlisted).filter(|policy| !names(&want.inline_policies, &policy.name))
+        {
+            iam.delete_inline_policy(name, &policy.name).await?;
+        }
+        role.inline_policies = want.inline_policies.clone();
+    }
+    Ok(())
+}
+
+pub async fn set_boundary(iam: &Client<'_>, role: &RoleName, boundary: Option<&Arn>) -> Result<()> {
+    let params = json!({"RoleName": role, "PermissionsBoundary": boundary});
+    if boundary.is_none() {
+        return iam.remove("DeleteRolePermissionsBoundary", params).await;
+    }
+    retry(&iam.cx, || iam.attempt_on_role("PutRolePermissionsBoundary", &params, role, boundary)).await
+}
+
+/// The only thing that the creation of a role can miss is its boundary.
+pub fn boundary_may_lag(error: Error) -> Error {
+    if error.kind == Kind::Gone { lag(error.advise("Check `permissionsBoundary`."), GRACE) } else { error }
+}
+
+/// Removes the policies of a role that is to be deleted, or none of them if others' are among them.
+pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result<()> {
+    let (attached, inline) = (iam.attached_policies(role).await?, iam.inline_policy_names(role).await?);
+    if prior.outputs.get(Inputs::FORCE_DETACH_POLICIES) != Some(true) {
+        let (own_arns, own_inline) = own_policies(prior);
+        let others = attached.iter().filter(|arn| !own_arns.contains(arn));
+        let mut holders: Vec<_> = others.map(|arn| format!("the attached policy {arn}")).collect();
+        let others = inline.iter().filter(|name| !own_inline.iter().any(|own| own.same(name)));
+        holders.extend(others.map(|name| format!("the inline policy `{name}`")));
+        if !holders.is_empty() {
+            let advice = "Remove them, or set `forceDetachPolicies` and run `pulumi up` first.";
+            return Err(held(&format!("the role {role}"), &holders, advice));
+        }
+    }
+    for arn in &attached {
+        iam.detach(role, arn).await?;
+    }
+    for name in &inline {
+        iam.delete_inline_policy(role, name).await?;
+    }
+    Ok(())
+}
+
+/// The policies that the role declares. An interrupted update leaves the old inputs in the state,
+/// so it notes what it is about to add.
+fn own_policies(prior: &Prior) -> (Vec<Arn>, Vec<IamName>) {
+    let declared = Known::declared(prior);
+    let noted = prior.facts.notes.get(BEING_ADDED).and_then(|note| serde_json::from_str(note).ok());
+    let (mut arns, mut inline): (Vec<Arn>, Vec<IamName>) = noted.unwrap_or_default();
+    arns.extend(declared.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default());
+    inline.extend(declared.get(Inputs::INLINE_POLICIES).into_iter().flatten().map(|policy| policy.name));
+    (arns, inline)
+}
+
+async fn attach(iam: &Client<'_>, role: &RoleName, arn: &Arn) -> Result<()> {
+    let params = json!({"RoleName": role, "PolicyArn": arn});
+    retry(&iam.cx, || iam.attempt_on_role("AttachRolePolicy", &params, role, Some(arn))).await
+}
+
+async fn put(iam: &Client<'_>, role: &RoleName, policy: &RoleInlinePolicy) -> Result<()> {
+    let params =
+        json!({"RoleName": role, "PolicyName": policy.name, "PolicyDocument": policy.policy.to_wire()});
+    iam.write("PutRolePolicy", params).await
+}
+
+fn is_same(a: &RoleInlinePolicy, b: &RoleInlinePolicy) -> bool {
+    a.name.same(&b.name) && a.policy.same(&b.policy)
+}
+
+fn names(policies: &[RoleInlinePolicy], name: &IamName) -> bool {
+    policies.iter().any(|policy| policy.name.same(name))
+}

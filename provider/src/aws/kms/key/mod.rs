@@ -1,0 +1,178 @@
+//! A key. There is no deleting one at once, so one that is pending deletion counts as deleted.
+
+mod api;
+mod create;
+mod update;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+
+use self::api::Metadata;
+use crate::aws::Aws;
+use crate::aws::client::Client;
+use crate::aws::endpoints::Product;
+use crate::aws::errors::says;
+use crate::aws::formats::{AwsRegion, KeyReference, PolicyDocument};
+use crate::aws::known::Known;
+use crate::aws::regional::{self, RegionalId};
+use crate::aws::tags::{self, Tagged, tag_hooks};
+use crate::error::{Kind, OrGone, Result};
+use crate::net::confirm;
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+};
+use crate::types::Settings;
+use crate::types::aws_kms::{KeyInputs as Inputs, KeyOutputs as Outputs};
+use crate::value::Properties;
+
+pub struct Key;
+
+impl Resource for Key {
+    type Inputs = Inputs;
+    type Api = Aws;
+    type Id = RegionalId;
+
+    const TRAITS: Traits = regional::TRAITS;
+
+    tag_hooks!();
+
+    fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
+        RegionalId::parse(text, "a key's ID", |id| id.parse::<KeyReference>().is_ok())
+    }
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        tags::check(inputs, problems);
+        problems.unless_within(inputs, Inputs::DELETION_WINDOW_IN_DAYS, 7..=30);
+        problems.unless_within(inputs, Inputs::ROTATION_PERIOD_IN_DAYS, 90..=2560);
+        if !inputs.is_unset(Inputs::ROTATION_PERIOD_IN_DAYS)
+            && inputs.get(Inputs::ENABLE_KEY_ROTATION) == Some(false)
+        {
+            problems.with(Inputs::ROTATION_PERIOD_IN_DAYS, "needs `enableKeyRotation`");
+        }
+    }
+
+    fn review(review: &mut Review<'_>) {
+        if review.differs(Inputs::ENABLE_KEY_ROTATION) {
+            review.unsettle(Outputs::ROTATION_PERIOD_IN_DAYS);
+        }
+    }
+
+    fn replacement_warning(prior: &Prior) -> Option<String> {
+        Some(format!(
+            "replacing this key schedules the deletion of {}. The new key cannot decrypt or verify what it protects",
+            prior.id
+        ))
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        create::create(op, want).await
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &RegionalId,
+        prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        let region = id.region(&op.api, op.cx, prior).await?;
+        let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
+        // Taking a key out of the state is too much to do on one read, which may be stale.
+        let ending = |key: &Option<Metadata>| key.as_ref().is_some_and(Metadata::is_ending);
+        let read = async {
+            let Some(key) = confirm(op.cx, Self::TRAITS.read_lag, ending, || api::describe(&kms)).await?
+            else {
+                return Ok(Reading::Absent);
+            };
+            if key.is_ending() {
+                return Ok(Reading::Ended(outlook(&kms.subject, key.deletion_date)));
+            }
+            let kms = op.api.client(op.cx, Product::Kms, Some(&region), &key.key_id);
+            let live_tags = api::tags(&kms).await?;
+            let policy = Known::stored(prior).spelling(Outputs::POLICY, api::policy(&kms).await?);
+            let rotation = if key.can_rotate() { api::rotation(&kms).await? } else { None };
+            let tagged = Tagged::stored(prior, op.settings()).observe(&live_tags, op.settings());
+            let mut live = state(key, region.clone(), policy, tagged, tags::mark(&live_tags));
+            (live.outputs.enable_key_rotation, live.outputs.rotation_period_in_days) =
+                (rotation.is_some(), rotation);
+            Ok(Reading::Live(live))
+        };
+        Ok(read.await.or_gone()?.unwrap_or(Reading::Absent))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        update::update(op, live, change).await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
+        let region = id.region(&op.api, op.cx, Some(prior)).await?;
+        let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
+        let refusal = match schedule_deletion(&kms, prior).await {
+            Err(error) if error.kind == Kind::Gone => return Ok(Deletion::Absent),
+            Err(error) => error,
+            done => return done,
+        };
+        let live = |key: &Option<Metadata>| !key.as_ref().is_some_and(Metadata::is_ending);
+        match confirm(op.cx, Self::TRAITS.read_lag, live, || api::describe(&kms)).await {
+            Ok(Some(key)) if key.is_ending() => op.cx.report.info(outlook(&kms.subject, key.deletion_date)),
+            _ if says(&refusal, "is pending deletion") => op.cx.report.info(outlook(&kms.subject, None)),
+            _ => return Err(refusal),
+        }
+        Ok(Deletion::Done)
+    }
+}
+
+async fn schedule_deletion(kms: &Client<'_>, prior: &Prior) -> Result<Deletion> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Scheduled {
+        deletion_date: Option<f64>,
+    }
+    if !prior.owns(&Tagged::default().facts(tags::mark(&api::tags(kms).await?), None)) {
+        return Ok(Deletion::Foreign);
+    }
+    let days = prior.outputs.get(Inputs::DELETION_WINDOW_IN_DAYS).filter(|days| *days > 0);
+    let params = json!({"KeyId": kms.subject, "PendingWindowInDays": days});
+    let scheduled: Scheduled = kms.call("ScheduleKeyDeletion", params).await?;
+    kms.cx.report.info(outlook(&kms.subject, scheduled.deletion_date));
+    Ok(Deletion::Done)
+}
+
+fn outlook(key: &str, deletion_date: Option<f64>) -> String {
+    let date = deletion_date.and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
+    let until = date.map_or("its waiting period is over".into(), |date| date.to_string());
+    format!(
+        "the key {key} is pending deletion, and counts as deleted. \
+         Until {until}, `aws kms cancel-key-deletion` restores it"
+    )
+}
+
+/// Without rotation, which takes a call of its own.
+fn state(
+    key: Metadata,
+    region: AwsRegion,
+    policy: PolicyDocument,
+    tagged: Tagged,
+    mark: Option<&str>,
+) -> StateOf<Key> {
+    let (id, facts) = (RegionalId::new(&key.key_id), tagged.facts(mark, None));
+    let outputs = Outputs {
+        region,
+        description: key.description,
+        policy,
+        key_usage: key.key_usage,
+        customer_master_key_spec: key.key_spec,
+        multi_region: key.multi_region,
+        is_enabled: key.enabled,
+        enable_key_rotation: false,
+        rotation_period_in_days: None,
+        tags: tagged.declared,
+        tags_all: tagged.all,
+        arn: key.arn,
+        key_id: key.key_id,
+    };
+    State { id, outputs, facts }
+}

@@ -1,0 +1,90 @@
+//! Launches that fail, and changes that need a stop.
+
+use super::*;
+
+#[tokio::test(start_paused = true)]
+async fn no_capacity_is_shown_while_waiting_and_ends_at_the_deadline() {
+    let (sim, mut stack) = world();
+    set(&sim, |aws| aws.no_capacity = vec!["t3.micro".into()]);
+    stack.timeout = Some(seconds(300));
+    let started = Instant::now();
+    let failure = stack.up(&[instance(json!({}))]).await.unwrap_err();
+    failure.assert_says("timed out after 5m").assert_says("do not have sufficient t3.micro capacity");
+    assert_has(&stack.said(Severity::Status), "InsufficientInstanceCapacity");
+    assert!((seconds(300)..seconds(301)).contains(&started.elapsed()) && stack.entries.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_that_terminates_says_why_and_leaves_no_state() {
+    let (sim, mut stack) = world();
+    set(&sim, |aws| {
+        (aws.launch_failure, aws.transition) = (Some("Client.VolumeLimitExceeded".into()), seconds(5))
+    });
+    stack.up(&[instance(json!({}))]).await.unwrap_err().assert_says("Client.VolumeLimitExceeded");
+    assert!(stack.entries.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_that_times_out_while_pending_is_finished_and_not_replaced() {
+    let disk = json!({"deviceName": "/dev/sdf", "encrypted": true, "tags": {"kind": "data"}});
+    let program = [instance(json!({"ebsBlockDevices": [disk], "sourceDestCheck": false}))];
+    let (sim, mut stack) = world();
+    set(&sim, |aws| aws.transition = seconds(60));
+    stack.timeout = Some(seconds(10));
+    stack.up(&program).await.unwrap_err().assert_says("it is pending");
+    stack.timeout = None;
+    assert_eq!(stack.up(&program).await.unwrap(), [Step::Update]);
+    let live = the(&sim, "instance");
+    assert_eq!(
+        (&live["sourceDestCheck"], &live["_volumes"]["/dev/sdf"][3]),
+        (&json!(false), &json!({"kind": "data"}))
+    );
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_preview_says_which_changes_need_a_stop() {
+    let (_sim, stack) = deployed(&[instance(json!({"userData": "echo hi\n"}))]).await;
+    for (inputs, step, said) in [
+        (
+            json!({"userData": "echo hi\n", "instanceType": "t3.small"}),
+            Step::Update,
+            "its type needs a stopped",
+        ),
+        (json!({"userData": "echo ho\n"}), Step::Update, "its user data needs a stopped"),
+        (json!({"userData": "echo ho\n", "userDataReplaceOnChange": true}), Step::Replace, "terminates i-"),
+        (json!({"userDataBase64": "ZWNobyBoaQo=", "userDataReplaceOnChange": true}), Step::Update, ""),
+    ] {
+        assert_eq!(stack.preview(&[instance(inputs)]).await.unwrap().0, [step]);
+        let warned = stack.said(Severity::Warning);
+        assert!(warned.contains(said) && warned.is_empty() == said.is_empty(), "{warned}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_cannot_work_does_not_stop_the_instance() {
+    let protected =
+        |inputs| [instance(with(&json!({"disableApiStop": true, "disableApiTermination": true}), &inputs))];
+    let (sim, mut stack) = deployed(&protected(json!({}))).await;
+    for (change, said) in [
+        (json!({"instanceType": "t3.mikro"}), "InvalidInstanceType"),
+        (json!({"instanceType": "t4g.micro"}), "cannot run this instance's x86_64 image"),
+        (json!({"instanceType": "t3.small"}), "`disableApiStop` forbids"),
+        (json!({"keyName": "other"}), "`disableApiTermination` protects"),
+    ] {
+        stack.up(&protected(change)).await.unwrap_err().assert_says(said);
+    }
+    assert_eq!(writes(&sim), 0);
+    stack.destroy().await.unwrap_err().assert_says("forceDestroy");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_that_an_update_left_stopped_is_started_by_the_next() {
+    let (sim, mut stack) = deployed(&[instance(json!({}))]).await;
+    set(&sim, |aws| aws.no_capacity = vec!["t3.small".into()]);
+    stack.timeout = Some(seconds(30));
+    stack.up(&[instance(json!({"instanceType": "t3.small"}))]).await.unwrap_err().assert_says("is stopped");
+    stack.refresh().await.unwrap();
+    stack.up(&[instance(json!({}))]).await.unwrap();
+    assert_eq!(the(&sim, "instance")["_state"], "running");
+}

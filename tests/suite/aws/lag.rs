@@ -1,0 +1,144 @@
+//! Eventual consistency: lag is waited for exactly, and a mistake is not.
+
+use steady_tests::cases::aws::kms::key_policy;
+
+use super::*;
+
+const APP_ARN: &str = "arn:aws:iam::123456789012:role/app";
+
+/// Brings up `program` while the profile `web` spreads, and checks how late it succeeds.
+async fn assert_prompt(sim: &Simulator, stack: &mut Stack, lag: Duration, program: &[Declaration]) {
+    set(sim, |aws| aws.propagation = lag);
+    make_profile(sim, "web");
+    let started = Instant::now();
+    stack.up(program).await.unwrap();
+    let allowed = if lag.is_zero() { lag } else { seconds(1).max(lag / 10) };
+    assert!((lag..=lag + allowed).contains(&started.elapsed()), "{:?} for {lag:?}", started.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_running_instance_gets_its_profile_as_soon_as_ec2_takes_it() {
+    for lag in [0, 3, 40, 600].map(seconds) {
+        let (sim, mut stack) = deployed(&[instance(json!({}))]).await;
+        assert_prompt(&sim, &mut stack, lag, &[instance(json!({"iamInstanceProfile": "web"}))]).await;
+        assert_eq!(the(&sim, "instance")["iamInstanceProfile"], "web");
+        assert_eq!(stack.said(Severity::Status).contains("IAM has the profile"), !lag.is_zero());
+        assert!(calls(&sim, "AssociateIamInstanceProfile") < 90);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_does_one_that_had_another_whether_it_runs_or_not() {
+    for (stopped, action) in
+        [(false, "ReplaceIamInstanceProfileAssociation"), (true, "AssociateIamInstanceProfile")]
+    {
+        let (sim, mut stack) = world();
+        make_profile(&sim, "old");
+        stack.up(&[instance(json!({"iamInstanceProfile": "old"}))]).await.unwrap();
+        if stopped {
+            outside(&sim, "ec2", "StopInstances", json!({"InstanceIds": [stack.get("vm").id]}));
+        }
+        assert_prompt(&sim, &mut stack, seconds(20), &[instance(json!({"iamInstanceProfile": "web"}))]).await;
+        assert_eq!(the(&sim, "instance")["iamInstanceProfile"], "web");
+        assert!(calls(&sim, action) > 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_do_launches_and_launch_configurations() {
+    let template =
+        declare("ec2:LaunchTemplate", "lt", json!({"imageId": IMAGE, "iamInstanceProfile": {"name": "web"}}));
+    for program in [
+        vec![instance(json!({"iamInstanceProfile": "web"}))],
+        vec![launch_configuration("web")],
+        vec![
+            template,
+            instance(json!({"launchTemplate": {"id": "${lt.id}"}, "ami": null, "rootBlockDevice": {}})),
+        ],
+    ] {
+        let (sim, mut stack) = world();
+        assert_prompt(&sim, &mut stack, seconds(150), &program).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_do_policies_that_name_a_new_principal_and_profiles_that_take_a_new_role() {
+    let principal = json!("arn:aws:iam::123456789012:role/web-role");
+    let trusting_role = role(json!({"assumeRolePolicy": trusting(json!({"AWS": principal}))}));
+    let key = |inputs| declare("kms:Key", "key", inputs);
+    let granting_key = key(json!({"policy": key_policy(principal)}));
+    for (before, after) in [
+        (None, trusting_role.clone()),
+        (Some(role(json!({}))), trusting_role),
+        (None, granting_key.clone()),
+        (Some(key(json!({}))), granting_key),
+        (None, declare("iam:InstanceProfile", "profile", json!({"role": "web-role"}))),
+    ] {
+        let (sim, mut stack) = deployed(before.as_slice()).await;
+        assert_prompt(&sim, &mut stack, seconds(130), &[after]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_iam_does_not_know_fails_within_twenty_seconds_with_the_likely_mistake() {
+    let on_instance = |name| instance(json!({"iamInstanceProfile": name}));
+    for (declaration, said) in [
+        (on_instance("wep"), "IAM has no instance profile `wep`"),
+        (on_instance("web-role"), "name of a role, not of an instance profile. The profile `web` holds"),
+        (on_instance("arn:aws:iam::123456789012:instance-profile/web"), "must be a name, not an ARN"),
+        (on_instance("empty"), "has no role"),
+        (launch_configuration("arn:aws:iam::123456789012:role/web-role"), "name of a role"),
+        (launch_configuration("empty"), "has no role"),
+        (role(json!({"assumeRolePolicy": trusting(json!({"AWS": APP_ARN}))})), "IAM does not know arn:"),
+        (declare("kms:Key", "key", json!({"policy": key_policy(json!(APP_ARN))})), "IAM does not know arn:"),
+        (declare("kms:Key", "key", json!({"policy": allowing("kms:Decrypt")})), "will not allow you"),
+        (declare("iam:InstanceProfile", "profile", json!({"role": "nobody"})), "IAM has no role `nobody`"),
+    ] {
+        let (sim, mut stack) = world();
+        make_profile(&sim, "web");
+        outside(&sim, "iam", "CreateInstanceProfile", json!({"InstanceProfileName": "empty"}));
+        let started = Instant::now();
+        stack.up(&[declaration]).await.unwrap_err().assert_says(said);
+        assert!(started.elapsed() <= seconds(20), "{said}: {:?}", started.elapsed());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_who_may_not_ask_iam_waits() {
+    let (sim, mut stack) = world();
+    set(&sim, |aws| aws.denied_actions = vec!["iam:GetInstanceProfile".into()]);
+    assert_prompt(&sim, &mut stack, seconds(60), &[instance(json!({"iamInstanceProfile": "web"}))]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_whole_stack_outlasts_services_that_miss_their_own_writes() {
+    let program = |kind: &str, profile: Json| {
+        vec![
+            role(json!({})),
+            declare("iam:Policy", "policy", json!({"policy": allowing("s3:*")})),
+            declare(
+                "iam:RolePolicyAttachment",
+                "attached",
+                json!({"role": "app", "policyArn": "${policy.arn}"}),
+            ),
+            declare("iam:RolePolicy", "inline", json!({"role": "app", "policy": allowing("sqs:*")})),
+            declare("iam:InstanceProfile", "profile", json!({"name": "web", "role": "app"})),
+            declare("kms:Key", "key", json!({"enableKeyRotation": true})),
+            declare("kms:Alias", "alias", json!({"targetKeyId": "${key.arn}"})),
+            declare("ec2:LaunchTemplate", "lt", json!({"instanceType": kind, "updateDefaultVersion": true})),
+            launch_configuration("web"),
+            instance(json!({"instanceType": kind, "iamInstanceProfile": profile})),
+        ]
+    };
+    let (sim, mut stack) = world();
+    set(&sim, |aws| (aws.read_lag, aws.propagation, aws.transition) = (seconds(9), seconds(25), seconds(12)));
+    for program in
+        [program("t3.micro", Json::Null), program("t3.small", json!("web")), program("t3.small", Json::Null)]
+    {
+        stack.up(&program).await.unwrap();
+        assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 10]);
+    }
+    assert_eq!(stack.get("lt").outputs["defaultVersion"], 2);
+    stack.destroy().await.unwrap();
+    assert_eq!(sim.snapshot().aws, Default::default());
+}

@@ -1,0 +1,75 @@
+//! What is particular to AWS. What every resource must do is in `conformance`.
+
+mod client;
+mod credentials;
+mod deletes;
+mod instances;
+mod lag;
+mod lookups;
+mod ownership;
+mod takeover;
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+use steady_provider::context::Severity;
+use steady_sim::aws::{IMAGE, Settings};
+use steady_sim::{Fault, Selector, Simulator};
+use steady_tests::cases::aws::*;
+use steady_tests::engine::{Declaration, Stack, Step};
+use steady_tests::values::with;
+use tokio::time::Instant;
+
+use crate::kms::{assert_has, writes};
+
+fn declare(kind: &str, name: &str, inputs: Json) -> Declaration {
+    Declaration::new(&format!("steady:aws/{kind}"), name, inputs)
+}
+
+fn role(inputs: Json) -> Declaration {
+    declare("iam:Role", "role", with(&json!({"name": "app", "assumeRolePolicy": ec2_trust()}), &inputs))
+}
+
+fn instance(inputs: Json) -> Declaration {
+    declare("ec2:Instance", "vm", with(&json!({"ami": IMAGE, "instanceType": "t3.micro"}), &inputs))
+}
+
+fn launch_configuration(profile: &str) -> Declaration {
+    let inputs =
+        json!({"name": "lc", "imageId": IMAGE, "instanceType": "t3.micro", "iamInstanceProfile": profile});
+    declare("ec2:LaunchConfiguration", "lc", inputs)
+}
+
+fn world() -> (Simulator, Stack) {
+    let sim = Simulator::new();
+    let stack = Stack::new(&sim);
+    (sim, stack)
+}
+
+/// A stack that has been brought up, with the request log cleared.
+async fn deployed(program: &[Declaration]) -> (Simulator, Stack) {
+    let (sim, mut stack) = world();
+    stack.up(program).await.unwrap();
+    sim.clear_requests();
+    (sim, stack)
+}
+
+fn set(sim: &Simulator, change: impl FnOnce(&mut Settings)) {
+    sim.configure(|settings| change(&mut settings.aws));
+}
+
+fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+fn calls(sim: &Simulator, action: &str) -> usize {
+    sim.requests().iter().filter(|request| request.action.as_deref() == Some(action)).count()
+}
+
+/// The only live object of its kind.
+#[track_caller]
+fn the(sim: &Simulator, kind: &str) -> Json {
+    let all = objects(sim, kind);
+    assert_eq!(all.len(), 1, "{all:?}");
+    all.into_values().next().unwrap()
+}

@@ -1,0 +1,107 @@
+//! State that pulumi-aws wrote: blanks for what is unset, default tags, and its own IDs.
+
+use steady_tests::engine::{Entry, Session, Stored};
+
+use super::*;
+
+const SCRIPT_SHA1: &str = "a9993e364706816aba3e25717850c26c9cd0d89d";
+
+fn program() -> Vec<Declaration> {
+    vec![
+        role(json!({"tags": {"team": "blue"}, "managedPolicyArns": [READ_ONLY]})),
+        declare("iam:Policy", "policy", json!({"policy": allowing("s3:*")})),
+        declare("iam:RolePolicyAttachment", "attached", json!({"role": "app", "policyArn": READ_ONLY})),
+        declare(
+            "iam:RolePolicy",
+            "inline",
+            json!({"role": "app", "namePrefix": "p-", "policy": allowing("sqs:*")}),
+        ),
+        declare("iam:InstanceProfile", "profile", json!({"name": "web", "role": "app"})),
+        declare("kms:Key", "key", json!({})),
+        declare("kms:Alias", "alias", json!({"targetKeyId": "${key.arn}"})),
+        declare(
+            "ec2:LaunchTemplate",
+            "lt",
+            json!({"imageId": IMAGE, "blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": {"volumeSize": 9}}]}),
+        ),
+        declare(
+            "ec2:LaunchConfiguration",
+            "lc",
+            json!({"imageId": IMAGE, "instanceType": "t3.micro", "userData": "abc"}),
+        ),
+        instance(
+            json!({"userData": "abc", "iamInstanceProfile": "web", "rootBlockDevice": {"volumeSize": 20}}),
+        ),
+    ]
+}
+
+/// Where the established provider's outputs differ from steady's.
+fn their_outputs(name: &str, ours: &Json) -> Json {
+    match name {
+        "role" => {
+            json!({"description": "", "permissionsBoundary": "", "inlinePolicies": [{"name": "", "policy": ""}]})
+        }
+        "policy" => json!({"description": ""}),
+        "key" => json!({"rotationPeriodInDays": 0, "customKeyStoreId": "", "xksKeyId": ""}),
+        "alias" => json!({"targetKeyId": ours["targetKeyArn"].as_str().unwrap().rsplit('/').next()}),
+        "lt" => json!({
+            "description": "", "keyName": "", "userData": "", "networkInterfaces": [], "ebsOptimized": "",
+            "blockDeviceMappings": [{"deviceName": "/dev/sdf", "noDevice": "", "virtualName": "", "ebs": {
+                "volumeSize": 9, "iops": 0, "throughput": 0, "encrypted": "", "deleteOnTermination": "", "volumeType": "",
+            }}],
+        }),
+        "lc" => json!({"userData": SCRIPT_SHA1, "spotPrice": "", "iamInstanceProfile": "", "region": null}),
+        "vm" => json!({
+            "userData": SCRIPT_SHA1, "tenancy": "default", "ebsBlockDevices": [], "region": null,
+            "rootBlockDevice": with(&ours["rootBlockDevice"], &json!({"kmsKeyId": "", "throughput": 0, "tagsAll": {}})),
+        }),
+        _ => json!({}),
+    }
+}
+
+async fn inherited() -> (Simulator, Stack) {
+    let (sim, mut maker) = world();
+    maker.setup.config = json!({"ownerMark": false, "awsDefaultTags": {"tags": {"env": "prod"}}});
+    maker.up(&program()).await.unwrap();
+    let mut stack = Stack::new(&sim);
+    for (declared, Entry { name, stored, .. }) in program().iter().zip(maker.entries) {
+        let blanks = json!({"__steady": null, "__meta": "{\"schema_version\":\"1\"}", "namePrefix": stored.inputs["namePrefix"].as_str().unwrap_or("")});
+        let outputs = with(&with(&stored.outputs, &blanks), &their_outputs(&name, &stored.outputs));
+        let id = if name == "attached" { "app-20240101000000000000000001".into() } else { stored.id };
+        stack.entries.push(Entry::new(
+            &name,
+            Session::urn(&declared.token, &name),
+            Stored { id, outputs, ..stored },
+        ));
+    }
+    sim.clear_requests();
+    (sim, stack)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_takeover_writes_nothing_before_or_after_a_refresh() {
+    let (sim, mut stack) = inherited().await;
+    assert_eq!(stack.up(&program()).await.unwrap(), [Step::Same; 10]);
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 10]);
+    assert_eq!(stack.up(&program()).await.unwrap(), [Step::Same; 10]);
+    assert_eq!(writes(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_keeps_the_default_tags_that_steady_was_not_told_of() {
+    let (sim, mut stack) = inherited().await;
+    let mut changed = program();
+    changed[0].inputs["tags"] = json!({"team": "red"});
+    stack.up(&changed).await.unwrap();
+    assert_eq!(the(&sim, "role")["tagsAll"], json!({"team": "red", "env": "prod"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn inherited_state_is_destroyed_but_only_in_its_own_account() {
+    let (sim, mut stack) = inherited().await;
+    stack.setup.config = json!({"awsAssumeRoles": [{"roleArn": "arn:aws:iam::210987654321:role/admin"}]});
+    stack.destroy().await.unwrap_err().assert_says("made in AWS account 123456789012");
+    stack.setup.config = json!({});
+    stack.destroy().await.unwrap();
+    assert_eq!(sim.snapshot().aws, Default::default());
+}
