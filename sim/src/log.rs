@@ -20,6 +20,7 @@ pub struct LogEntry {
     /// The API whose route this is, such as `cloudkms` or `oauth2`; empty for an unknown route.
     pub service: &'static str,
     /// For APIs that have one path: the operation, such as `CreateRole`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
     pub method: String,
     pub host: String,

@@ -29,4 +29,4 @@ def test_an_instance_gets_a_new_profile_on_a_second_up(project, sim):
 
 
 def calls(sim, action):
-    return [it for it in sim.requests() if it["action"] == action]
+    return [it for it in sim.requests() if it.get("action") == action]
