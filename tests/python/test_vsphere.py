@@ -163,6 +163,17 @@ def test_a_plugin_logs_out_before_it_exits(sim, tmp_path, end):
     assert logins(sim) == [("POST", 201), ("DELETE", 204)]
 
 
+@pytest.mark.newest
+def test_an_up_leaves_no_login_open(project, sim):
+    program = """
+        from pulumi_steady import vsphere
+
+        vsphere.ContentLibrary("library", storage_backings=["datastore-11"])
+    """
+    assert project(program).up().messages("error") == []
+    assert logins(sim) == [("POST", 201), ("DELETE", 204)]
+
+
 def test_doctor_logs_out(sim):
     env = {name: value for name, value in sim.env.items() if name.startswith("VSPHERE_")}
     subprocess.run([built("pulumi-resource-steady"), "doctor"], env=env, check=True)
