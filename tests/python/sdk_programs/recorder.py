@@ -1,5 +1,7 @@
 """Pulumi's mocks, with a record of what the engine would have been asked."""
 
+import json
+
 import pulumi
 from google.protobuf.json_format import MessageToDict
 from pulumi.runtime.mocks import MockMonitor
@@ -10,7 +12,8 @@ INCIDENTAL = ("sourcePosition", "stackTrace")
 
 class Echo(pulumi.runtime.Mocks):
     def new_resource(self, args):
-        return f"{args.name}-id", {"name": args.name, "serialNumber": 7, **args.inputs}
+        outputs = {name: _as_output(value) for name, value in args.inputs.items()}
+        return f"{args.name}-id", {"name": args.name, "serialNumber": 7, **outputs}
 
     def call(self, args):
         return {"accountId": "123", "id": "found", "urlCount": 2, **args.args}
@@ -34,6 +37,11 @@ class Recorder(MockMonitor):
     def Invoke(self, request):
         self.calls.append(_plain(request))
         return super().Invoke(request)
+
+
+def _as_output(value):
+    """The provider gives a policy back as text."""
+    return json.dumps(value) if isinstance(value, dict) and "Statement" in value else value
 
 
 def _plain(request):
