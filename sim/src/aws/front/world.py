@@ -100,8 +100,9 @@ class Call:
         """moto's answer to the parameters as they are now. A refusal is raised."""
         if not self.operation.is_read:
             return self._ask_moto()
-        reads, who = self.world.reads, (self.access_key, self.account, self.region)
-        question = (who, self.operation.service, self.operation.action, repr(self.params))
+        service, reads = self.operation.service, self.world.reads
+        asker = self.access_key if service == "sts" else self.account
+        question = (asker, self.region, service, self.operation.action, repr(self.params))
         if question not in reads:
             reads[question] = self._ask_moto()
         return deepcopy(reads[question])
