@@ -31,7 +31,6 @@ pub(super) struct Comparison {
     pub differences: Vec<Difference>,
     pub unsettled: Option<Unsettled>,
     pub verdict: Verdict,
-    had_declared: Object,
     ignored: Vec<Path>,
     /// The maps among the inputs, of which an unset one is the same as an empty one.
     maps: Vec<&'static str>,
@@ -119,8 +118,10 @@ impl Call<'_> {
         let is_map =
             |input: &Property| matches!(input.ty, Type::Map(_)) && input.rules().unset == Unset::Clear;
         let mut comparison = Comparison {
-            prior: self.prior(&revision.id, revision.old_outputs)?,
-            had_declared: self.admit(revision.old_inputs).values,
+            prior: Prior {
+                inputs: self.admit(revision.old_inputs),
+                ..self.prior(&revision.id, revision.old_outputs)?
+            },
             inputs: self.conform(revision.new_inputs).0,
             differences: Vec::new(),
             unsettled: None,
@@ -157,8 +158,11 @@ impl Call<'_> {
 
     pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {
         let want = comparison.want(have);
-        let sides =
-            Sides { have: Some(have), want: Some(&want), had_declared: Some(&comparison.had_declared) };
+        let sides = Sides {
+            have: Some(have),
+            want: Some(&want),
+            had_declared: Some(&comparison.prior.inputs.values),
+        };
         let mut differences = self.schema.compare(&self.declared.input_properties, &sides);
         let provenance = self.resource.traits().provenance;
         let has = |edit| differences.iter().any(|d| d.edit == edit && is_among(d, provenance));

@@ -30,7 +30,7 @@ impl Call<'_> {
         let inputs = self.admit(inputs.unwrap_or_default());
         match first_sight {
             true => self.import(&cx, id, &inputs).await,
-            false => self.refresh(&cx, self.prior(id, outputs)?, inputs).await,
+            false => self.refresh(&cx, Prior { inputs, ..self.prior(id, outputs)? }).await,
         }
     }
 
@@ -47,7 +47,8 @@ impl Call<'_> {
         }))
     }
 
-    async fn refresh(&self, cx: &Context, prior: Prior, mut inputs: Properties) -> Result<Option<Saved>> {
+    async fn refresh(&self, cx: &Context, prior: Prior) -> Result<Option<Saved>> {
+        let mut inputs = prior.inputs.clone();
         let mut live = match self.observe(cx, &prior.id, Some(&prior)).await? {
             Reading::Live(live) if prior.owns(&live.facts) => live,
             other => {

@@ -37,7 +37,7 @@ pub struct Facts {
 pub struct Prior {
     pub id: String,
     pub outputs: Properties,
-    /// What the program last declared. Only a delete is told.
+    /// What the program last declared.
     pub inputs: Properties,
     pub facts: Facts,
     /// A create or update was interrupted, and no update has completed since.
