@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use steady_schema::{Property, Resource};
 
 use super::config::ENGINE_KEYS;
+use super::nested::{self, Equivalent};
 use super::{INTERNAL_PREFIX, Schema};
 use crate::context::Reporter;
 use crate::urn::Urn;
@@ -42,6 +43,7 @@ impl Counterpart {
 #[derive(Default)]
 pub struct Sorted<'a> {
     pub matched: Vec<(&'a str, Counterpart)>,
+    pub equivalents: Vec<&'static Equivalent>,
     /// With their package.
     pub unmatched: Vec<String>,
 }
@@ -49,7 +51,7 @@ pub struct Sorted<'a> {
 impl Schema {
     pub(crate) fn sort_settings<'a>(self, package: &str, settings: &'a Object) -> Sorted<'a> {
         let mut sorted = Sorted::default();
-        for (key, _) in settings.iter().filter(|(key, value)| is_setting(key) && is_set(value)) {
+        for (key, value) in settings.iter().filter(|(key, value)| is_setting(key) && is_set(value)) {
             let qualified = format!("{package}:{key}");
             let counterpart = self.package.config.variables.iter().find_map(|(name, setting)| {
                 let incumbent = setting.rules().incumbent.as_ref().filter(|known| **known == qualified)?;
@@ -57,7 +59,15 @@ impl Schema {
             });
             match counterpart {
                 Some(counterpart) => sorted.matched.push((key, counterpart)),
-                None => sorted.unmatched.push(qualified),
+                None => {
+                    let translation = nested::translate(&qualified, value);
+                    sorted.equivalents.extend(translation.equivalents);
+                    match (translation.known, translation.unknown) {
+                        (false, _) => sorted.unmatched.push(qualified),
+                        (true, true) => sorted.unmatched.push(format!("the rest of {qualified}")),
+                        (true, false) => {}
+                    }
+                }
             }
         }
         sorted
@@ -114,7 +124,7 @@ impl Handover {
     fn advise(&mut self, schema: Schema, report: &Reporter) {
         let Some(package) = self.package else { return };
         let Some(Comparison { provider, olds, news }) = self.waiting.take() else { return };
-        let Sorted { matched, unmatched } = schema.sort_settings(package, &olds);
+        let Sorted { matched, mut equivalents, unmatched } = schema.sort_settings(package, &olds);
 
         // The SDKs fill in an explicit provider's defaults, so a default counts as not given.
         let is_lost = |(key, Counterpart { name, setting, .. }): &(&str, Counterpart)| {
@@ -124,8 +134,12 @@ impl Handover {
             olds.get(*key).is_some_and(is_chosen) && !news.get(*name).is_some_and(is_chosen)
         };
         let lost: Vec<_> = matched.into_iter().filter(is_lost).map(|(_, counterpart)| counterpart).collect();
-        let warning = warning(package, provider.filter(|provider| !provider.is_default_provider()), &lost);
-        if !lost.is_empty() && self.said.insert(warning.clone()) {
+        equivalents.retain(|Equivalent { name, value, .. }| {
+            !news.get(*name).is_some_and(|given| given.as_str() == Some(value) || *given == Value::Bool(true))
+        });
+        let explicit = provider.filter(|provider| !provider.is_default_provider());
+        let warning = warning(package, explicit, &lost, &equivalents);
+        if !(lost.is_empty() && equivalents.is_empty()) && self.said.insert(warning.clone()) {
             report.warn(warning);
         }
         let note = format!("steady has no counterpart of {}", unmatched.join(", "));
@@ -135,22 +149,28 @@ impl Handover {
     }
 }
 
-fn warning(package: &str, explicit: Option<Urn>, lost: &[Counterpart]) -> String {
-    let list = |line: fn(&Counterpart) -> String| -> String {
-        lost.iter().map(|counterpart| format!("\n    {}", line(counterpart))).collect()
+fn warning(
+    package: &str,
+    explicit: Option<Urn>,
+    lost: &[Counterpart],
+    equivalents: &[&Equivalent],
+) -> String {
+    let list = |copied: fn(&Counterpart) -> String, set: fn(&Equivalent) -> String| -> String {
+        let lines = lost.iter().map(copied).chain(equivalents.iter().copied().map(set));
+        lines.map(|line| format!("\n    {line}")).collect()
     };
     let advice = match explicit {
         Some(provider) => {
             format!(
                 "Give the provider `{}` these arguments:{}",
                 provider.name,
-                list(Counterpart::as_argument)
+                list(Counterpart::as_argument, Equivalent::as_argument)
             )
         }
         None => format!(
             "Copy them, adding --secret to any other that you keep secret:{}\n\
              If the resource had a provider object of its own, give it a steady one with these settings instead.",
-            list(|counterpart| counterpart.copy_command(false))
+            list(|counterpart| counterpart.copy_command(false), Equivalent::command)
         ),
     };
     format!("the {package} provider had settings that steady has not been given. {advice}")

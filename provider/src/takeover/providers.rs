@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::export::Entry;
 use super::json::{Members, Node};
 use crate::grpc::wire::SIGNATURE;
-use crate::lifecycle::{Counterpart, Schema};
+use crate::lifecycle::{Counterpart, Equivalent, Schema};
 use crate::value::{Object, Value};
 
 const TYPE_PREFIX: &str = "pulumi:providers:";
@@ -25,6 +25,8 @@ pub struct Source {
     /// The names of all its inputs.
     pub keys: Vec<String>,
     pub carried: Vec<Carried>,
+    /// What the user may set to get the same behaviour. None of it goes into the state.
+    pub equivalents: Vec<&'static Equivalent>,
     /// The settings that have no counterpart.
     pub dropped: Vec<String>,
     /// Why Configure would refuse what is carried.
@@ -60,7 +62,15 @@ impl Source {
         }
         let problem = schema.settings(&readable).1.into_result().err().map(|error| error.message);
         let keys = inputs.keys().cloned().collect();
-        Self { index, package: package.into(), keys, carried, dropped: sorted.unmatched, problem }
+        Self {
+            index,
+            package: package.into(),
+            keys,
+            carried,
+            equivalents: sorted.equivalents,
+            dropped: sorted.unmatched,
+            problem,
+        }
     }
 
     /// Turns a copy of this provider's record into steady's. The ID stays, by which a later

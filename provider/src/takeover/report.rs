@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::export::Entry;
 use super::plan::{Plan, Twin};
-use crate::lifecycle::{Schema, package_of};
+use crate::lifecycle::{Equivalent, Schema, package_of};
 
 const NEXT_STEPS: &str = "\
 Next, load the rewritten export with `pulumi stack import --file FILE`. Then either
@@ -75,6 +75,12 @@ fn provider(twin: &Twin, entries: &[Entry]) -> String {
         section("Give it these arguments", carried.map(|carried| carried.counterpart.as_argument()))
     };
     text.extend(advice.map(|advice| format!("\n{advice}")));
+    let line = if old.is_default_provider() { Equivalent::command } else { Equivalent::as_argument };
+    let optional = section(
+        "These were not carried over. They count from the first `up` that has them",
+        source.equivalents.iter().copied().map(line),
+    );
+    text.extend(optional.map(|optional| format!("\n{optional}")));
     if !source.dropped.is_empty() {
         text += &format!("\nsteady has no counterpart of {}.", source.dropped.join(", "));
     }

@@ -114,3 +114,47 @@ fn settings_that_steady_would_refuse_hold_their_resources() {
     assert_has(&new.report, "`gcpKmsCustomEndpoint` must be");
     assert!(!new.report.contains("hidden"));
 }
+
+#[test]
+fn azures_features_are_advised_and_never_carried() {
+    let purge =
+        "pulumi config set steady:azurePurgeOnDestroy true  # was in azure:features.keyVault; optional";
+    let table = [
+        (json!({"keyVault": {"purgeSoftDeleteOnDestroy": true}}), Some(purge)),
+        (
+            json!({"key_vault": {"purge_soft_deleted_keys_on_destroy": true, "recover_soft_deleted_keys": null}}),
+            Some(purge),
+        ),
+        (
+            json!({"keyVault": {"purgeSoftDeleteOnDestroy": true, "purgeSoftDeletedKeysOnDestroy": false}}),
+            None,
+        ),
+        (
+            json!({"keyVault": {"recoverSoftDeletedKeys": true}}),
+            Some("steady:azureRecoverSoftDeleted always"),
+        ),
+        (
+            json!({"keyVault": {"recoverSoftDeletedKeys": true, "recoverSoftDeletedSecrets": false}}),
+            Some("steady:azureRecoverSoftDeleted never"),
+        ),
+        (
+            json!({"resourceGroup": {"preventDeletionIfContainsResources": false}}),
+            Some("steady:azureDeleteGroupContents true"),
+        ),
+        (json!({"resourceGroup": {"preventDeletionIfContainsResources": true}}), None),
+    ];
+    for (features, advice) in table {
+        let azure = "pulumi:providers:azure";
+        let old = provider("default", "p1", json!({"features": features.to_string()}));
+        let old = with(&old, &json!({"urn": urn(&[azure], "default"), "type": azure}));
+        let new = rewrite_all(&[old.clone(), using(&old, "azure:core/resourceGroup:ResourceGroup", "group")]);
+        assert_eq!(new.resources[0]["inputs"], json!({"version": VERSION}));
+        assert_eq!(
+            new.report.matches("pulumi config set").count(),
+            usize::from(advice.is_some()),
+            "{features}"
+        );
+        assert_has(&new.report, advice.unwrap_or_default());
+        assert!(!new.report.contains("no counterpart"));
+    }
+}
