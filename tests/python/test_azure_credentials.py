@@ -9,6 +9,8 @@ import pytest
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.serialization import (
     BestAvailableEncryption,
+    Encoding,
+    NoEncryption,
     PrivateFormat,
     pkcs12,
 )
@@ -57,6 +59,20 @@ def test_a_certificate_works_as_pem_and_as_pfx(sim, doctor, tmp_path):
         doctor(ARM_CLIENT_CERTIFICATE_PATH=str(file), **password)
     doctor(ARM_CLIENT_CERTIFICATE=b64encode(pfx).decode(), **password)
     assert "its password" in doctor(fails=True, ARM_CLIENT_CERTIFICATE_PATH=str(file))
+    file.write_bytes(b"")
+    assert "is empty" in doctor(fails=True, ARM_CLIENT_CERTIFICATE_PATH=str(file))
+
+
+def test_the_key_picks_its_certificate_from_a_chain(sim, doctor, tmp_path):
+    own, other, file = Certificate(sim), Certificate(sim), tmp_path / "certificate"
+    file.write_bytes(other.certificate.public_bytes(Encoding.PEM) + own.pem())
+    doctor(ARM_CLIENT_CERTIFICATE_PATH=str(file))
+
+    # Nothing in it links the two, it has no password, and it is in base64 as Key Vault gives it.
+    chain = [other.certificate, own.certificate]
+    pfx = pkcs12.serialize_key_and_certificates(None, own.key, None, chain, NoEncryption())
+    file.write_bytes(b64encode(pfx))
+    doctor(ARM_CLIENT_CERTIFICATE_PATH=str(file))
 
 
 def test_az_gives_the_token_and_the_subscription(sim, doctor, tmp_path):

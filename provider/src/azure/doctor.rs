@@ -3,7 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use super::auth::claims;
-use super::client::Call;
+use super::call::Call;
 use super::cloud::Audience;
 use super::errors::AUTHORIZATION_FAILED;
 use super::{Azure, ids};

@@ -2,6 +2,7 @@
 
 mod arm;
 mod auth;
+mod call;
 mod client;
 mod cloud;
 pub mod compute;

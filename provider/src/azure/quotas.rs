@@ -48,7 +48,7 @@ pub fn remaining(method: &Method, headers: &HeaderMap) -> [Option<u32>; 2] {
 }
 
 pub fn vault(subscription: &Guid, vault: &str, method: &Method, path: &str) -> Vec<Quota> {
-    let (class, size) = match (path.contains("secrets/") || path.ends_with("secrets"), method) {
+    let (class, size) = match (path.starts_with("/secrets") || path.starts_with("/deletedsecrets"), method) {
         (true, &Method::PUT) => ("secret writes", 300),
         (true, _) => ("secrets", 4000),
         (false, &Method::POST) if path.ends_with("/create") => ("key creations", 20),

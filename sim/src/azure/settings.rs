@@ -95,6 +95,8 @@ pub struct Variations {
     pub busy_conflicts: bool,
     /// A deleted vault's host answers 404, instead of refusing connections.
     pub deleted_vault_answers: bool,
+    /// A disabled key is refused, as a disabled secret is, instead of being shown.
+    pub disabled_keys_refused: bool,
     /// The lists of a subscription's vaults are empty.
     pub stale_vault_lists: bool,
     /// Polling URLs answer 404.

@@ -73,6 +73,21 @@ async fn a_source_that_is_incomplete_or_wrong_says_so() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_credential_in_the_place_of_its_path_is_not_repeated() {
+    let table = [
+        ("ARM_CLIENT_SECRET_FILE_PATH", "azureClientSecretFilePath"),
+        ("ARM_CLIENT_CERTIFICATE_PATH", "azureClientCertificatePath"),
+        ("ARM_OIDC_TOKEN_FILE_PATH", "azureOidcTokenFilePath"),
+    ];
+    for (variable, setting) in table {
+        let (_, mut stack) = world_with_vault();
+        sign_in(&mut stack, &[("ARM_USE_OIDC", "true"), (variable, "open sesame")]);
+        let error = stack.up(&[secret(json!({}))]).await.unwrap_err();
+        assert!(!error.assert_says(setting).message.contains("sesame"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_cloud_has_its_own_hosts_and_its_state_is_not_anothers() {
     let table = [
         (

@@ -86,6 +86,17 @@ async fn a_refresh_reports_a_later_failure_and_up_repairs_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_update_that_fails_is_an_error_although_no_region_is_waited_for() {
+    let (sim, mut stack) = slow_world();
+    stack.up(&[version(json!({}))]).await.unwrap();
+    let body =
+        json!({"status": "Failed", "error": {"code": "Refused", "message": "Not this one."}}).to_string();
+    sim.inject(Selector::path("capsOperations"), steady_sim::Fault::Reply { status: 200, body });
+    let changed = [version(json!({"waitForRegions": [], "excludeFromLatest": true}))];
+    stack.up(&changed).await.unwrap_err().assert_says("Not this one");
+}
+
+#[tokio::test(start_paused = true)]
 async fn after_a_timeout_or_a_cancel_the_next_up_only_waits() {
     for cancel in [false, true] {
         let ((sim, mut stack), program) = (slow_world(), [version(json!({}))]);

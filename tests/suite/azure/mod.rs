@@ -3,6 +3,8 @@
 mod credentials;
 mod functions;
 mod gallery;
+mod ownership;
+mod policies;
 mod scale;
 mod soft_delete;
 mod takeover;
@@ -24,6 +26,7 @@ use crate::kms::{assert_has, writes};
 const SECRET: &str = "steady:azure/keyvault:Secret";
 const POLICY: &str = "steady:azure/keyvault:AccessPolicy";
 const SECRET_URL: &str = "https://orders.vault.azure.net/secrets/password";
+const KEY_URL: &str = "https://orders.vault.azure.net/keys/signer";
 
 fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -92,6 +95,18 @@ fn version(inputs: Json) -> Declaration {
 
 fn count(sim: &Simulator, wanted: impl Fn(&steady_sim::LogEntry) -> bool) -> usize {
     sim.requests().iter().filter(|request| wanted(request)).count()
+}
+
+/// The vault `orders`, once it is soft-deleted.
+fn deleted_vault() -> String {
+    GROUP.replace(
+        "resourceGroups/app",
+        "providers/Microsoft.KeyVault/locations/westeurope/deletedVaults/orders",
+    )
+}
+
+fn guid(number: usize) -> String {
+    format!("00000000-0000-4000-8000-{number:012}")
 }
 
 fn versions_of(sim: &Simulator, item: &str) -> usize {

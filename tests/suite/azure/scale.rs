@@ -76,6 +76,33 @@ async fn one_refusal_slows_its_own_vault_and_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_refusal_slows_its_own_subscription_and_no_other() {
+    let (sim, session, _) = start(1).await;
+    let groups = [GROUP.into(), GROUP.replace("app", "near"), GROUP.replace("2222-", "3333-")];
+    groups.iter().for_each(|id| drop(outside(&sim, "PUT", id, json!({"location": "westeurope"}))));
+    sim.inject(Selector::path("resourceGroups"), Fault::RetryAfter { seconds: 20 });
+    let (session, began) = (&session, Instant::now());
+    let read = async |(number, id): (usize, &String)| {
+        tokio::time::sleep(seconds(u64::from(number > 0))).await;
+        session.import(&Session::urn("steady:azure/core:ResourceGroup", "g"), id).await.unwrap().unwrap();
+        began.elapsed() >= seconds(20)
+    };
+    assert_eq!(join_all(groups.iter().enumerate().map(read)).await, [true, true, false]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn keys_keep_to_their_own_limit_whatever_they_are_called() {
+    let (sim, session, vaults) = start(1).await;
+    let create = async |number: usize| {
+        let inputs = key(json!({"keyVaultId": vaults[0], "name": format!("k{number}-secrets")})).inputs;
+        let urn = Session::urn("steady:azure/keyvault:Key", &number.to_string());
+        session.check_and_create(&urn, &inputs).await.unwrap()
+    };
+    join_all((0..30).map(create)).await;
+    assert_eq!(refused(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_quota_headers_slow_reads_before_any_is_refused() {
     let (sim, session, vaults) = start(400).await;
     tune(&sim, |azure| azure.limit_share = 0.3);

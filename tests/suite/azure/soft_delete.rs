@@ -51,6 +51,24 @@ async fn a_create_gets_through_each_state_of_a_deleted_secret() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_create_gets_through_each_state_of_a_deleted_key() {
+    for (wait, purged) in [(0, false), (40, false), (40, true)] {
+        let ((sim, mut stack), program) = (world_with_vault(), [key(json!({}))]);
+        tune(&sim, |azure| azure.transition = seconds(35));
+        stack.up(&program).await.unwrap();
+        let material = stack.get("key").outputs["x"].clone();
+        stack.destroy().await.unwrap();
+        sim.advance(seconds(wait));
+        purged.then(|| outside(&sim, "DELETE", &KEY_URL.replace("keys", "deletedkeys"), Json::Null));
+        stack.up(&program).await.unwrap();
+        assert_eq!(
+            (stack.get("key").outputs["x"] != material, versions_of(&sim, "keys/signer")),
+            (purged, 1)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_secret_that_someone_else_is_recovering_is_not_overwritten() {
     let (sim, mut stack) = world_with_vault();
     outside(&sim, "PUT", SECRET_URL, json!({"value": "theirs"}));
@@ -67,12 +85,8 @@ async fn a_vault_that_is_being_purged_is_waited_for() {
     stack.up(&[vault(json!({}))]).await.unwrap();
     stack.destroy().await.unwrap();
     tune(&sim, |azure| azure.operation = seconds(300));
-    let deleted = GROUP.replace(
-        "resourceGroups/app",
-        "providers/Microsoft.KeyVault/locations/westeurope/deletedVaults/orders",
-    );
     sim.advance(seconds(300));
-    outside(&sim, "POST", &format!("{deleted}/purge"), Json::Null);
+    outside(&sim, "POST", &format!("{}/purge", deleted_vault()), Json::Null);
     assert_eq!(stack.up(&[vault(json!({}))]).await.unwrap(), [Step::Create]);
 }
 
@@ -108,6 +122,18 @@ async fn a_refused_purge_is_a_warning_and_a_second_destroy_succeeds() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_purge_that_is_accepted_and_then_fails_is_a_warning() {
+    let (sim, mut stack) = world();
+    stack.setup.config = json!({"azurePurgeOnDestroy": true});
+    stack.up(&[vault(json!({}))]).await.unwrap();
+    tune(&sim, |azure| azure.operation = seconds(60));
+    let body = json!({"error": {"code": "BadRequest", "message": "It is on hold."}}).to_string();
+    sim.inject(Selector::path("operationResults").forever(), Fault::Reply { status: 400, body });
+    stack.destroy().await.unwrap();
+    assert_has(&stack.said(Severity::Warning), "It is on hold");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_purge_waits_until_the_deletion_is_through() {
     let (sim, mut stack) = world_with_vault();
     tune(&sim, |azure| azure.transition = seconds(40));
@@ -122,6 +148,7 @@ async fn a_purge_waits_until_the_deletion_is_through() {
 async fn a_recovery_that_is_not_permitted_names_the_permission() {
     let table = [
         (secret(json!({})), "secrets/recover", "the Recover permission on secrets"),
+        (key(json!({})), "keys/recover", "the Recover permission on keys"),
         (vault(json!({"name": "own"})), "deletedvaults/read", "deletedVaults/read"),
     ];
     for (declaration, denied, named) in table {

@@ -1,20 +1,8 @@
-//! Reaching vaults, and their access policies.
+//! Reaching vaults.
 
-use futures_util::future::join_all;
 use steady_sim::{Fault, Selector};
 
 use super::*;
-
-fn principals(sim: &Simulator) -> usize {
-    outside(sim, "GET", &vault_id("orders"), Json::Null)["properties"]["accessPolicies"]
-        .as_array()
-        .unwrap()
-        .len()
-}
-
-fn guid(number: usize) -> String {
-    format!("00000000-0000-4000-8000-{number:012}")
-}
 
 #[tokio::test(start_paused = true)]
 async fn a_live_secret_stays_in_the_state_whatever_lists_and_connections_do() {
@@ -88,46 +76,6 @@ async fn a_firewall_and_a_foreign_tenant_fail_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn policies_written_in_parallel_by_two_processes_all_arrive() {
-    let (sim, stack) = world_with_vault();
-    tune(&sim, |azure| azure.vault_busy = Duration::from_millis(300));
-    let sessions = [Session::start(&stack.setup).await.unwrap(), Session::start(&stack.setup).await.unwrap()];
-    let create = async |number: usize| {
-        let inputs = policy(json!({"objectId": guid(number)})).inputs;
-        sessions[number % 2].check_and_create(&Session::urn(POLICY, &guid(number)), &inputs).await.unwrap()
-    };
-    join_all((0..30).map(create)).await;
-    assert!(count(&sim, |request| request.status == Some(409)) > 0);
-    assert_eq!(principals(&sim), 30);
-}
-
-#[tokio::test(start_paused = true)]
-async fn updating_a_vault_keeps_the_policies_of_separate_resources() {
-    let inline =
-        |number| json!([{"tenantId": TENANT, "objectId": guid(number), "secretPermissions": ["Get"]}]);
-    for (first, second, total) in
-        [(Json::Null, Json::Null, 1), (inline(1), inline(2), 2), (inline(1), json!([]), 1)]
-    {
-        let (sim, mut stack) = world();
-        stack.up(&[vault(json!({"accessPolicies": first})), policy(json!({}))]).await.unwrap();
-        assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 2]);
-        let program = [vault(json!({"accessPolicies": second, "skuName": "premium"})), policy(json!({}))];
-        assert_eq!(stack.up(&program).await.unwrap(), [Step::Update, Step::Same]);
-        assert_eq!((principals(&sim), stack.refresh().await.unwrap()), (total, vec![Step::Same; 2]));
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_empty_list_clears_the_policies() {
-    let (sim, mut stack) = world();
-    stack.up(&[vault(json!({})), policy(json!({}))]).await.unwrap();
-    stack.entries.pop();
-    stack.refresh().await.unwrap();
-    stack.up(&[vault(json!({"accessPolicies": []}))]).await.unwrap();
-    assert_eq!(principals(&sim), 0);
-}
-
-#[tokio::test(start_paused = true)]
 async fn an_unnamed_vault_gets_a_valid_name_in_a_subscription_that_is_not_registered() {
     let (sim, mut stack) = world();
     tune(&sim, |azure| azure.unregistered = ["Microsoft.KeyVault".into()].into());
@@ -146,4 +94,37 @@ async fn a_link_to_another_origin_is_not_followed() {
     let (session, args) =
         (Session::start(&stack.setup).await.unwrap(), json!({"keyVaultId": vault_id("orders")}));
     session.invoke("steady:azure/keyvault:getSecrets", &args).await.unwrap_err().assert_says("leads away");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disabled_key_is_refreshed_deleted_and_recovered_with_its_material() {
+    for refused in [false, true] {
+        let ((sim, mut stack), program) = (world_with_vault(), [key(json!({}))]);
+        tune(&sim, |azure| azure.variations.disabled_keys_refused = refused);
+        stack.up(&program).await.unwrap();
+        let before = stack.get("key").outputs.clone();
+        outside(&sim, "PATCH", KEY_URL, json!({"attributes": {"enabled": false}}));
+        assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
+        assert_eq!(stack.get("key").outputs, before);
+        stack.destroy().await.unwrap();
+        stack.up(&program).await.unwrap();
+        assert_eq!((&stack.get("key").outputs["x"], versions_of(&sim, "keys/signer")), (&before["x"], 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vault_inside_a_security_perimeter_is_not_public_and_stays_inside() {
+    let (sim, mut stack) = world();
+    let private = |tags: Json| [vault(json!({"publicNetworkAccessEnabled": false, "tags": tags}))];
+    stack.up(&private(json!({}))).await.unwrap();
+    outside(
+        &sim,
+        "PATCH",
+        &vault_id("orders"),
+        json!({"properties": {"publicNetworkAccess": "SecuredByPerimeter"}}),
+    );
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
+    stack.up(&private(json!({"a": "b"}))).await.unwrap();
+    let live = outside(&sim, "GET", &vault_id("orders"), Json::Null);
+    assert_eq!(live["properties"]["publicNetworkAccess"], "SecuredByPerimeter");
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use http::Method;
 
 use super::{Managed, Operation, Status, is_going};
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
-use crate::azure::errors::CHILDREN_REMAIN;
+use crate::azure::errors::{CHILDREN_REMAIN, not_visible_yet};
 use crate::azure::ids::Kind as ResourceKind;
 use crate::azure::{Azure, READ_LAG, ResourceId, tags};
 use crate::context::Context;
@@ -22,7 +22,7 @@ const LINGER_PATIENCE: Duration = Duration::from_mins(10);
 const ACCEPTED_PATIENCE: Duration = Duration::from_mins(2);
 
 /// How many children an error names.
-const MOST_NAMED: usize = 10;
+pub const MOST_NAMED: usize = 10;
 
 /// Deletes a resource if it is the one in state, once `prepare` has succeeded with it.
 pub async fn delete<R: Managed, F: Future<Output = Result<()>>>(
@@ -30,16 +30,20 @@ pub async fn delete<R: Managed, F: Future<Output = Result<()>>>(
     id: &ResourceId,
     prior: &Prior,
     children: Option<&'static ResourceKind>,
-    prepare: impl FnOnce(Document) -> F,
+    prepare: impl Fn(Document) -> F,
 ) -> Result<Deletion> {
-    let Some(live) = op.api.get(op.cx, id).await? else { return Ok(Deletion::Absent) };
-    if !prior.owns(&tags::facts(&live)) {
-        return Ok(Deletion::Foreign);
+    let obstacle = retry(op.cx, || async {
+        match op.api.get(op.cx, id).await? {
+            None => Ok(Some(Deletion::Absent)),
+            Some(live) if !prior.owns(&tags::facts(&live)) => Ok(Some(Deletion::Foreign)),
+            Some(live) if is_going(&live) => Ok(None),
+            Some(live) => prepare(live).await.map(|()| None).map_err(not_visible_yet),
+        }
+    });
+    match obstacle.await? {
+        Some(outcome) => Ok(outcome),
+        None => remove(&op.api, op.cx, id, children).await.map(|()| Deletion::Done),
     }
-    if !is_going(&live) {
-        prepare(live).await?;
-    }
-    remove(&op.api, op.cx, id, children).await.map(|()| Deletion::Done)
 }
 
 /// Deletes a resource, waiting out `children` that have just gone.
@@ -86,8 +90,7 @@ async fn blocked(
     kind: &'static ResourceKind,
     error: Error,
 ) -> Result<Error> {
-    let listed = azure.children(cx, id, kind).await.or_gone()?.unwrap_or_default();
-    let listed: Vec<_> = listed.iter().map(|child| id.child(kind, child.text("/name"))).collect();
+    let listed = azure.child_ids(cx, id, kind).await.or_gone()?.unwrap_or_default();
     Ok(match lingering_children(azure, cx, id, &listed).await? {
         true => error.with_kind(Kind::Transient),
         false => error.with_kind(Kind::Transient).with_patience(LINGER_PATIENCE),

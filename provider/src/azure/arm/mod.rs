@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures_util::{Stream, TryStreamExt};
 use http::Method;
 
-pub use self::delete::{delete, lingering_children, remove};
+pub use self::delete::{MOST_NAMED, delete, lingering_children, remove};
 pub use self::operation::{Operation, Status};
 pub use self::upsert::{Settling, create, ensure_free, update};
-use super::client::{Call, Reply};
+use super::call::{Call, Reply};
 use super::document::Document;
 use super::errors::{CHILDREN_REMAIN, UNREGISTERED, not_visible_yet};
 use super::formats::AzureRegion;
@@ -81,7 +81,7 @@ pub async fn read<R: Managed>(op: &Op<'_, R>, id: &ResourceId) -> Result<Reading
     Ok(live.map_or(Reading::Absent, |live| Reading::Live(state::<R>(id, &live))))
 }
 
-fn reading(id: &ResourceId) -> Call {
+pub fn reading(id: &ResourceId) -> Call {
     Call::about(id, "read").query("$expand", id.kind.expand).requiring("/id")
 }
 
@@ -130,6 +130,16 @@ impl Azure {
         self.list(cx, Call::arm(&parent.subscription, &path, kind.api_version, format!("list {path}")))
             .try_collect()
             .await
+    }
+
+    pub(super) async fn child_ids(
+        &self,
+        cx: &Context,
+        parent: &ResourceId,
+        kind: &'static ids::Kind,
+    ) -> Result<Vec<ResourceId>> {
+        let children = self.children(cx, parent, kind).await?;
+        Ok(children.iter().map(|child| parent.child(kind, child.text("/name"))).collect())
     }
 
     /// The region that was declared, or else that of the resource's group.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::azure::client::{Call, Reply};
+use crate::azure::call::{Call, Reply};
 use crate::azure::errors::{self, AUTHORIZATION_FAILED};
 use crate::azure::{Azure, ResourceId};
 use crate::context::Context;
@@ -81,7 +81,7 @@ impl Operation {
             return (Status::Running, Some(pause));
         }
         let (Monitor::Status(link) | Monitor::Location(link)) = &monitor;
-        let call = Call::about(id, "complete the operation on").at_link(Some(link.clone()));
+        let call = Call::about(id, "complete the operation on").polling(link);
         let reply = match (azure.attempt(cx, &call).await, &monitor) {
             (Ok(reply), _) => reply,
             (Err(error), Monitor::Location(_)) if error.kind == Kind::Conflict => {
@@ -98,7 +98,8 @@ impl Operation {
                 *lock(&self.monitor) = location(&reply).or(Some(monitor));
                 Status::Running
             }
-            Monitor::Location(_) => Status::Succeeded,
+            Monitor::Location(_) if reply.status.is_success() => Status::Succeeded,
+            Monitor::Location(_) => Status::Failed(failure(id, &reply)),
             Monitor::Status(_) if is("Succeeded") => Status::Succeeded,
             Monitor::Status(_) if is("Failed") || is("Canceled") => Status::Failed(failure(id, &reply)),
             Monitor::Status(_) if reply.body.has("/status") => Status::Running,
@@ -110,10 +111,11 @@ impl Operation {
 
 fn failure(id: &ResourceId, reply: &Reply) -> Error {
     let error = reply.body.part("/error").unwrap_or_default();
-    let [status, name, code] = ["/status", "/name", "/error/code"].map(|at| quote(reply.body.text(at)));
-    let message = format!(
-        "the operation on {id} ended as {status}: {} ({code}, operation {name})",
-        errors::describe(&error)
-    );
+    let word = |at| reply.body.optional::<String>(at).map(|word| quote(&word));
+    let (status, code) =
+        (word("/status").unwrap_or("Failed".into()), word("/error/code").unwrap_or_default());
+    let name = word("/name").map(|name| format!(", operation {name}")).unwrap_or_default();
+    let message =
+        format!("the operation on {id} ended as {status}: {} ({code}{name})", errors::describe(&error));
     Error { code: Some(code), ..Error::permanent(message) }
 }

@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::Value as Json;
 
 use super::{Managed, Operation, Status, has_failed, is_busy, state};
-use crate::azure::client::{Call, Reply};
+use crate::azure::call::{Call, Reply};
 use crate::azure::document::Document;
 use crate::azure::errors::not_visible_yet;
 use crate::azure::tags::{self, MOST_ON_RESOURCES, Tags};
@@ -32,7 +32,17 @@ impl<'a, R: Managed> Settling<'a, R> {
     pub async fn put_new(&self, body: Document, is_ours: impl Fn(&Document) -> bool + Sync) -> Result<Reply> {
         let (Self { op, id, .. }, is_ours) = (self, &is_ours);
         let call = &Call::about(id, "create").send(Method::PUT, body.clone());
-        let send = || async { op.api.write(op.cx, id, call).await.map_err(not_visible_yet) };
+        let mut sent = false;
+        let send = || {
+            let again = std::mem::replace(&mut sent, true);
+            async move {
+                // Someone may have taken the name during the wait, and a PUT would overwrite their resource.
+                if again {
+                    ensure_free(op, id).await?;
+                }
+                op.api.write(op.cx, id, call).await.map_err(not_visible_yet)
+            }
+        };
         let find = |cx: Context| async move {
             Ok(op.api.get(&cx, id).await?.filter(is_ours).map(|body| Reply { body, ..Reply::default() }))
         };
@@ -56,8 +66,8 @@ impl<'a, R: Managed> Settling<'a, R> {
             op.exists(&(self.state)(id, &live))?;
             let failure = R::failure(&live).unwrap_or_default();
             match status {
-                _ if (self.enough)(&live) => Ok(Progress::Done(live)),
                 Status::Failed(error) if failure.is_empty() => Err(error),
+                _ if (self.enough)(&live) => Ok(Progress::Done(live)),
                 Status::Failed(error) => Err(error.advise(format!("In detail, {failure}."))),
                 _ if matches!(status, Status::Running) || is_busy(&live) => {
                     Ok(Progress::Waiting(R::progress(&live)))

@@ -5,7 +5,8 @@ use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::issuer::{Issuer, read_value};
+use super::file::File;
+use super::issuer::Issuer;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::sensitive;
@@ -18,15 +19,15 @@ pub enum Assertion {
         method: Method,
         job_token: SecretString,
     },
-    File(String),
+    File(File),
     Fixed(SecretString),
 }
 
 impl Assertion {
-    pub fn find(settings: &Settings, pod_file: Option<String>) -> Result<Self> {
+    pub fn find(settings: &Settings, file: Option<File>) -> Result<Self> {
         // Where both are set the file wins, because only it can be renewed.
-        if let Some(path) = settings.azure_oidc_token_file_path.clone().or(pod_file) {
-            return Ok(Self::File(path));
+        if let Some(file) = file {
+            return Ok(Self::File(file));
         }
         let request =
             settings.azure_oidc_request_url.as_ref().zip(settings.azure_oidc_request_token.as_ref());
@@ -56,7 +57,7 @@ impl Assertion {
     pub async fn fresh(&self, cx: &Context, issuer: &Issuer) -> Result<String> {
         let (url, method, job_token) = match self {
             Self::Fixed(token) => return Ok(token.expose_secret().into()),
-            Self::File(path) => return read_value(path, &issuer.environment),
+            Self::File(file) => return file.value(),
             Self::Requested { url, method, job_token } => (url, method, job_token.expose_secret()),
         };
         cx.report.conceal([job_token]);

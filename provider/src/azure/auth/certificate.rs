@@ -1,15 +1,17 @@
 //! An application's certificate, and the assertions that it signs.
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
-use aws_lc_rs::signature::RsaKeyPair;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use aws_lc_rs::signature::{KeyPair, RsaKeyPair};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
-use p12_keystore::{KeyStore, Pkcs12ImportPolicy};
+use p12_keystore::Pkcs12Archive;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 
+use super::file::File;
 use crate::error::{Error, Result};
+use crate::format::Base64;
 use crate::platform::Environment;
 use crate::resource::ownership::nonce;
 use crate::types::Settings;
@@ -25,15 +27,17 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn find(settings: &Settings, environment: &Environment) -> Result<Option<Self>> {
-        let bytes = match (&settings.azure_client_certificate, &settings.azure_client_certificate_path) {
-            (Some(text), _) if text.contains(PEM_START) => text.clone().into_bytes(),
-            (Some(text), _) => BASE64_STANDARD
-                .decode(text.split_whitespace().collect::<String>())
-                .map_err(|_| Error::permanent("`azureClientCertificate` must be PEM or base64"))?,
-            (None, Some(path)) => files::read(&files::expand(path, environment))
-                .map_err(|error| Error::permanent(format!("cannot read {path}: {error}")))?,
+        let path = settings.azure_client_certificate_path.as_deref();
+        let bytes = match (
+            &settings.azure_client_certificate,
+            File::named(path, "azureClientCertificatePath", environment),
+        ) {
+            (Some(text), _) => text.clone().into_bytes(),
+            (None, Some(file)) => file.bytes()?,
             (None, None) => return Ok(None),
         };
+        // Key Vault hands out a PFX in base64 too. Neither form is itself valid base64.
+        let bytes = files::decode(&bytes).parse().map_or(bytes, |Base64(decoded)| decoded);
         let text = files::decode(&bytes);
         let password = settings.azure_client_certificate_password.as_deref().unwrap_or_default();
         if text.contains(PEM_START) { Self::from_pem(&text) } else { Self::from_pfx(&bytes, password) }
@@ -41,32 +45,27 @@ impl Certificate {
     }
 
     fn from_pem(pem: &str) -> Result<Self> {
-        let found = CertificateDer::from_pem_slice(pem.as_bytes()).ok().zip(jwt::rsa_key(pem));
-        let (certificate, key) = found.ok_or_else(|| {
-            Error::permanent("the PEM must hold the certificate and its RSA key, unencrypted")
-        })?;
-        Ok(Self::new(&certificate, key))
+        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect();
+        let found = jwt::rsa_key(pem).and_then(|key| Self::of(key, certificates.iter().map(AsRef::as_ref)));
+        found
+            .ok_or_else(|| Error::permanent("the PEM must hold the certificate and its RSA key, unencrypted"))
     }
 
     fn from_pfx(bytes: &[u8], password: &str) -> Result<Self> {
-        let store = KeyStore::from_pkcs12(bytes, password, Pkcs12ImportPolicy::Strict).map_err(|_| {
+        let archive = Pkcs12Archive::from_pkcs12(bytes, password).map_err(|_| {
             Error::permanent("the certificate is neither PEM nor a PFX that its password opens")
                 .advise("Check `azureClientCertificatePassword`.")
         })?;
-        let found = store.private_key_chain().and_then(|(_, chain)| {
-            Some(Self::new(
-                chain.certs().first()?.as_der(),
-                RsaKeyPair::from_pkcs8(chain.key().as_der()).ok()?,
-            ))
-        });
+        let mut keys = archive.keys.iter().filter_map(|bag| RsaKeyPair::from_pkcs8(bag.key.as_der()).ok());
+        let found = keys.find_map(|key| Self::of(key, archive.certs.iter().map(|bag| bag.cert.as_der())));
         found.ok_or_else(|| Error::permanent("the PFX must hold a certificate and its RSA key"))
     }
 
-    fn new(certificate: &[u8], key: RsaKeyPair) -> Self {
-        Self {
-            thumbprint: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, certificate)),
-            key,
-        }
+    /// A chain comes in any order, so the key picks its own certificate.
+    fn of<'a>(key: RsaKeyPair, mut chain: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+        let public = key.public_key().as_ref();
+        let own = chain.find(|certificate| certificate.windows(public.len()).any(|part| part == public))?;
+        Some(Self { thumbprint: BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, own)), key })
     }
 
     pub fn assertion(&self, token_url: &str, client: &str, now: Timestamp) -> Result<String> {

@@ -6,11 +6,10 @@ use std::time::Duration;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use secrecy::SecretString;
 
-use crate::azure::client::{document, garbled};
+use crate::azure::call::{document, garbled};
 use crate::azure::document::Document;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
-use crate::files;
 use crate::net::{Effect, Issued, Network, retry_after};
 use crate::platform::{Clock, Environment};
 
@@ -72,13 +71,4 @@ pub fn claims(token: &str) -> Document {
         .nth(1)
         .and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
     Document(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
-}
-
-/// The one value that a file holds.
-pub fn read_value(path: &str, environment: &Environment) -> Result<String> {
-    match files::read_text(&files::expand(path, environment)) {
-        Ok(text) if text.trim().is_empty() => Err(Error::permanent(format!("{path} is empty"))),
-        Ok(text) => Ok(text.trim().into()),
-        Err(error) => Err(Error::permanent(format!("cannot read {path}: {error}"))),
-    }
 }

@@ -7,6 +7,7 @@
 mod assertion;
 mod certificate;
 mod cli;
+mod file;
 mod issuer;
 mod managed;
 mod source;

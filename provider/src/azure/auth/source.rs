@@ -9,7 +9,8 @@ use url::form_urlencoded;
 use super::assertion::Assertion;
 use super::certificate::Certificate;
 use super::cli::Cli;
-use super::issuer::{Issuer, read_value};
+use super::file::File;
+use super::issuer::Issuer;
 use super::managed::ManagedIdentity;
 use crate::azure::cloud::Cloud;
 use crate::context::Context;
@@ -19,6 +20,7 @@ use crate::platform::Environment;
 use crate::types::Settings;
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+const POD_TOKEN_FILE: &str = "AZURE_FEDERATED_TOKEN_FILE";
 
 pub enum Source {
     Application { tenant: String, client: String, proof: Proof },
@@ -35,24 +37,33 @@ pub enum Proof {
 
 impl Source {
     pub fn choose(settings: &Settings, environment: &Environment) -> Result<Self> {
-        let given = |value: &Option<String>, path: &Option<String>| match (value, path) {
-            (Some(value), _) => Ok(Some(value.trim().to_owned())),
-            (None, path) => path.as_deref().map(|path| read_value(path, environment)).transpose(),
+        let file = |path: &Option<String>, setting| File::named(path.as_deref(), setting, environment);
+        let given = |value: &Option<String>, file: Option<File>| match value {
+            Some(value) => Ok(Some(value.trim().to_owned())),
+            None => file.as_ref().map(File::value).transpose(),
         };
         let in_pod = settings.azure_use_aks_workload_identity == Some(true);
         let of_pod = |name| environment.get(name).filter(|_| in_pod).map(String::from);
-        let client = given(&settings.azure_client_id, &settings.azure_client_id_file_path)?
-            .or(of_pod("AZURE_CLIENT_ID"));
-        let tenant = given(&settings.azure_tenant_id, &None)?.or(of_pod("AZURE_TENANT_ID"));
+        let client = given(
+            &settings.azure_client_id,
+            file(&settings.azure_client_id_file_path, "azureClientIdFilePath"),
+        )?
+        .or(of_pod("AZURE_CLIENT_ID"));
+        let tenant = given(&settings.azure_tenant_id, None)?.or(of_pod("AZURE_TENANT_ID"));
 
         let proof = if let Some(certificate) = Certificate::find(settings, environment)? {
             Proof::Certificate(Box::new(certificate))
-        } else if let Some(secret) =
-            given(&settings.azure_client_secret, &settings.azure_client_secret_file_path)?
-        {
+        } else if let Some(secret) = given(
+            &settings.azure_client_secret,
+            file(&settings.azure_client_secret_file_path, "azureClientSecretFilePath"),
+        )? {
             Proof::Secret(secret.into())
         } else if in_pod || settings.azure_use_oidc == Some(true) {
-            Proof::Federated(Assertion::find(settings, of_pod("AZURE_FEDERATED_TOKEN_FILE"))?)
+            let named = file(&settings.azure_oidc_token_file_path, "azureOidcTokenFilePath");
+            Proof::Federated(Assertion::find(
+                settings,
+                named.or(file(&of_pod(POD_TOKEN_FILE), POD_TOKEN_FILE)),
+            )?)
         } else if settings.azure_use_msi == Some(true) {
             return ManagedIdentity::find(settings, environment, client).map(Self::Managed);
         } else if settings.azure_use_cli != Some(false) {

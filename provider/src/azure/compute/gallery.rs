@@ -4,9 +4,8 @@ use http::Method;
 use serde_json::{Value as Json, json};
 
 use crate::azure::arm::{self, Managed, Operation, Status, managed_as};
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
-use crate::azure::errors::not_visible_yet;
 use crate::azure::formats::AzureRegion;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::Result;
@@ -111,10 +110,7 @@ fn body(want: &Inputs, location: &AzureRegion, sharing: Option<&Sharing>) -> Jso
 
 /// A shared gallery cannot be deleted. One that has to stay for its images stays shared.
 async fn stop_sharing(op: &Op<'_, SharedImageGallery>, id: &ResourceId) -> Result<()> {
-    let images =
-        retry(op.cx, || async { op.api.children(op.cx, id, &ids::IMAGE).await.map_err(not_visible_yet) })
-            .await?;
-    let images: Vec<_> = images.iter().map(|image| id.child(&ids::IMAGE, image.text("/name"))).collect();
+    let images = op.api.child_ids(op.cx, id, &ids::IMAGE).await?;
     arm::lingering_children(&op.api, op.cx, id, &images).await?;
 
     let call = Call::about(id, "stop sharing")

@@ -6,19 +6,18 @@ use futures_util::TryStreamExt;
 use serde_json::json;
 
 use crate::azure::arm::{self, Managed, managed_as};
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
 use crate::azure::formats::AzureRegion;
 use crate::azure::{READ_LAG, ResourceId, ids, tags};
-use crate::error::{Error, Kind, OrGone, Result};
-use crate::net::{confirm, retry};
+use crate::error::{Error, Kind, Result};
+use crate::net::confirm;
 use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated};
 use crate::types::azure_core::{ResourceGroupInputs as Inputs, ResourceGroupOutputs as Outputs};
 use crate::value::Properties;
 
 /// How long a group may list a resource that steady cannot read, before it is taken to be there.
 const LISTING_PATIENCE: Duration = Duration::from_mins(2);
-const MOST_NAMED: usize = 10;
 
 pub struct ResourceGroup;
 
@@ -80,7 +79,7 @@ impl Resource for ResourceGroup {
         arm::delete(op, id, prior, None, |_| async {
             match op.settings().azure_delete_group_contents {
                 true => Ok(()),
-                false => retry(op.cx, || ensure_empty(op, id)).await,
+                false => ensure_empty(op, id).await,
             }
         })
         .await
@@ -90,12 +89,7 @@ impl Resource for ResourceGroup {
 async fn ensure_empty(op: &Op<'_, ResourceGroup>, id: &ResourceId) -> Result<()> {
     let list = || async {
         let listed = op.api.list(op.cx, Call::about(id, "list the contents of").below("resources"));
-        Ok(listed
-            .map_ok(|item| item.word::<String>("/id"))
-            .try_collect::<Vec<_>>()
-            .await
-            .or_gone()?
-            .unwrap_or_default())
+        listed.map_ok(|item| item.word::<String>("/id")).try_collect::<Vec<_>>().await
     };
     let (mut readable, mut others) = (Vec::new(), Vec::new());
     for listed in confirm(op.cx, READ_LAG, Vec::is_empty, list).await? {
@@ -105,14 +99,17 @@ async fn ensure_empty(op: &Op<'_, ResourceGroup>, id: &ResourceId) -> Result<()>
             None => others.push(listed),
         }
     }
-    if arm::lingering_children(&op.api, op.cx, id, &readable).await? {
+    // A read can miss a new resource, which would go with the group.
+    let all_missed = |going: &bool| !going && !readable.is_empty();
+    if confirm(op.cx, READ_LAG, all_missed, || arm::lingering_children(&op.api, op.cx, id, &readable)).await?
+    {
         return Err(Error::new(Kind::Transient, format!("resources in {id} are still being deleted")));
     }
     if others.is_empty() {
         return Ok(());
     }
     let count = others.len();
-    others.truncate(MOST_NAMED);
+    others.truncate(arm::MOST_NAMED);
     let problem = format!(
         "{id} was not deleted, because it still lists {count} resources, among them {}",
         others.join(", ")

@@ -109,6 +109,10 @@ impl Resource for AccessPolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &PolicyId, _prior: &Prior) -> Result<Deletion> {
+        if op.claims_of_others()?.has(&policies::claim(&id.vault.name(), &id.principal())) {
+            op.cx.report.info(format!("{id} stays, because the vault's `accessPolicies` declares it too"));
+            return Ok(Deletion::Done);
+        }
         if look(op, op.cx, id).await?.is_none() {
             return Ok(Deletion::Absent);
         }

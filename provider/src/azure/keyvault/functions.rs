@@ -4,7 +4,7 @@ use super::item::{self, Collection, Item};
 use super::reach::Grant;
 use super::{KeyVault, key, secret};
 use crate::azure::arm::Managed;
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
 use crate::azure::formats::{VaultId, VaultItemName};
 use crate::azure::{Azure, ids, tags};

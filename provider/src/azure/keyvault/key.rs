@@ -12,7 +12,7 @@ use crate::azure::document::Document;
 use crate::azure::formats::{ReleaseRules, VaultId};
 use crate::azure::{Azure, TRAITS, tags};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Base64;
 use crate::resource::{
     Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
@@ -114,6 +114,12 @@ impl Resource for Key {
             facts: recovery::facts(&bundle, prior),
         });
         if let Reading::Live(live) = &mut reading {
+            if lacks_material(&live.outputs) {
+                let hidden = format!("{item} is disabled, so its material cannot be read");
+                fill_in(&mut live.outputs, prior)
+                    .ok_or_else(|| Error::permanent(&hidden).advise("Enable it first."))?;
+                op.cx.report.warn(hidden);
+            }
             let stored = prior.and_then(|prior| prior.outputs.get(Outputs::ROTATION_POLICY));
             live.outputs.rotation_policy = rotation::read(&item, op.cx, stored).await?;
         }
@@ -128,6 +134,7 @@ impl Resource for Key {
         let item = &live.id.locate(&op.api, op.cx, Some(change.prior)).await?;
         let (want, had, mark) = (&change.want, live.outputs, live.facts.owner.as_deref());
         let recovered = recovery::is_unfinished(&live.facts);
+        op.api.verify_vault(op.cx, &item.vault).await?;
         let bundle = match recovered {
             true => reuse(op, item, &had, want, mark).await?,
             false => item.edit(op.cx, &had.version, editable(want, mark)).await?,
@@ -153,6 +160,26 @@ fn is_rsa(kind: &KeyType) -> bool {
     matches!(kind, KeyType::Rsa | KeyType::RsaHsm)
 }
 
+fn lacks_material(key: &Outputs) -> bool {
+    key.n.is_empty() && key.x.is_empty()
+}
+
+/// Takes what a disabled key does not show from the state, if that is of the same version.
+fn fill_in(key: &mut Outputs, prior: Option<&Prior>) -> Option<()> {
+    let stored = &prior?.outputs;
+    stored.get(Outputs::VERSION).filter(|version| *version == key.version)?;
+    let text = |field| stored.get::<String>(field).unwrap_or_default();
+    (key.key_type, key.key_opts) =
+        (stored.get(Outputs::KEY_TYPE)?, stored.get(Outputs::KEY_OPTS).unwrap_or_default());
+    key.key_size = stored.get(Outputs::KEY_SIZE).filter(|bits| *bits > 0);
+    key.curve = stored.get(Outputs::CURVE).unwrap_or("".into());
+    key.release_policy = stored.get(Outputs::RELEASE_POLICY);
+    [key.n, key.e, key.x, key.y] = [Outputs::N, Outputs::E, Outputs::X, Outputs::Y].map(text);
+    [key.public_key_pem, key.public_key_openssh] =
+        [Outputs::PUBLIC_KEY_PEM, Outputs::PUBLIC_KEY_OPENSSH].map(text);
+    Some(())
+}
+
 fn may_become(had: Option<&KeyReleasePolicy>, wanted: &KeyReleasePolicy) -> bool {
     had.is_some_and(|had| {
         had.immutable != Some(true) || (had.json == wanted.json && wanted.immutable == Some(true))
@@ -167,6 +194,11 @@ async fn reuse(
     want: &Inputs,
     mark: Option<&str>,
 ) -> Result<Document> {
+    let had = match lacks_material(had) {
+        // An edit shows a disabled key, even if it changes nothing.
+        true => &outputs(item, &item.edit(op.cx, &had.version, json!({})).await?),
+        false => had,
+    };
     let release = had.release_policy.as_ref();
     let fits = (&had.key_type, had.key_size) == (&want.key_type, want.key_size)
         && (is_rsa(&want.key_type) || had.curve == *want.curve.as_ref().unwrap_or(&KeyCurve::P256))

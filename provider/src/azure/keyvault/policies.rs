@@ -3,21 +3,35 @@
 use http::Method;
 use serde_json::{Value as Json, json};
 
-use crate::azure::client::{Call, Reply};
+use crate::azure::call::{Call, Reply};
 use crate::azure::document::Document;
-use crate::azure::formats::Guid;
+use crate::azure::formats::{Guid, VaultName};
 use crate::azure::{Azure, ResourceId};
 use crate::context::Context;
 use crate::error::Result;
 use crate::net::{Progress, retry, wait_until};
 use crate::resource::ownership::short_hash;
 pub use crate::types::azure_keyvault::KeyVaultAccessPolicy as Policy;
+use crate::types::azure_keyvault::KeyVaultInputs;
+use crate::value::{Properties, Value};
 
-const POLICIES: &str = "/properties/accessPolicies";
+pub const POLICIES: &str = "/properties/accessPolicies";
 
 /// Names a principal without showing its IDs, which a program may keep secret.
 pub fn principal(object: &Guid, application: Option<&Guid>) -> String {
     short_hash(format!("{object}/{}", application.map_or("", Guid::as_str)).as_bytes())
+}
+
+/// The name under which a vault's `accessPolicies` claims a principal's policy.
+pub fn claim(vault: &VaultName, principal: &str) -> String {
+    format!("{}/{principal}", vault.as_str().to_lowercase())
+}
+
+/// The principals in a vault's `accessPolicies`, as far as they are known.
+pub fn declared_in(inputs: &Properties) -> Option<Vec<String>> {
+    let entries = inputs.values.get(KeyVaultInputs::ACCESS_POLICIES.name)?.as_list()?;
+    let known = entries.iter().filter_map(Value::to_json).map(Document);
+    Some(known.map(|entry| Policy::read(&entry).principal()).collect())
 }
 
 impl Policy {

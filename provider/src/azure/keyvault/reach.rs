@@ -1,7 +1,7 @@
 //! Reaching a vault. Its URL follows from its name, so no call needs a list, and Resource Manager
 //! is asked only before a first write and when the vault does not answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,8 +10,11 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::azure::client::{Call, Reply};
-use crate::azure::errors::{AUTHORIZATION_FAILED, NO_POLICY, NO_ROLE, RECOVERABLE, UNANSWERED, UNEXPLAINED};
+use super::item::Item;
+use crate::azure::call::{Call, Reply};
+use crate::azure::errors::{
+    AUTHORIZATION_FAILED, NO_POLICY, NO_ROLE, RECOVERABLE, UNANSWERED, UNEXPLAINED, not_visible_yet,
+};
 use crate::azure::{Azure, ResourceId, arm};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
@@ -52,6 +55,8 @@ pub struct Vault {
     pub writing: tokio::sync::Mutex<()>,
     recovered: AtomicBool,
     verified: OnceCell<()>,
+    /// The URLs of the secrets and keys that this run's creates hold.
+    claimed: Mutex<HashSet<String>>,
     /// What Resource Manager last said, and when it was asked.
     standing: tokio::sync::Mutex<Option<(Instant, Standing)>>,
 }
@@ -64,6 +69,14 @@ impl Vault {
     /// Whether this run brought the vault back, and with it whatever it held.
     pub fn was_recovered(&self) -> bool {
         self.recovered.load(Ordering::Relaxed)
+    }
+
+    pub fn note_claimed(&self, item: &Item) {
+        lock(&self.claimed).insert(item.to_string().to_lowercase());
+    }
+
+    pub fn was_claimed(&self, item: &Item) -> bool {
+        lock(&self.claimed).contains(&item.to_string().to_lowercase())
     }
 }
 
@@ -79,7 +92,12 @@ impl Vaults {
 impl Azure {
     /// Makes sure that the name still belongs to the vault in `id`: once purged, anyone can take it.
     pub(super) async fn verify_vault(&self, cx: &Context, id: &ResourceId) -> Result<()> {
-        let verify = async || match self.expect(cx, id).await {
+        retry(cx, || async { self.confirm_vault(cx, id).await.map_err(not_visible_yet) }).await
+    }
+
+    /// The same, with no wait for a vault that is not found.
+    pub(super) async fn confirm_vault(&self, cx: &Context, id: &ResourceId) -> Result<()> {
+        let verify = async || match self.call(cx, &arm::reading(id)).await {
             // Rights inside a vault need none in Resource Manager.
             Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(()),
             other => other.map(drop),

@@ -19,7 +19,7 @@ fn template() -> Value {
             "accessPolicies": policies::template(), "enableRbacAuthorization": true,
             "enabledForDeployment": true, "enabledForDiskEncryption": true, "enabledForTemplateDeployment": true,
             "enableSoftDelete": true, "softDeleteRetentionInDays": 0, "enablePurgeProtection": true,
-            "publicNetworkAccess": "Enabled|Disabled", "createMode": "default|recover",
+            "publicNetworkAccess": "Enabled|Disabled|SecuredByPerimeter", "createMode": "default|recover",
             "networkAcls": {
                 "bypass": "AzureServices|None", "defaultAction": "Allow|Deny",
                 "ipRules": [{ "value!": "" }],

@@ -186,8 +186,12 @@ pub fn set_secret(target: &Target, store: &mut Store) -> Result<Response> {
 pub fn get(target: &Target, store: &mut Store) -> Result<Response> {
     let item = target.in_state(store, State::Live)?;
     let bundle = &item.versions[target.position(&item)?];
-    if target.is_secret() && bundle["attributes"]["enabled"] == false {
-        return Err(forbidden("SecretDisabled", "Operation get is not allowed on a disabled secret."));
+    if bundle["attributes"]["enabled"] == false {
+        if target.is_secret() {
+            return Err(forbidden("SecretDisabled", "Operation get is not allowed on a disabled secret."));
+        } else if target.call.settings.variations.disabled_keys_refused {
+            return Err(forbidden("KeyDisabled", "Operation get is not allowed on a disabled key."));
+        }
     }
     Ok(json_response(200, &target.render(&item, bundle)))
 }

@@ -110,7 +110,7 @@ fn authenticate(azure: &Azure, call: &Call, vault: &Resource, suffix: &str) -> R
 
 fn check_network(vault: &Resource) -> Result<()> {
     let properties = &vault.body["properties"];
-    if text(&properties["publicNetworkAccess"]).eq_ignore_ascii_case("Disabled") {
+    if !text(&properties["publicNetworkAccess"]).eq_ignore_ascii_case("Enabled") {
         return Err(forbidden("ForbiddenByConnection", "Public network access is disabled."));
     }
     let admits = |rule: &Value| {

@@ -92,6 +92,7 @@ fn vault() -> Case {
         replacements: vec![json!({"name": "second", "resourceGroupName": "other"})],
         refusals: vec![
             json!({"location": "eastus"}),
+            json!({"resourceGroupName": "other"}),
             json!({"softDeleteRetentionDays": 7}),
             json!({"contacts": []}),
         ],

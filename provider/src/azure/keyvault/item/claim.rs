@@ -65,6 +65,7 @@ impl Item<'_> {
             wait_until(op.cx, look).await.map(Claim::Recovered)
         })
         .await?;
+        self.azure.vaults.of(&self.vault).note_claimed(self);
         if let Claim::Recovered(live) = &claim {
             hold(live)?;
             op.cx

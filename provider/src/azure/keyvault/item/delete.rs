@@ -3,20 +3,21 @@
 use http::Method;
 
 use super::{Item, Trace};
+use crate::azure::document::Document;
 use crate::azure::keyvault::reach::{Grant, VAULT_GONE, passing};
 use crate::azure::keyvault::recovery;
 use crate::context::Context;
-use crate::error::{Kind, Result};
+use crate::error::{Kind, OrGone, Result};
 use crate::resource::{Deletion, Op, Prior, Resource};
 
 impl Item<'_> {
     pub async fn delete<R: Resource>(&self, op: &Op<'_, R>, prior: &Prior) -> Result<Deletion> {
         let deleted = match self.trace(op.cx, Some(prior)).await? {
             Trace::None => return Ok(Deletion::Absent),
-            Trace::Deleted(deleted) => deleted,
-            Trace::Live(live) if !prior.owns(&recovery::facts(&live, Some(prior))) => {
+            Trace::Live(found) | Trace::Deleted(found) if !self.is_in_state(op.cx, prior, &found).await? => {
                 return Ok(Deletion::Foreign);
             }
+            Trace::Deleted(deleted) => deleted,
             Trace::Live(live) => {
                 match self.call(op.cx, self.about("delete").method(Method::DELETE), Grant::Established).await
                 {
@@ -37,6 +38,17 @@ impl Item<'_> {
         };
         recovery::report(op, self.what_stays(&deleted), purged)?;
         Ok(Deletion::Done)
+    }
+
+    /// Without a mark, the object may be in another vault that has since got this one's name, or be
+    /// what a create of this run has just returned under another version's ID.
+    async fn is_in_state(&self, cx: &Context, prior: &Prior, found: &Document) -> Result<bool> {
+        let facts = recovery::facts(found, Some(prior));
+        if facts.owner.is_some() {
+            return Ok(prior.owns(&facts));
+        }
+        Ok(!self.azure.vaults.of(&self.vault).was_claimed(self)
+            && self.azure.confirm_vault(cx, &self.vault).await.or_gone()?.is_some())
     }
 
     async fn purge(&self, cx: &Context) -> Result<()> {

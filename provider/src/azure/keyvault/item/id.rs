@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use url::Url;
 
 use super::{Collection, Item};
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
 use crate::azure::formats::{VaultId, VaultItemName, VaultName};
 use crate::azure::{Azure, ResourceId, ids};

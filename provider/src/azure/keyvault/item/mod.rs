@@ -16,14 +16,14 @@ pub use self::claim::Claim;
 pub use self::id::ItemId;
 use super::reach::{Grant, VAULT_GONE, passing};
 use super::recovery;
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
 use crate::azure::errors::{NO_POLICY, NO_ROLE};
 use crate::azure::formats::{AzureDate, VaultItemName};
 use crate::azure::tags::{self, MOST_IN_VAULTS, Tags};
 use crate::azure::{Azure, READ_LAG, ResourceId};
 use crate::context::Context;
-use crate::error::{Kind, OrGone, Result};
+use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{confirm, create_once, paged};
 use crate::resource::{Prior, Reading};
 
@@ -101,18 +101,20 @@ impl<'a> Item<'a> {
         Ok(self.azure.call_vault(cx, &self.vault, &call, grant).await?.body)
     }
 
-    /// The newest version. A disabled one shows only in the list of versions, without its value.
+    /// The newest version. A disabled one may show only in the list of versions, without its value or material.
     pub async fn newest(&self, cx: &Context, grant: Grant) -> Result<Option<Document>> {
         match self.call(cx, self.about("read").requiring(self.collection.id_at), grant).await {
-            Err(error) if error.has_code("SecretDisabled") => {
+            Err(error) if error.has_code("SecretDisabled") || error.has_code("KeyDisabled") => {
                 let versions =
                     list(self.azure, cx, &self.vault, self.about("list the versions of").below("versions"))
                         .await?;
                 let disabled = versions.into_iter().filter(|version| !version.flag("/attributes/enabled"));
-                disabled
-                    .max_by_key(|version| version.get::<i64>("/attributes/created"))
-                    .map(Some)
-                    .ok_or(error)
+                let mut newest =
+                    disabled.max_by_key(|version| version.get::<i64>("/attributes/created")).ok_or(error)?;
+                if let Some(kid) = newest.part("/kid") {
+                    newest.0["key"] = json!({ "kid": kid.0 });
+                }
+                Ok(Some(newest))
             }
             other => other.or_gone(),
         }
@@ -166,13 +168,18 @@ impl<'a> Item<'a> {
             .clone()
             .send(write.method.clone(), write.body.clone())
             .requiring(self.collection.id_at);
-        let send = || async {
-            match self.azure.attempt_vault(cx, &self.vault, call, Grant::Awaited).await {
-                Err(error) if error.has_code(VAULT_GONE) => {
-                    Err(error.with_kind(Kind::NotVisibleYet).with_patience(READ_LAG))
+        let mut sent = false;
+        let send = || {
+            let again = std::mem::replace(&mut sent, true);
+            async move {
+                if again && after.is_none() && self.newest(cx, Grant::Awaited).await?.is_some() {
+                    return Err(Error::new(Kind::Conflict, format!("{self} has appeared meanwhile")));
                 }
-                Err(error) if after.is_some() => Err(passing(error)),
-                other => other.map(|reply| reply.body),
+                match self.azure.attempt_vault(cx, &self.vault, call, Grant::Awaited).await {
+                    Err(error) if error.has_code(VAULT_GONE) => Err(error.maybe_lag(READ_LAG)),
+                    Err(error) if after.is_some() => Err(passing(error)),
+                    other => other.map(|reply| reply.body),
+                }
             }
         };
         let is_ours = &|live: &Document| {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Inputs, KeyVault, Outputs, properties, state};
 use crate::azure::arm::{self, Operation, Settling, Status};
-use crate::azure::client::Call;
+use crate::azure::call::Call;
 use crate::azure::document::Document;
 use crate::azure::errors::AUTHORIZATION_FAILED;
 use crate::azure::formats::{AzureDate, AzureRegion};

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::policies::{self, Plan, Policy};
 use super::recovery;
 use crate::azure::arm::{self, Managed, Settling, managed_as};
-use crate::azure::client::Reply;
+use crate::azure::call::Reply;
 use crate::azure::document::Document;
 use crate::azure::errors::VAULT_IS_DELETED;
 use crate::azure::tags::{self, MOST_ON_RESOURCES};
@@ -20,6 +20,7 @@ use crate::net::retry;
 use crate::resource::{
     Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
 };
+use crate::types::Settings;
 use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
 use crate::value::Properties;
 
@@ -44,6 +45,13 @@ impl Resource for KeyVault {
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, MOST_ON_RESOURCES, problems);
         properties::check(inputs, problems);
+    }
+
+    fn claims(inputs: &Properties, _settings: &Settings) -> Vec<String> {
+        let Some((name, principals)) = inputs.get(Inputs::NAME).zip(policies::declared_in(inputs)) else {
+            return Vec::new();
+        };
+        principals.iter().map(|principal| policies::claim(&name, principal)).collect()
     }
 
     fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
@@ -106,7 +114,7 @@ impl Resource for KeyVault {
             return deleted::read(op, id, prior).await;
         };
         let managed = match prior {
-            Some(prior) => managed_principals(&prior.facts),
+            Some(prior) => last_managed(prior),
             // An import declares them all.
             None => Some(principals(&policies::all(&live))).filter(|all| !all.is_empty()),
         };
@@ -119,15 +127,11 @@ impl Resource for KeyVault {
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
         let Change { want, prior, .. } = change;
-        let (mut want, mut facts) = (want.clone(), live.facts);
+        let (mut want, facts) = (want.clone(), live.facts);
         if !change.touches(Inputs::RBAC_AUTHORIZATION_ENABLED)
             && change.touches(Inputs::ENABLE_RBAC_AUTHORIZATION)
         {
             want.rbac_authorization_enabled = want.enable_rbac_authorization;
-        }
-        if prior.is_inherited() && want.access_policies.is_some() {
-            let seen = prior.outputs.get(Outputs::ACCESS_POLICIES).unwrap_or_default();
-            facts = with_principals(facts, Some(principals(&seen)));
         }
         let policies_change = change.touches(Inputs::ACCESS_POLICIES) || prior.unfinished;
         let updated = converge(op, &live.id, &want, facts, policies_change).await?;
@@ -148,6 +152,12 @@ fn principals(policies: &[Policy]) -> Vec<String> {
 
 fn managed_principals(facts: &Facts) -> Option<Vec<String>> {
     Some(facts.notes.get(PRINCIPALS)?.split_whitespace().map(String::from).collect())
+}
+
+/// The state of another provider has no note, and a note outlives the input that it was made for.
+fn last_managed(prior: &Prior) -> Option<Vec<String>> {
+    let (noted, declared) = (managed_principals(&prior.facts), policies::declared_in(&prior.inputs));
+    noted.filter(|_| declared.is_some() || prior.unfinished).or(declared)
 }
 
 fn with_principals(mut facts: Facts, principals: Option<Vec<String>>) -> Facts {
@@ -200,8 +210,19 @@ async fn converge(
     if let Some(grant) = wanted.filter(|_| policies_change) {
         let clears = recovered || (grant.is_empty() && had.is_none());
         let revoke = |principal: &str| clears || had.iter().flatten().any(|managed| managed == principal);
-        let policies = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;
-        live.0["properties"]["accessPolicies"] = policies.at("/properties/accessPolicies").clone();
+        let mut granted = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;
+        // For all else, that read may be older than the PATCH.
+        if let Some((old, new)) =
+            live.0.pointer_mut(policies::POLICIES).zip(granted.0.pointer_mut(policies::POLICIES))
+        {
+            *old = new.take();
+        } else {
+            live = granted;
+        }
+    } else if recovered && let kept @ 1.. = policies::all(&live).len() {
+        op.cx
+            .report
+            .warn(format!("{id} came back with {kept} of its old access policies, which are in force again"));
     }
     let facts =
         with_principals(Facts { owner: facts.owner, ..Facts::default() }, wanted.map(principals).or(had));

@@ -10,6 +10,8 @@ use crate::resource::Problems;
 use crate::types::azure_keyvault::{KeyVaultNetworkAcls, NetworkAction, NetworkBypass};
 use crate::value::Properties;
 
+const PUBLIC_ACCESS: &str = "/properties/publicNetworkAccess";
+
 pub fn outputs(id: &ResourceId, live: &Document) -> Outputs {
     let it = live.part("/properties").unwrap_or_default();
     let uri = it.text("/vaultUri").to_lowercase();
@@ -34,13 +36,17 @@ pub fn outputs(id: &ResourceId, live: &Document) -> Outputs {
                 .map(|rule| rule.word("/id"))
                 .collect(),
         },
-        public_network_access_enabled: !it.is("/publicNetworkAccess", "Disabled"),
+        public_network_access_enabled: is_public(live),
         purge_protection_enabled: it.flag("/enablePurgeProtection"),
         soft_delete_retention_days: it.get("/softDeleteRetentionInDays").unwrap_or(90),
         tags: tags::shown(live),
         // The slash is missing until the vault's DNS is registered.
         vault_uri: if uri.is_empty() || uri.ends_with('/') { uri } else { uri + "/" },
     }
+}
+
+fn is_public(live: &Document) -> bool {
+    !live.has(PUBLIC_ACCESS) || live.is(PUBLIC_ACCESS, "Enabled")
 }
 
 /// Nulls stand for what is left as it is.
@@ -84,6 +90,10 @@ pub fn initial(want: &Inputs) -> Json {
 /// For a PATCH.
 pub fn changed(want: &Inputs, live: &Document) -> Json {
     let mut properties = declared(want);
+    // A vault inside a network security perimeter stays there.
+    if !want.public_network_access_enabled && !is_public(live) {
+        properties["publicNetworkAccess"] = live.at(PUBLIC_ACCESS).clone();
+    }
     // Policies must be in the vault's tenant, so they move with it.
     if want.access_policies.is_some() && !live.is("/properties/tenantId", want.tenant_id.as_str()) {
         properties["accessPolicies"] = declared_policies(want);
