@@ -2,13 +2,11 @@
 
 import json
 import re
-import subprocess
 from textwrap import dedent
 
 import pytest
 
-from harness.incumbent import install_incumbent
-from harness.paths import built
+from harness.incumbent import install_incumbent, rewrite_state, takeover
 from harness.process import run
 
 # A program moves by what `kms` names, and by nothing else.
@@ -80,23 +78,6 @@ def made_by_incumbent(project, sim):
         return stack
 
     return make
-
-
-def takeover(export, *arguments, fails=False):
-    command = [built("pulumi-resource-steady"), "takeover", *arguments]
-    done = subprocess.run(command, input=export, capture_output=True, env={}, check=False)
-    assert done.returncode == int(fails), done.stderr
-    return done.stdout, done.stderr.decode()
-
-
-def rewrite_state(stack, *export_arguments):
-    """Returns the export and the report."""
-    export = stack.run("stack", "export", *export_arguments).stdout
-    rewritten, report = takeover(export.encode())
-    assert takeover(rewritten)[0] == rewritten
-    (stack.folder / "new.json").write_bytes(rewritten)
-    stack.run("stack", "import", "--file=new.json")
-    return export, report
 
 
 def the_key(sim):

@@ -7,41 +7,11 @@ is already scheduled for destruction. Types outside Cloud KMS exist in the state
 import base64
 import json
 import os
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
-from typing import Any
 from urllib.parse import urlsplit
 
-import grpc
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.json_format import MessageToDict
-from pulumi.runtime.proto import plugin_pb2, provider_pb2, provider_pb2_grpc
-
-Json = dict[str, Any]
-SIGNATURE = "4dabf18193072939515e22adb298388d"
-BOOKKEEPING = {
-    "__meta": json.dumps({"e2bfb730-ecaa-11e6-8f88-34363bc7c4c0": {"create": 1200000000000}}),
-    "__pulumi_raw_state_delta": {"obj": {"ps": {"labels": {"map": {}}}, "renamed": {}}},
-}
-
-
-class ApiError(Exception):
-    pass
-
-
-def kind_of(urn: str) -> str:
-    return urn.split("::")[2].rsplit(":", 1)[1]
-
-
-def plain(value: Any) -> Any:
-    """Without secrets' wrappers and the lists of defaulted inputs."""
-    if isinstance(value, dict) and SIGNATURE in value:
-        return plain(value["value"])
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items() if key != "__defaults"}
-    return value
+from plugin import ApiError, Json, serve
 
 
 class Cloud:
@@ -64,6 +34,16 @@ class Cloud:
         if response.status != 200:
             raise ApiError(f"googleapi: Error {response.status}: {reply['error']['message']}")
         return reply
+
+    def defaults(self, kind: str, name: str) -> Json:
+        defaults = {}
+        if kind in ("KeyRing", "CryptoKey"):
+            defaults["name"] = name
+        if kind in ("CryptoKey", "CryptoKeyVersion"):
+            defaults["deletionPolicy"] = "DELETE"
+        if kind == "CryptoKey":
+            defaults["purpose"] = "ENCRYPT_DECRYPT"
+        return defaults
 
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
         match kind:
@@ -146,67 +126,5 @@ class Cloud:
             raise ApiError("the stand-in revokes no grants")
 
 
-class Provider(provider_pb2_grpc.ResourceProviderServicer):
-    def GetPluginInfo(self, request: Any, context: Any) -> Any:
-        return plugin_pb2.PluginInfo(version=sys.argv[1])
-
-    def Configure(self, request: Any, context: Any) -> Any:
-        self.cloud = Cloud(plain(MessageToDict(request.args)))
-        return provider_pb2.ConfigureResponse()
-
-    def Check(self, request: Any, context: Any) -> Any:
-        kind, olds, news = (
-            kind_of(request.urn),
-            MessageToDict(request.olds),
-            MessageToDict(request.news),
-        )
-        defaults = {}
-        if kind in ("KeyRing", "CryptoKey"):
-            defaults["name"] = olds.get("name") or f"{request.urn.split('::')[3]}-1a2b3c4"
-        if kind in ("CryptoKey", "CryptoKeyVersion"):
-            defaults["deletionPolicy"] = "DELETE"
-        if kind == "CryptoKey":
-            defaults["purpose"] = "ENCRYPT_DECRYPT"
-        listed = {"__defaults": sorted(defaults.keys() - news.keys())}
-        return provider_pb2.CheckResponse(inputs=defaults | news | listed)
-
-    def Diff(self, request: Any, context: Any) -> Any:
-        """Any input that the outputs do not repeat replaces the resource."""
-        olds, news = MessageToDict(request.olds), plain(MessageToDict(request.news))
-        changed = [name for name, value in news.items() if not repeats(olds.get(name), value)]
-        return provider_pb2.DiffResponse(
-            changes="DIFF_SOME" if changed else "DIFF_NONE", replaces=changed
-        )
-
-    def Create(self, request: Any, context: Any) -> Any:
-        inputs = plain(MessageToDict(request.properties))
-        name, outputs = self.cloud.create(kind_of(request.urn), inputs)
-        return provider_pb2.CreateResponse(
-            id=name, properties=inputs | outputs | {"id": name} | BOOKKEEPING
-        )
-
-    def Read(self, request: Any, context: Any) -> Any:
-        return provider_pb2.ReadResponse(id=request.id, properties=request.properties)
-
-    def Delete(self, request: Any, context: Any) -> Any:
-        try:
-            self.cloud.delete(kind_of(request.urn), request.id)
-        except ApiError as error:
-            context.abort(grpc.StatusCode.UNKNOWN, str(error))
-        return Empty()
-
-
-def repeats(output: Any, given: Any) -> bool:
-    if isinstance(output, dict) and isinstance(given, dict):
-        return all(repeats(output.get(key), item) for key, item in given.items())
-    return bool(output == given)
-
-
 if __name__ == "__main__":
-    # One call at a time, so that grants do not race.
-    server = grpc.server(ThreadPoolExecutor(max_workers=1))
-    provider_pb2_grpc.add_ResourceProviderServicer_to_server(Provider(), server)
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    print(port, flush=True)
-    sys.stdin.read()
+    serve(Cloud)
