@@ -33,11 +33,20 @@ pub async fn serve(provider: Provider, engine_address: Option<&str>) -> Result<(
     let ended = tokio::select! {
         served = serving => served.map_err(Error::permanent),
         () = engine_gone(), if engine_address.is_some() => Ok(()),
-        // How newer engines ask a plugin to exit. A user's Ctrl-C comes as Cancel instead.
-        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+        Ok(()) = asked_to_exit() => Ok(()),
     };
     plugin.provider.stop().await;
     ended
+}
+
+/// The signal that newer engines send for that. A user's Ctrl-C comes as Cancel instead.
+async fn asked_to_exit() -> std::io::Result<()> {
+    #[cfg(unix)]
+    let mut signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+    #[cfg(windows)]
+    let mut signal = tokio::signal::windows::ctrl_break()?;
+    signal.recv().await;
+    Ok(())
 }
 
 /// A killed engine cannot end its plugins, but its end of their stdin closes.
