@@ -28,9 +28,10 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
 DEMO_PYTHON = PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python"
+NEEDS_profile = install-moto
 NEEDS_proxy = install-tinyproxy
 
-demo: debug install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery or proxy
+demo: debug install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery, proxy or profile
 	@$(DEMO_PYTHON) tools/demo.py --pulumi=$(ENGINE) "$(STORY)"
 
 build: ## Build the plugin at target/release/pulumi-resource-steady

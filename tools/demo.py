@@ -18,7 +18,7 @@ from harness.paths import built
 from harness.sdk import install_python_sdk
 from harness.sim import Sim
 from harness.stack import Stack
-from stories import gallery, kms, proxy, vault
+from stories import gallery, kms, profile, proxy, vault
 from stories.stage import Stage, expect, narrate
 
 STORIES = {
@@ -26,6 +26,7 @@ STORIES = {
     "vault": ("Azure Key Vault", vault.tell),
     "gallery": ("Azure gallery", gallery.tell),
     "proxy": ("vCenter, behind a proxy", proxy.tell),
+    "profile": ("AWS", profile.tell),
 }
 
 
