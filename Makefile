@@ -3,6 +3,7 @@ TOOLS ?= .tools
 PYTHON ?= python3
 ENGINE ?= $(if $(shell command -v pulumi),installed,oldest)
 PYTEST_ARGS ?=
+BENCH ?=
 OVA_MIB ?= 5120
 STORY ?= kms
 # Other tools export a TARGET, so only the command line sets this one.
@@ -14,15 +15,17 @@ VENV := $(TOOLS)/venv/bin
 PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
 NODE_MODULES := $(TOOLS)/node/node_modules
 SDK_GEN = target/debug/steady-sdk-gen
+RUN_BENCH = PYTHONPATH=tests/python:tools "$(VENV)/python" -m bench --ova-mib=$(OVA_MIB)
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
 INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
-	install-pulumi-codegen install-node install-tinyproxy install-vcsim install-moto
+	install-pulumi-codegen install-node install-tinyproxy install-vcsim install-moto install-peers
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
 	sweep generate record-release record-exchanges lint lint-rust lint-python lint-node \
-	dist dist-sdks test-dist lint-workflows install-pulumi install-pulumi-installed $(INSTALLS)
+	bench bench-programs bench-ova dist dist-sdks test-dist lint-workflows \
+	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -88,8 +91,15 @@ test-dist: dist install-venv install-pulumi ## Install from dist/ and with `carg
 sweep: debug install-moto ## Put every resource through every fault; SWEEP='--help' lists the options
 	target/debug/sweep $(SWEEP)
 
+bench: bench-programs install-venv install-demo-venv install-moto install-peers install-pulumi ## Measure steady against its peers; BENCH='start keys' chooses sections
+	@$(RUN_BENCH) --pulumi=$(ENGINE) $(BENCH)
+
+# Apart from the plugin, so that the features they ask of dependencies stay out of it.
+bench-programs: build debug
+	cargo build --release --locked --package steady-sim --bin steady-sim --package steady-proto --example idle-provider
+
 bench-ova: build install-venv ## Compare an OVA import with curl in time and memory (OVA_MIB=5120)
-	PYTHONPATH=tests/python "$(VENV)/python" tools/bench_ova.py --mib=$(OVA_MIB)
+	@$(RUN_BENCH) ova
 
 lint: lint-rust lint-python lint-node lint-workflows ## Check formatting, lints and types
 

@@ -23,6 +23,7 @@ MINIMUM_PYTHON = (3, 11)
 HOSTS = ("pulumi-oldest", "pulumi-yaml")
 
 MOTO_PINS = HERE / "python" / "moto.txt"
+PEER_PINS = HERE / "bench" / "peers.txt"
 
 # ESLint finds its plugins beside its configuration, so that is installed along with them.
 NODE_PINS = [
@@ -82,6 +83,11 @@ def install_oldest_pulumi(folder: Path) -> None:
 def install_actionlint(folder: Path) -> None:
     advice = "checking the release workflow needs micromamba, mamba or conda to install actionlint"
     install_from_conda(HERE / "actionlint.txt", folder, advice)
+
+
+def install_peers(folder: Path) -> None:
+    advice = "the benchmark's peers need micromamba, mamba or conda"
+    install_from_conda(PEER_PINS, folder, advice, "--no-deps")
 
 
 def build_go_tool(module: Path, folder: Path, packages: str = "tool") -> None:
@@ -166,6 +172,7 @@ TOOLS = {
     ),
     "node": Tool(NODE_PINS, install_node_tools),
     "actionlint": Tool([HERE / "actionlint.txt"], install_actionlint),
+    "peers": Tool([PEER_PINS], install_peers),
     "tinyproxy": Tool([], install_tinyproxy),
     "vcsim": Tool([*go_pins("vcsim"), HERE / "vcsim" / "main.go"], install_vcsim),
 }

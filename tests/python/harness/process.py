@@ -73,9 +73,9 @@ class Process:
     def running(self) -> bool:
         return self._child.poll() is None
 
-    def exit_code(self) -> int:
+    def exit_code(self, patience: float = PATIENCE_SECONDS) -> int:
         """Waits for the command to end."""
-        return self._child.wait(PATIENCE_SECONDS)
+        return self._child.wait(patience)
 
     def interrupt(self) -> None:
         """Presses Ctrl-C."""

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,10 +13,10 @@ from harness.process import PATIENCE_SECONDS
 
 
 class Sim:
-    def __init__(self) -> None:
+    def __init__(self, program: Path | None = None) -> None:
         # Its standard input is ours, so it ends even if the tests are killed.
         self._process = subprocess.Popen(
-            [built("steady-sim"), "--json", "--exit-with-stdin"],
+            [program or built("steady-sim"), "--json", "--exit-with-stdin"],
             env={"STEADY_TOOLS": str(TOOLS)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

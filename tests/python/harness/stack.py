@@ -52,7 +52,7 @@ class Stack:
     def install_plugin(self, plugin: Path, version: str = VERSION) -> None:
         folder = Path(self.env["PULUMI_HOME"], "plugins", f"resource-steady-v{version}")
         folder.mkdir(parents=True)
-        (folder / plugin.name).symlink_to(plugin)
+        (folder / "pulumi-resource-steady").symlink_to(plugin)
 
     def add_python_path(self, folder: Path) -> None:
         """Lets the program import what is in `folder`, in preference to what it had."""
