@@ -176,7 +176,7 @@ def commit_working_tree():
 
 
 def cargo_install(repository, root):
-    # Dependencies are compiled once, for `make dist`. A release build may outlast `run`.
+    # Cargo reuses what `make dist` compiled from the same files. A build may outlast `run`.
     env = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target"), "CARGO_INSTALL_ROOT": str(root)}
     command = ["cargo", "install", "--locked", "--git", repository.as_uri(), "steady-provider"]
     subprocess.run(command, env=env, cwd=root.parent, check=True)
