@@ -63,6 +63,7 @@ impl Service for Aws {
 
 impl Api for Aws {
     const IDS_ARE_PER_ACCOUNT: bool = true;
+    const ALL_LABELS: Option<&'static str> = Some(super::tags::ALL);
 
     fn inherited_account(outputs: &Properties) -> Option<String> {
         let arn: String = outputs.get(Field::new("arn"))?;

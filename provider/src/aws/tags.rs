@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Facts, Prior, Problems, Unsettled};
+use crate::resource::{Facts, Prior, Problems, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
 
 pub type Tags = BTreeMap<String, String>;
 
 const DECLARED: &str = "tags";
-const ALL: &str = "tagsAll";
+pub const ALL: &str = "tagsAll";
 const RESERVED_PREFIX: &str = "aws:";
 
 /// A note in the state: the names of [`Tagged::left`], as JSON.
@@ -167,35 +167,15 @@ macro_rules! retag {
 }
 pub(super) use retag;
 
-/// The hooks that every resource with tags has.
-macro_rules! tag_hooks {
-    () => {
-        fn unsettled(
-            prior: &$crate::resource::Prior,
-            inputs: &$crate::value::Properties,
-            settings: &$crate::types::Settings,
-        ) -> Option<$crate::resource::Unsettled> {
-            $crate::aws::tags::unsettled(prior, inputs, settings)
-        }
-
-        fn inherited_mark(outputs: &$crate::value::Properties) -> Option<String> {
-            $crate::aws::tags::inherited_mark(outputs)
-        }
-    };
-}
-pub(super) use tag_hooks;
-
-pub fn inherited_mark(outputs: &Properties) -> Option<String> {
-    read(outputs, ALL).remove(OWNER_LABEL)
-}
-
 /// Default tags alone never make a takeover write.
-pub fn unsettled(prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
+pub fn review(review: &mut Review<'_>) {
+    let Review { prior, inputs, settings, .. } = *review;
     let (stored, declared) = (Tagged::stored(Some(prior), settings), read(inputs, DECLARED));
     let unknown = inputs.values.get(DECLARED).is_some_and(|tags| !tags.is_known());
     let outdated = !prior.is_inherited() && stored.next(&declared, settings).all != stored.all;
-    (unknown || outdated || declared != stored.declared)
-        .then_some(Unsettled { outputs: &[ALL], reason: "the tags differ from the default tags" })
+    if unknown || outdated || declared != stored.declared {
+        review.require_update("the tags differ from the default tags", &[ALL]);
+    }
 }
 
 pub fn check(inputs: &Properties, problems: &mut Problems) {

@@ -48,6 +48,8 @@ impl Service for Azure {
 }
 
 impl Api for Azure {
+    const ALL_LABELS: Option<&'static str> = Some(super::tags::TAGS.name);
+
     /// An ID names its subscription, so only another cloud could take it for a missing one.
     async fn account(&self, cx: &Context) -> Result<String> {
         Ok(self.cloud(cx).await?.arm.authority().into())

@@ -9,7 +9,7 @@ use crate::value::{Field, Path, Properties, Value};
 
 pub type Tags = BTreeMap<String, String>;
 
-const TAGS: Field<Tags> = Field::new("tags");
+pub const TAGS: Field<Tags> = Field::new("tags");
 
 /// The most tags that a resource can have, and that a secret or key can.
 pub const MOST_ON_RESOURCES: usize = 50;
@@ -33,11 +33,6 @@ pub fn facts(object: &Document) -> Facts {
 pub fn marked(declared: &Tags, mark: Option<&str>, most: usize) -> Tags {
     let mark = mark.filter(|_| declared.len() < most).map(|mark| (OWNER_LABEL.into(), mark.into()));
     declared.clone().into_iter().chain(mark).collect()
-}
-
-/// The established provider shows the mark among the other tags.
-pub fn inherited_mark(outputs: &Properties) -> Option<String> {
-    outputs.get(TAGS)?.remove(OWNER_LABEL)
 }
 
 pub fn check(inputs: &Properties, most: usize, problems: &mut Problems) {

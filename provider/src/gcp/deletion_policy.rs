@@ -1,18 +1,14 @@
 //! The `deletionPolicy` input that Google's resources share.
 
 use crate::error::{Error, Result};
-use crate::resource::{Op, Prior, Resource};
+use crate::resource::{Op, Prior, Resource, Review};
 use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::value::Field;
 
 /// Fails unless the policy lets the resource go. State from before the input existed follows the
 /// setting.
-pub fn unprotected(
-    prior: &Prior,
-    field: Field<DeletionPolicy>,
-    settings: &Settings,
-) -> Result<DeletionPolicy> {
+fn unprotected(prior: &Prior, field: Field<DeletionPolicy>, settings: &Settings) -> Result<DeletionPolicy> {
     let stored = prior.outputs.get(field).filter(|policy| !policy.to_string().is_empty());
     match stored.unwrap_or_else(|| settings.gcp_deletion_policy.clone()) {
         policy @ (DeletionPolicy::Delete | DeletionPolicy::Abandon) => Ok(policy),
@@ -35,6 +31,15 @@ pub fn allows_delete<R: Resource>(
 }
 
 /// Whether replacing the resource would delete its object.
-pub fn destroys(prior: &Prior, field: Field<DeletionPolicy>) -> bool {
+fn destroys(prior: &Prior, field: Field<DeletionPolicy>) -> bool {
     prior.outputs.get(field) != Some(DeletionPolicy::Abandon)
+}
+
+/// A replacement whose delete the policy forbids could never be finished.
+pub fn review(review: &mut Review<'_>, field: Field<DeletionPolicy>, loss: &str) {
+    let Review { prior, settings, .. } = *review;
+    review.replacement().refuse(unprotected(prior, field, settings).err());
+    if destroys(prior, field) {
+        review.replacement().warn(loss);
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Prior, Problems, Unsettled};
+use crate::resource::{Prior, Problems, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
 
@@ -11,7 +11,7 @@ pub type Labels = BTreeMap<String, String>;
 
 const DECLARED: &str = "labels";
 const MANAGED: &str = "pulumiLabels";
-const EFFECTIVE: &str = "effectiveLabels";
+pub const EFFECTIVE: &str = "effectiveLabels";
 const ATTRIBUTION: &str = "goog-pulumi-provisioned";
 const LONGEST: usize = 63;
 
@@ -93,17 +93,12 @@ pub fn with_mark(mut labels: Labels, mark: Option<&str>) -> Labels {
     labels
 }
 
-/// The established provider shows the mark among all the other labels.
-pub fn inherited_mark(outputs: &Properties) -> Option<String> {
-    read(outputs, EFFECTIVE).remove(OWNER_LABEL)
-}
-
-pub fn unsettled(prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
+pub fn review(review: &mut Review<'_>) {
+    let Review { prior, inputs, settings, .. } = *review;
     let unknown = inputs.values.get(DECLARED).is_some_and(|labels| !labels.is_known());
-    (unknown || differ_from_state(prior, &read(inputs, DECLARED), settings)).then_some(Unsettled {
-        outputs: &[MANAGED, EFFECTIVE],
-        reason: "the labels differ from the default labels",
-    })
+    if unknown || differ_from_state(prior, &read(inputs, DECLARED), settings) {
+        review.require_update("the labels differ from the default labels", &[MANAGED, EFFECTIVE]);
+    }
 }
 
 /// Whether the object's labels change, going by the state. Beginning to manage a label that is

@@ -26,6 +26,12 @@ pub struct Difference {
     pub certain: bool,
 }
 
+impl Difference {
+    pub fn is_among(&self, inputs: &[&str]) -> bool {
+        self.path.top().is_some_and(|name| inputs.contains(&name))
+    }
+}
+
 /// One place in the three sets of values.
 #[derive(Clone, Copy)]
 pub struct Sides<'a, T> {

@@ -2,7 +2,7 @@
 
 use steady_schema::{Property, Shape, Type, Unset};
 
-use super::diff::Comparison;
+use super::revision::Comparison;
 use super::{Call, Schema};
 use crate::value::{Object, Properties, Value};
 
@@ -28,7 +28,7 @@ impl Call<'_> {
                 } else if comparison.verdict.unknown.contains(&name.as_str()) && !want.contains_key(name) {
                     Some(Value::Unknown)
                 } else if self.declared.input_properties.contains_key(name)
-                    || stays(name, property, comparison)
+                    || (property.rules().stable && comparison.prior.repair().is_none())
                 {
                     have.get(name).cloned()
                 } else {
@@ -38,11 +38,6 @@ impl Call<'_> {
         });
         self.echo_and_protect(outputs.collect(), &comparison.inputs)
     }
-}
-
-fn stays(name: &str, output: &Property, comparison: &Comparison) -> bool {
-    let unsettled = comparison.unsettled.as_ref().is_some_and(|unsettled| unsettled.outputs.contains(&name));
-    output.rules().stable && !unsettled && comparison.prior.repair().is_none()
 }
 
 impl Schema {

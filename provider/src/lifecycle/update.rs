@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::diff::{Comparison, Revision};
+use super::revision::{Comparison, Revision};
 use super::{Call, Failure, Saved};
 use crate::context::Context;
 use crate::error::{Error, Result};

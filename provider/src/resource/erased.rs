@@ -1,22 +1,23 @@
 //! Resources and functions behind trait objects, so that the lifecycle layer is compiled once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::marker::PhantomData;
 
 use async_trait::async_trait;
 use serde::Serialize;
 
+use super::ownership::OWNER_LABEL;
 use super::{
     Api, Change, Deletion, Function, Listable, Listed, Op, Prior, Problems, Reading, Resource, Review, Scope,
-    State, Traits, Unsettled,
+    State, Traits,
 };
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
 use crate::net::{Page, PageRequest};
 use crate::run::Run;
 use crate::types::Settings;
-use crate::value::{Object, Properties, from_typed, to_typed};
+use crate::value::{Field, Object, Properties, from_typed, to_typed};
 
 pub(crate) type RawState = State<String, Object>;
 
@@ -29,17 +30,12 @@ pub(crate) trait AnyResource: Send + Sync {
     fn traits(&self) -> Traits;
     fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String>;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
-    fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled>;
     fn review(&self, review: &mut Review<'_>);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
-    fn impossible_update(&self, prior: &Prior, inputs: &Properties) -> Option<String>;
-    fn replacement_warning(&self, prior: &Prior) -> Option<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     fn ids_are_per_account(&self) -> bool;
     fn inherited_account(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
-    fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()>;
-    fn can_create(&self, inputs: &Properties) -> Result<()>;
     async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
     async fn read(
         &self,
@@ -86,10 +82,6 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::check(inputs, problems);
     }
 
-    fn unsettled(&self, prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
-        R::unsettled(prior, inputs, settings)
-    }
-
     fn review(&self, review: &mut Review<'_>) {
         R::review(review);
     }
@@ -98,16 +90,8 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::claims(inputs, settings)
     }
 
-    fn impossible_update(&self, prior: &Prior, inputs: &Properties) -> Option<String> {
-        R::impossible_update(prior, inputs)
-    }
-
-    fn replacement_warning(&self, prior: &Prior) -> Option<String> {
-        R::replacement_warning(prior)
-    }
-
     fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
-        R::inherited_mark(outputs)
+        outputs.get::<BTreeMap<String, String>>(Field::new(R::Api::ALL_LABELS?))?.remove(OWNER_LABEL)
     }
 
     fn ids_are_per_account(&self) -> bool {
@@ -120,14 +104,6 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     async fn account(&self, cx: &Context, run: &Run) -> Result<String> {
         run.service::<R::Api>()?.account(cx).await
-    }
-
-    fn protection(&self, prior: &Prior, settings: &Settings) -> Result<()> {
-        R::protection(prior, settings)
-    }
-
-    fn can_create(&self, inputs: &Properties) -> Result<()> {
-        R::can_create(inputs)
     }
 
     // Panics are caught here as well as at the edge, so that the checkpoint survives them.

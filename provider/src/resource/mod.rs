@@ -18,8 +18,8 @@ pub(crate) use self::ledger::{Ledger, Phase};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
-pub use self::review::Review;
 pub(crate) use self::review::Verdict;
+pub use self::review::{Prospect, Review};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -40,6 +40,10 @@ pub trait Api: Service {
     /// An ID names a different object in each account, so nothing is read, updated or deleted
     /// unless the account is the one in state.
     const IDS_ARE_PER_ACCOUNT: bool = false;
+
+    /// The output in which the established provider shows all of an object's labels or tags, the
+    /// owner mark among them.
+    const ALL_LABELS: Option<&'static str> = None;
 
     /// The account, if it shows in outputs that the established provider wrote.
     fn inherited_account(_outputs: &Properties) -> Option<String> {
@@ -84,13 +88,7 @@ impl Traits {
     };
 }
 
-/// Outputs that an update would change for a reason that the schema cannot express.
-pub struct Unsettled {
-    pub outputs: &'static [&'static str],
-    pub reason: &'static str,
-}
-
-/// One kind of cloud object. The hooks that take [`Properties`] are pure, and are the only ones
+/// One kind of cloud object. The hooks that return no [`Step`] are pure, and are the only ones
 /// that meet unknown values.
 pub trait Resource: Sized + Send + Sync + 'static {
     type Inputs: Declared;
@@ -105,44 +103,13 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Rules that span properties, or go beyond their formats.
     fn check(_inputs: &Properties, _problems: &mut Problems) {}
 
-    fn unsettled(_prior: &Prior, _inputs: &Properties, _settings: &Settings) -> Option<Unsettled> {
-        None
-    }
-
-    /// Called when inputs differ from the state.
+    /// Has a say in every diff and update.
     fn review(_review: &mut Review<'_>) {}
 
     /// Names for the additive grants that these inputs declare. Several resources can declare one
     /// grant; see [`Op::claims_of_others`].
     fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
         Vec::new()
-    }
-
-    /// Why the cloud cannot make this update, and what to do instead.
-    fn impossible_update(_prior: &Prior, _inputs: &Properties) -> Option<String> {
-        None
-    }
-
-    /// What the user loses if the object is replaced.
-    fn replacement_warning(_prior: &Prior) -> Option<String> {
-        None
-    }
-
-    /// The owner mark, if it shows in outputs that the established provider wrote.
-    fn inherited_mark(_outputs: &Properties) -> Option<String> {
-        None
-    }
-
-    /// Whether the stored inputs make every delete fail, and how to change that. A replacement is
-    /// then refused, because it could never be finished.
-    fn protection(_prior: &Prior, _settings: &Settings) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether the inputs are enough for a create, which those of an imported object need not be. A
-    /// replacement is otherwise refused.
-    fn can_create(_inputs: &Properties) -> Result<()> {
-        Ok(())
     }
 
     /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout

@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use super::Prior;
+use crate::error::Error;
+use crate::types::Settings;
 use crate::value::{Field, Properties};
 
+/// A resource says what would follow from an update and from a replacement. The lifecycle layer
+/// decides which of them it is.
 pub struct Review<'a> {
     pub prior: &'a Prior,
     /// May hold unknown values.
     pub inputs: &'a Properties,
+    pub settings: &'a Settings,
     pub(crate) differing: BTreeSet<&'a str>,
     pub(crate) verdict: Verdict,
 }
@@ -18,7 +23,28 @@ pub struct Review<'a> {
 pub(crate) struct Verdict {
     pub replacing: Vec<&'static str>,
     pub unknown: Vec<&'static str>,
-    pub warnings: Vec<String>,
+    /// Why an update is due even if no input differs.
+    pub due: Option<&'static str>,
+    pub update: Prospect,
+    pub replacement: Prospect,
+}
+
+#[derive(Default)]
+pub struct Prospect {
+    pub(crate) refusal: Option<Error>,
+    pub(crate) warning: Option<String>,
+}
+
+impl Prospect {
+    /// `None` refuses nothing.
+    pub fn refuse(&mut self, reason: Option<Error>) {
+        self.refusal = self.refusal.take().or(reason);
+    }
+
+    /// Says with the diff what the user would lose.
+    pub fn warn(&mut self, text: impl Display) {
+        self.warning = Some(text.to_string());
+    }
 }
 
 impl Review<'_> {
@@ -36,8 +62,17 @@ impl Review<'_> {
         self.verdict.unknown.push(output.name);
     }
 
-    /// Shown with the diff, unless the object is replaced.
-    pub fn warn(&mut self, text: impl Display) {
-        self.verdict.warnings.push(text.to_string());
+    /// Asks for an update that changes these outputs, even if no input differs.
+    pub fn require_update(&mut self, reason: &'static str, outputs: &[&'static str]) {
+        self.verdict.due = Some(reason);
+        self.verdict.unknown.extend(outputs);
+    }
+
+    pub fn update(&mut self) -> &mut Prospect {
+        &mut self.verdict.update
+    }
+
+    pub fn replacement(&mut self) -> &mut Prospect {
+        &mut self.verdict.replacement
     }
 }

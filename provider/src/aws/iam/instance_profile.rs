@@ -10,13 +10,13 @@ use crate::aws::client::{Client, READ_LAG};
 use crate::aws::errors::{is_denied, lag};
 use crate::aws::formats::{IamName, RoleName};
 use crate::aws::named::{self, Outcome};
-use crate::aws::tags::{self, Tagged, retag, tag_hooks};
+use crate::aws::tags::{self, Tagged, retag};
 use crate::context::Context;
 use crate::error::{Error, OrGone, Result};
 use crate::format::Text;
 use crate::net::{confirm, create_once, retry};
 use crate::resource::{
-    Change, Deletion, Function, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits,
+    Change, Deletion, Function, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{
@@ -34,14 +34,16 @@ impl Resource for InstanceProfile {
 
     const TRAITS: Traits = Traits { identity_output: Some(Outputs::UNIQUE_ID.name), ..super::TRAITS };
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<IamName> {
         super::parse(text)
     }
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, problems);
+    }
+
+    fn review(review: &mut Review<'_>) {
+        tags::review(review);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -13,11 +13,13 @@ use crate::aws::errors::lag;
 use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::named::{self, Outcome};
-use crate::aws::tags::{self, Tag, Tagged, retag, tag_hooks};
+use crate::aws::tags::{self, Tag, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::format::Text;
 use crate::net::{create_once, retry};
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits};
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_iam::{PolicyInputs as Inputs, PolicyOutputs as Outputs};
 use crate::value::Properties;
@@ -81,14 +83,16 @@ impl Resource for Policy {
 
     const TRAITS: Traits = Traits { identity_output: Some(Outputs::POLICY_ID.name), ..super::TRAITS };
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<Arn> {
         super::parse(text)
     }
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, problems);
+    }
+
+    fn review(review: &mut Review<'_>) {
+        tags::review(review);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -51,7 +51,9 @@ impl Resource for Alias {
     }
 
     fn review(review: &mut Review<'_>) {
-        review.unsettle(Outputs::TARGET_KEY_ARN);
+        if review.differs(Inputs::TARGET_KEY_ID) {
+            review.unsettle(Outputs::TARGET_KEY_ARN);
+        }
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

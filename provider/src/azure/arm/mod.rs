@@ -49,10 +49,6 @@ macro_rules! managed_as {
         fn parse_id(text: &str, _settings: &$crate::types::Settings) -> Result<Self::Id> {
             Self::Id::parse(text, &$kind)
         }
-
-        fn inherited_mark(outputs: &$crate::value::Properties) -> Option<String> {
-            $crate::azure::tags::inherited_mark(outputs)
-        }
     };
 }
 pub(super) use managed_as;

@@ -10,8 +10,8 @@ use crate::azure::arm::{self, Managed, Settling, managed_as};
 use crate::azure::document::Document;
 use crate::azure::formats::ForeignId;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
-use crate::error::Result;
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits};
+use crate::error::{Error, Result};
+use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
 use crate::types::azure_compute::{
     ReplicationMode, SharedImageVersionInputs as Inputs, SharedImageVersionOutputs as Outputs,
 };
@@ -86,8 +86,9 @@ impl Resource for SharedImageVersion {
         }
     }
 
-    fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
-        replication::impossible_update(prior, inputs)
+    fn review(review: &mut Review<'_>) {
+        let reason = replication::impossible_update(review.prior, review.inputs);
+        review.update().refuse(reason.map(Error::permanent));
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

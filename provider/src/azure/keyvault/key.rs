@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Base64;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
@@ -54,22 +54,23 @@ impl Resource for Key {
         }
     }
 
-    fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
-        let wanted = inputs.get(Inputs::RELEASE_POLICY).filter(|_| !recovery::is_unfinished(&prior.facts))?;
-        (!may_become(prior.outputs.get(Outputs::RELEASE_POLICY).as_ref(), &wanted)).then(|| {
-            "`releasePolicy` cannot be added to a key, nor changed once it is immutable. Replace the key with `pulumi up --replace` and `deleteBeforeReplace`".into()
-        })
-    }
-
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        Some(format!(
+    fn review(review: &mut Review<'_>) {
+        let Review { prior, inputs, .. } = *review;
+        let (had, wanted) = (prior.outputs.get(Outputs::RELEASE_POLICY), inputs.get(Inputs::RELEASE_POLICY));
+        if wanted.is_some_and(|wanted| !may_become(had.as_ref(), &wanted))
+            && !recovery::is_unfinished(&prior.facts)
+        {
+            let refusal = Error::permanent(
+                "`releasePolicy` cannot be added to a key, nor changed once it is immutable",
+            );
+            review.update().refuse(Some(
+                refusal.advise("Replace the key with `pulumi up --replace` and `deleteBeforeReplace`"),
+            ));
+        }
+        review.replacement().warn(format!(
             "replacing this key deletes {}. The new key cannot decrypt or verify what it protects",
             prior.id
-        ))
-    }
-
-    fn inherited_mark(outputs: &Properties) -> Option<String> {
-        tags::inherited_mark(outputs)
+        ));
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -10,7 +10,7 @@ use crate::azure::formats::VaultId;
 use crate::azure::{Azure, TRAITS, tags};
 use crate::error::Result;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, Unsettled, generated,
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{SecretInputs as Inputs, SecretOutputs as Outputs};
@@ -49,23 +49,18 @@ impl Resource for Secret {
         }
     }
 
-    fn unsettled(prior: &Prior, inputs: &Properties, _settings: &Settings) -> Option<Unsettled> {
-        let had = &prior.outputs;
+    fn review(review: &mut Review<'_>) {
+        let (had, inputs) = (&review.prior.outputs, review.inputs);
         let value = |side: &Properties| side.get(Inputs::VALUE).filter(|value| !value.is_empty());
         let count = |side: &Properties| side.get(Inputs::VALUE_WO_VERSION).unwrap_or(0);
         let sheds = |field: Field<_>| had.get(field).is_some() && inputs.get(field).is_none();
-        (value(had) != value(inputs)
+        if value(had) != value(inputs)
             || count(had) != count(inputs)
             || sheds(Inputs::NOT_BEFORE_DATE)
-            || sheds(Inputs::EXPIRATION_DATE))
-        .then_some(Unsettled {
-            outputs: &["version", "resourceId"],
-            reason: "the secret needs a new version",
-        })
-    }
-
-    fn inherited_mark(outputs: &Properties) -> Option<String> {
-        tags::inherited_mark(outputs)
+            || sheds(Inputs::EXPIRATION_DATE)
+        {
+            review.require_update("the secret needs a new version", &["version", "resourceId"]);
+        }
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::format::Endpoint;
 use crate::gcp::formats::{Location, ProjectId};
 use crate::gcp::iam::{POLICY_VERSION, Policy, PolicyApi};
+use crate::gcp::labels;
 use crate::gcp::{Call, Gcp};
 use crate::net::{Page, PageRequest, paged, retry};
 use crate::resource::Api;
@@ -79,6 +80,8 @@ impl Service for Kms {
 }
 
 impl Api for Kms {
+    const ALL_LABELS: Option<&'static str> = Some(labels::EFFECTIVE);
+
     /// An ID names its own project, so only the server can be the wrong one. Google's regional
     /// and private endpoints are all the same server.
     async fn account(&self, _cx: &Context) -> Result<String> {

@@ -6,8 +6,8 @@ use super::names::VersionName;
 use super::versions::ensure_alive;
 use super::wire::{Fields, Version};
 use crate::error::{Error, OrGone, Result};
-use crate::gcp::deletion_policy::{allows_delete, destroys, unprotected};
-use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
+use crate::gcp::deletion_policy::{self, allows_delete};
+use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, Review, State, StateOf};
 use crate::types::Settings;
 use crate::types::gcp_kms::{
     CryptoKeyVersionInputs as Inputs, CryptoKeyVersionOutputs, CryptoKeyVersionState,
@@ -24,14 +24,10 @@ impl Resource for CryptoKeyVersion {
         VersionName::parse(text, settings)
     }
 
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        destroys(prior, Inputs::DELETION_POLICY).then(|| {
-            format!("replacing this destroys {}, and with it the means to use what it protects", prior.id)
-        })
-    }
-
-    fn protection(prior: &Prior, settings: &Settings) -> Result<()> {
-        unprotected(prior, Inputs::DELETION_POLICY, settings).map(drop)
+    fn review(review: &mut Review<'_>) {
+        let id = &review.prior.id;
+        let loss = format!("replacing this destroys {id}, and with it the means to use what it protects");
+        deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

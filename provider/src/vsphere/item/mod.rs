@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::format::Text;
 use crate::net::{confirm, create_once};
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::vsphere::{ContentLibraryItemInputs as Inputs, ContentLibraryItemOutputs as Outputs};
@@ -89,19 +89,16 @@ impl Resource for ContentLibraryItem {
         }
     }
 
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        Some(format!(
+    fn review(review: &mut Review<'_>) {
+        let Review { prior, inputs, .. } = *review;
+        // The inputs of an imported item name no source.
+        let sourceless = inputs.is_unset(Inputs::FILE_URL) && inputs.is_unset(Inputs::SOURCE_UUID);
+        review.replacement().refuse(sourceless.then(no_source));
+        review.replacement().warn(format!(
             "replacing this item deletes {}. If the new item has the same name and library, the old one goes \
              first; under a new name, it stays until the import has succeeded",
             prior.id
-        ))
-    }
-
-    fn can_create(inputs: &Properties) -> Result<()> {
-        match inputs.is_unset(Inputs::FILE_URL) && inputs.is_unset(Inputs::SOURCE_UUID) {
-            true => Err(no_source()),
-            false => Ok(()),
-        }
+        ));
     }
 
     async fn create(op: &ItemOp<'_>, want: &Inputs) -> Result<StateOf<Self>> {

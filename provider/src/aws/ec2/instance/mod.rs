@@ -16,7 +16,7 @@ use crate::aws::Aws;
 use crate::aws::endpoints::Product;
 use crate::aws::known::Known;
 use crate::aws::regional::{self, RegionalId};
-use crate::aws::tags::{self, Tagged, tag_hooks};
+use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Result};
 use crate::net::{Progress, wait_until};
 use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
@@ -37,8 +37,6 @@ impl Resource for Instance {
 
     const TRAITS: Traits = regional::TRAITS;
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
     }
@@ -58,28 +56,19 @@ impl Resource for Instance {
     }
 
     fn review(review: &mut Review<'_>) {
+        tags::review(review);
         restart::review(review);
         if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) {
             review.unsettle(Outputs::SECURITY_GROUPS);
         }
-    }
-
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        Some(format!(
-            "replacing this instance terminates {}, with the volumes that are deleted on termination",
-            prior.id
-        ))
-    }
-
-    fn protection(prior: &Prior, _: &Settings) -> Result<()> {
-        let is_on = |field| prior.outputs.get(field) == Some(true);
-        match is_on(Outputs::DISABLE_API_TERMINATION) && !is_on(Inputs::FORCE_DESTROY) {
-            true => {
-                Err(Error::permanent(format!("`disableApiTermination` protects {}", prior.id))
-                    .advise(UNPROTECT))
-            }
-            false => Ok(()),
-        }
+        let Prior { id, outputs, .. } = review.prior;
+        let is_on = |field| outputs.get(field) == Some(true);
+        let protected = is_on(Outputs::DISABLE_API_TERMINATION) && !is_on(Inputs::FORCE_DESTROY);
+        let refusal = || Error::permanent("`disableApiTermination` protects it").advise(UNPROTECT);
+        review.replacement().refuse(protected.then(refusal));
+        review.replacement().warn(format!(
+            "replacing this instance terminates {id}, with the volumes that are deleted on termination"
+        ));
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

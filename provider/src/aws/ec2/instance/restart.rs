@@ -41,11 +41,11 @@ pub fn review(review: &mut Review<'_>) {
     if causes.is_empty() {
         return;
     }
-    review.warn(format!(
-        "changing its {} needs a stopped instance. If {} is running, it is stopped and started again, \
+    let id = &review.prior.id;
+    review.update().warn(format!(
+        "changing its {} needs a stopped instance. If {id} is running, it is stopped and started again, \
          and loses its instance store and any automatic public address",
-        causes.join(" and "),
-        review.prior.id
+        causes.join(" and ")
     ));
     for output in [Outputs::INSTANCE_STATE, Outputs::PUBLIC_IP, Outputs::PUBLIC_DNS] {
         review.unsettle(output);

@@ -14,7 +14,7 @@ use crate::aws::endpoints::Product;
 use crate::aws::formats::AwsRegion;
 use crate::aws::named::{self, Outcome};
 use crate::aws::regional::{self, RegionalId, import_id};
-use crate::aws::tags::{self, Tag, Tagged, tag_hooks};
+use crate::aws::tags::{self, Tag, Tagged};
 use crate::error::{Kind, OrGone, Result};
 use crate::resource::ownership::nonce;
 use crate::resource::{
@@ -44,8 +44,6 @@ impl Resource for LaunchTemplate {
 
     const TRAITS: Traits = regional::TRAITS;
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a launch template's ID such as `lt-0123abcd`", |id| is_id(id, "lt-"))
     }
@@ -59,6 +57,7 @@ impl Resource for LaunchTemplate {
     }
 
     fn review(review: &mut Review<'_>) {
+        tags::review(review);
         if VERSIONED.iter().any(|name| review.differs(Field::<()>::new(name))) {
             review.unsettle(Outputs::LATEST_VERSION);
             if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {

@@ -13,10 +13,12 @@ use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::formats::RoleName;
 use crate::aws::known::Known;
 use crate::aws::named::{self, Outcome};
-use crate::aws::tags::{self, Tagged, retag, tag_hooks};
+use crate::aws::tags::{self, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::net::retry;
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits};
+use crate::resource::{
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_iam::{RoleInputs as Inputs, RoleOutputs as Outputs};
 use crate::value::Properties;
@@ -32,8 +34,6 @@ impl Resource for Role {
 
     const TRAITS: Traits = Traits { identity_output: Some(Outputs::UNIQUE_ID.name), ..super::TRAITS };
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
         super::parse(text)
     }
@@ -46,6 +46,10 @@ impl Resource for Role {
     fn claims(inputs: &Properties, _: &Settings) -> Vec<String> {
         let declared = inputs.get(Inputs::NAME).zip(inputs.get(Inputs::MANAGED_POLICY_ARNS));
         declared.iter().flat_map(|(role, arns)| arns.iter().map(|arn| claim(role, arn))).collect()
+    }
+
+    fn review(review: &mut Review<'_>) {
+        tags::review(review);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -16,7 +16,7 @@ use crate::aws::errors::says;
 use crate::aws::formats::{AwsRegion, KeyReference, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::regional::{self, RegionalId};
-use crate::aws::tags::{self, Tagged, tag_hooks};
+use crate::aws::tags::{self, Tagged};
 use crate::error::{Kind, OrGone, Result};
 use crate::net::confirm;
 use crate::resource::{
@@ -35,8 +35,6 @@ impl Resource for Key {
 
     const TRAITS: Traits = regional::TRAITS;
 
-    tag_hooks!();
-
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a key's ID", |id| id.parse::<KeyReference>().is_ok())
     }
@@ -53,16 +51,14 @@ impl Resource for Key {
     }
 
     fn review(review: &mut Review<'_>) {
+        tags::review(review);
         if review.differs(Inputs::ENABLE_KEY_ROTATION) {
             review.unsettle(Outputs::ROTATION_PERIOD_IN_DAYS);
         }
-    }
-
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        Some(format!(
-            "replacing this key schedules the deletion of {}. The new key cannot decrypt or verify what it protects",
-            prior.id
-        ))
+        let id = &review.prior.id;
+        review.replacement().warn(format!(
+            "replacing this key schedules the deletion of {id}. The new key cannot decrypt or verify what it protects"
+        ));
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -15,10 +15,10 @@ use crate::azure::errors::VAULT_IS_DELETED;
 use crate::azure::tags::{self, MOST_ON_RESOURCES};
 use crate::azure::{ResourceId, TRAITS, ids};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::net::retry;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
@@ -54,17 +54,17 @@ impl Resource for KeyVault {
         principals.iter().map(|principal| policies::claim(&name, principal)).collect()
     }
 
-    fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
-        let (retention, protection) = (Inputs::SOFT_DELETE_RETENTION_DAYS, Inputs::PURGE_PROTECTION_ENABLED);
-        let had = (prior.outputs.get(retention), prior.outputs.get(protection));
-        properties::one_way_conflict(had, (inputs.get(retention), inputs.get(protection)))
-    }
-
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        Some(format!(
+    fn review(review: &mut Review<'_>) {
+        let Review { prior, inputs, .. } = *review;
+        let one_way = |side: &Properties| {
+            (side.get(Inputs::SOFT_DELETE_RETENTION_DAYS), side.get(Inputs::PURGE_PROTECTION_ENABLED))
+        };
+        let conflict = properties::one_way_conflict(one_way(&prior.outputs), one_way(inputs));
+        review.update().refuse(conflict.map(Error::permanent));
+        review.replacement().warn(format!(
             "replacing this vault deletes {} with every secret and key in it. The new vault starts empty",
             prior.id
-        ))
+        ));
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

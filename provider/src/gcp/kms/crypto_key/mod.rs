@@ -13,11 +13,11 @@ use super::names::CryptoKeyName;
 use super::wire::Key;
 use crate::context::Context;
 use crate::error::{OrGone, Result};
-use crate::gcp::deletion_policy::{allows_delete, destroys, unprotected};
+use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, Unsettled,
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
@@ -48,29 +48,17 @@ impl Resource for CryptoKey {
         rules::check(inputs, problems);
     }
 
-    fn unsettled(prior: &Prior, inputs: &Properties, settings: &Settings) -> Option<Unsettled> {
-        labels::unsettled(prior, inputs, settings)
-    }
-
-    fn replacement_warning(prior: &Prior) -> Option<String> {
-        let primaries = prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
+    fn review(review: &mut Review<'_>) {
+        labels::review(review);
+        let primaries = review.prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
         let primary = primaries.first().and_then(|primary| primary.name.as_ref()?.rsplit('/').next());
         let primary =
             primary.map(|number| format!(", its primary version {number} among them")).unwrap_or_default();
-        destroys(prior, Inputs::DELETION_POLICY).then(|| {
-            format!(
-                "replacing this key destroys every version of {}{primary}. The new key cannot decrypt or verify what they protect",
-                prior.id
-            )
-        })
-    }
-
-    fn inherited_mark(outputs: &Properties) -> Option<String> {
-        labels::inherited_mark(outputs)
-    }
-
-    fn protection(prior: &Prior, settings: &Settings) -> Result<()> {
-        unprotected(prior, Inputs::DELETION_POLICY, settings).map(drop)
+        let loss = format!(
+            "replacing this key destroys every version of {}{primary}. The new key cannot decrypt or verify what they protect",
+            review.prior.id
+        );
+        deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

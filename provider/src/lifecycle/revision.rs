@@ -1,0 +1,110 @@
+//! A program's new inputs beside a resource's state, which Diff, Update and its preview go by.
+
+use steady_schema::{Change, Property, Type, Unset};
+
+use super::Call;
+use super::compare::{Difference, Edit, Sides};
+use crate::error::{Error, Result};
+use crate::resource::{Prior, Review, Verdict};
+use crate::value::{Object, Path, Properties, Value};
+
+/// What Diff and Update are told.
+pub struct Revision {
+    pub id: String,
+    pub old_outputs: Properties,
+    pub old_inputs: Properties,
+    pub new_inputs: Properties,
+    pub ignore_changes: Vec<String>,
+}
+
+/// A [`Revision`], read.
+pub(super) struct Comparison {
+    pub prior: Prior,
+    pub inputs: Properties,
+    pub differences: Vec<Difference>,
+    pub verdict: Verdict,
+    ignored: Vec<Path>,
+    /// The maps among the inputs, of which an unset one is the same as an empty one.
+    maps: Vec<&'static str>,
+}
+
+impl Comparison {
+    /// The inputs, with what the object has wherever changes are ignored.
+    pub fn want(&self, have: &Object) -> Object {
+        let mut want = self.inputs.values.clone();
+        for path in &self.ignored {
+            if let Some(map) = path.top().filter(|name| self.maps.contains(name)) {
+                want.entry(map.into()).or_insert_with(|| Value::Object(Object::new()));
+            }
+            path.copy(have, &mut want);
+        }
+        want
+    }
+
+    /// Why an update is due although no input differs.
+    pub fn other_reason(&self) -> Option<&str> {
+        self.prior.repair().or(self.verdict.due)
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn read_revision(&self, revision: Revision) -> Result<Comparison> {
+        let ignored = revision.ignore_changes.iter().map(|path| path.parse());
+        let ignored = ignored
+            .collect::<Result<_, String>>()
+            .map_err(|e| Error::permanent(e).during("`ignoreChanges`"))?;
+        let inputs = &self.declared.input_properties;
+        let is_map =
+            |input: &Property| matches!(input.ty, Type::Map(_)) && input.rules().unset == Unset::Clear;
+        let mut comparison = Comparison {
+            prior: Prior {
+                inputs: self.admit(revision.old_inputs),
+                ..self.prior(&revision.id, revision.old_outputs)?
+            },
+            inputs: self.conform(revision.new_inputs).0,
+            differences: Vec::new(),
+            verdict: Verdict::default(),
+            ignored,
+            maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
+        };
+        comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
+        self.review(&mut comparison);
+        Ok(comparison)
+    }
+
+    fn review(&self, comparison: &mut Comparison) {
+        let mut review = Review {
+            prior: &comparison.prior,
+            inputs: &comparison.want(&comparison.prior.outputs.values).into(),
+            settings: &self.run.settings,
+            differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
+            verdict: Verdict::default(),
+        };
+        self.resource.review(&mut review);
+        comparison.verdict = review.verdict;
+        for difference in &mut comparison.differences {
+            if difference.is_among(&comparison.verdict.replacing) {
+                difference.change = Change::Replace;
+            }
+        }
+    }
+
+    pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {
+        let want = comparison.want(have);
+        let sides = Sides {
+            have: Some(have),
+            want: Some(&want),
+            had_declared: Some(&comparison.prior.inputs.values),
+        };
+        let mut differences = self.schema.compare(&self.declared.input_properties, &sides);
+        let provenance = self.resource.traits().provenance;
+        let has = |edit| differences.iter().any(|d| d.edit == edit && d.is_among(provenance));
+        let exchanged = has(Edit::Add) && has(Edit::Delete);
+        for difference in &mut differences {
+            if difference.edit != Edit::Update && difference.is_among(provenance) && !exchanged {
+                difference.change = Change::Update;
+            }
+        }
+        differences
+    }
+}
