@@ -9,6 +9,10 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use jiff::SignedDuration;
 use url::Url;
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Parsing says what is expected and never quotes the text, which may be secret.
 pub trait Text: FromStr<Err = String> + Display + PartialEq {
     fn same(&self, other: &Self) -> bool {

@@ -26,5 +26,6 @@ pub mod vsphere;
 mod files;
 mod jwt;
 mod sync;
+mod xml;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,9 +5,9 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::Value as Json;
 
-use super::xml::Element;
 use crate::error::{Error, Kind, quote};
 use crate::net::{Effect, Response, retry_after};
+use crate::xml::Element;
 
 struct Refusal {
     code: String,

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 
 pub use super::policy::PolicyDocument;
-use crate::format::{Base64, Text, serde_as_text};
+use crate::format::{Base64, Text, hex, serde_as_text};
 
 /// A string that keeps its spelling, with what makes it valid and what makes two the same.
 macro_rules! spelt {
@@ -117,8 +117,7 @@ fn script(text: &str) -> Vec<u8> {
 }
 
 fn sha1(bytes: &[u8]) -> String {
-    let hash = digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, bytes);
-    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, bytes).as_ref())
 }
 
 impl UserData {

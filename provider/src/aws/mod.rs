@@ -19,7 +19,6 @@ mod regional;
 mod session;
 mod shared_files;
 mod tags;
-mod xml;
 
 pub use self::identity::GetCallerIdentity;
 pub use self::session::Aws;

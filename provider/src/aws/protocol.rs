@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use url::form_urlencoded::Serializer;
 
 use super::endpoints::Product;
-use super::xml::{Element, uncapitalised};
+use crate::xml::{Element, uncapitalised};
 
 /// A request's headers and body. Names get a capital first letter, so the schema's types serve as
 /// parameters where AWS uses the same words. Nulls and empty lists are left out.

@@ -4,6 +4,7 @@
 use aws_lc_rs::{digest, rand};
 
 use crate::error::{Error, Result};
+use crate::format::hex;
 use crate::urn::Urn;
 
 /// The label or tag that holds the mark.
@@ -21,8 +22,7 @@ pub fn is_for(mark: &str, urn: &Urn) -> bool {
 
 /// Sixteen hex digits.
 pub fn short_hash(bytes: &[u8]) -> String {
-    let hash = digest::digest(&digest::SHA256, bytes);
-    hash.as_ref().iter().take(HALF_BYTES).map(|byte| format!("{byte:02x}")).collect()
+    hex(&digest::digest(&digest::SHA256, bytes).as_ref()[..HALF_BYTES])
 }
 
 pub fn nonce() -> Result<String> {

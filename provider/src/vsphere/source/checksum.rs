@@ -83,8 +83,7 @@ impl Hasher {
     }
 
     pub fn finish(self) -> Checksum {
-        let hex = self.1.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        Checksum { algorithm: self.0, hex }
+        Checksum { algorithm: self.0, hex: crate::format::hex(self.1.finish().as_ref()) }
     }
 }
 

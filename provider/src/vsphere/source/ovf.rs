@@ -3,28 +3,21 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use roxmltree::{Document, Node};
 
 use super::checksum::Checksum;
 use super::path::PackagePath;
 use crate::error::{Error, Result};
+use crate::xml::Element;
 
 /// The `href` of each file that a descriptor needs, once and in order.
 pub fn references(descriptor: &str) -> Result<IndexSet<String>> {
-    let document = Document::parse(descriptor.trim_start()).ok();
-    let root = document.as_ref().map(Document::root_element).filter(|root| is(root, "Envelope"));
+    let root = Element::parse(descriptor.as_bytes()).filter(|root| root.name == "envelope");
     let root = root.ok_or_else(|| {
         Error::permanent("it is not an OVF descriptor, which is well-formed XML with an `Envelope`")
             .advise("If it is a web page, the address may need a login.")
     })?;
-    let lists = root.children().filter(|node| is(node, "References"));
-    let files = lists.flat_map(|list| list.children()).filter(|node| is(node, "File"));
-    let hrefs = files.filter_map(|file| file.attributes().find(|attribute| attribute.name() == "href"));
-    Ok(hrefs.map(|href| href.value().to_owned()).collect())
-}
-
-fn is(node: &Node, name: &str) -> bool {
-    node.tag_name().name() == name
+    let files = root.children("references").flat_map(|list| list.children("file"));
+    Ok(files.filter_map(|file| file.attribute("href")).map(String::from).collect())
 }
 
 pub type Manifest = BTreeMap<PackagePath, Checksum>;
@@ -66,7 +59,8 @@ mod tests {
             <o:File o:href="a &amp; b.vmdk"/><File href='c.iso'></File><File href='c.iso'/></o:References>
             <File href="elsewhere"/></o:Envelope>"#;
         assert_eq!(Vec::from_iter(references(descriptor).unwrap()), ["a & b.vmdk", "c.iso"]);
-        for other in ["<Envelope><References>", "<html/>"] {
+        let bottomless = format!("<Envelope>{}", "<a>".repeat(1_000_000));
+        for other in ["<Envelope><References>", "<html/>", &bottomless] {
             assert!(references(other).is_err());
         }
     }

@@ -1,16 +1,19 @@
-//! Reads AWS's XML into serde types. Names get a small first letter, because the protocols differ
-//! in nothing else; a list is any element's children; and an empty element counts as absent.
+//! XML as a tree, and from there as serde types: a list is any element's children, and an empty
+//! element counts as absent. Names lose their prefix and get a small first letter, since AWS's
+//! protocols differ in nothing else.
 
-use quick_xml::events::Event;
+use quick_xml::XmlVersion;
+use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-/// Far below any reply of AWS's, and safe for the stack.
-const DEEPEST: usize = 32;
+/// Deeper than any reply or descriptor, and safe for the stack.
+const DEEPEST: usize = 64;
 
 pub struct Element {
     pub name: String,
+    attributes: Vec<(String, String)>,
     text: String,
     children: Vec<Element>,
 }
@@ -28,8 +31,7 @@ impl Element {
         loop {
             let text = match reader.read_event().ok()? {
                 Event::Start(tag) if open.len() < DEEPEST => {
-                    let name = uncapitalised(tag.local_name().as_ref());
-                    open.push(Self { name, text: String::new(), children: Vec::new() });
+                    open.push(Self::opened(&tag)?);
                     continue;
                 }
                 Event::End(_) => {
@@ -50,6 +52,25 @@ impl Element {
                 element.text.push_str(&text);
             }
         }
+    }
+
+    fn opened(tag: &BytesStart<'_>) -> Option<Self> {
+        let mut attributes = Vec::new();
+        for attribute in tag.attributes() {
+            let attribute = attribute.ok()?;
+            let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
+            attributes.push((uncapitalised(attribute.key.local_name().as_ref()), value.into_owned()));
+        }
+        let name = uncapitalised(tag.local_name().as_ref());
+        Some(Self { name, attributes, text: String::new(), children: Vec::new() })
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn children(&self, name: &str) -> impl Iterator<Item = &Self> {
+        self.children.iter().filter(move |child| child.name == name)
     }
 
     /// The first element with this name, at any depth.
