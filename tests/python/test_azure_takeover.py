@@ -9,9 +9,8 @@ import pytest
 from pulumi import _types
 
 from azure_support import OBJECT_ID
-from harness.incumbent import install_incumbent, rewrite_state
+from harness.incumbent import copy_settings, install_incumbent, rewrite_state
 from harness.paths import SCHEMA
-from harness.process import run
 
 EVERY_TYPE = dedent(f"""
     import os
@@ -39,6 +38,11 @@ EVERY_TYPE = dedent(f"""
     )
 """)
 SWITCHED = "from pulumi_steady import azure\n" + EVERY_TYPE
+COPIED = {
+    "steady:azureSubscriptionId",
+    "steady:azurePurgeOnDestroy",
+    "steady:azureDeleteGroupContents",
+}
 FEATURES = {
     "keyVault": {"purgeSoftDeleteOnDestroy": True},
     "resourceGroup": {"preventDeletionIfContainsResources": False},
@@ -63,17 +67,6 @@ def stack(project, sim):
     return stack
 
 
-def copy_settings(stack, advice):
-    commands = re.findall(r"pulumi config .*", advice)
-    run("sh", "-ec", "\n".join(commands), env=stack.env, cwd=stack.folder)
-    stored = json.loads(stack.run("config", "--json").stdout)
-    assert {key for key in stored if key.startswith("steady:")} == {
-        "steady:azureSubscriptionId",
-        "steady:azurePurgeOnDestroy",
-        "steady:azureDeleteGroupContents",
-    }
-
-
 def test_a_rewritten_stack_is_destroyed_without_a_purge(stack, sim):
     _, report = rewrite_state(stack)
     assert "Not moved" not in report
@@ -86,7 +79,7 @@ def test_a_rewritten_stack_is_destroyed_without_a_purge(stack, sim):
 
 
 def test_a_rewritten_stack_suits_the_switched_program_and_purges_once_asked(stack, sim):
-    copy_settings(stack, rewrite_state(stack)[1])
+    assert copy_settings(stack, rewrite_state(stack)[1]) == COPIED
     stack.write(SWITCHED)
     assert stack.up().counts == {"same": 8}
     assert not sim.requests()
@@ -102,7 +95,7 @@ def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
     moved = stack.up()
     assert (moved.counts, sim.requests()) == ({"same": 8}, [])
     (warning,) = moved.messages("warning")
-    copy_settings(stack, warning)
+    assert copy_settings(stack, warning) == COPIED
 
 
 @pytest.mark.filterwarnings("ignore:azure.*deprecated")

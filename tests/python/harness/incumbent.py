@@ -1,5 +1,7 @@
 """An established provider's real SDK with a stand-in for its plugin, and the way out of it."""
 
+import json
+import re
 import shlex
 import subprocess
 import sys
@@ -7,6 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from harness.paths import built
+from harness.process import run
 from harness.stack import Stack
 
 
@@ -45,3 +48,11 @@ def rewrite_state(stack: Stack, *export_arguments: str) -> tuple[str, str]:
     (stack.folder / "new.json").write_bytes(rewritten)
     stack.run("stack", "import", "--file=new.json")
     return export, report
+
+
+def copy_settings(stack: Stack, advice: str) -> set[str]:
+    """Runs the commands in the advice, and returns the names of steady's settings."""
+    commands = re.findall(r"pulumi config .*", advice)
+    run("sh", "-ec", "\n".join(commands), env=stack.env, cwd=stack.folder)
+    stored = json.loads(stack.run("config", "--json").stdout)
+    return {key for key in stored if key.startswith("steady:")}

@@ -1,17 +1,11 @@
-"""A plugin that stands in for pulumi-azure's, under its real SDK.
+"""A plugin that stands in for pulumi-azure's, under its real SDK. It deletes nothing."""
 
-Its state has every output that the SDK declares, blank where nothing was set. It deletes nothing.
-"""
-
-import json
 import os
-from http.client import HTTPConnection
-from typing import Any, get_args, get_origin
 from urllib.parse import urlsplit
 
-from plugin import ApiError, Json, serve
-from pulumi import _types
+from plugin import ApiError, Incumbent, Json, control, serve
 from pulumi_azure import compute, core, keyvault
+from shapes import state_of
 
 DEFAULTS: dict[str, Json] = {
     "KeyVault": {"publicNetworkAccessEnabled": True, "softDeleteRetentionDays": 90},
@@ -25,36 +19,18 @@ DEFAULTS: dict[str, Json] = {
 HERE = {"location": "westeurope"}
 
 
-def filled(declared: dict[str, Any], given: Json) -> Json:
-    return {name: or_blank(kind, given.get(name)) for name, kind in declared.items()}
-
-
-def or_blank(kind: Any, value: Any) -> Any:
-    kind = _types.unwrap_type(kind)
-    if _types.is_output_type(kind):
-        return value and filled(_types.output_type_types(kind), value)
-    if get_origin(kind) is None:
-        return kind() if value is None else value
-    if len(get_args(kind)) == 1:
-        return [or_blank(get_args(kind)[0], item) for item in value or []]
-    return value
-
-
 def policy(inputs: Json) -> Json:
     may = {f"{kind}s": inputs.get(f"{kind}Permissions", []) for kind in ("key", "secret")}
     return {"tenantId": inputs["tenantId"], "objectId": inputs["objectId"], "permissions": may}
 
 
-class Cloud:
+class Cloud(Incumbent):
     def __init__(self, config: Json) -> None:
         self.subscription = config["subscriptionId"]
 
     def call(self, method: str, path: str, version: str, body: Json | None = None) -> Json:
-        connection = HTTPConnection(urlsplit(os.environ["STEADY_SIM_URL"]).netloc)
         call = {"method": method, "path": f"{path}?api-version={version}", "body": body}
-        connection.request("POST", "/_sim/call", json.dumps(call))
-        reply = json.load(connection.getresponse())
-        connection.close()
+        reply = control("call", call)
         if reply["status"] >= 300:
             raise ApiError(reply["body"])
         return dict(reply["body"])
@@ -65,7 +41,7 @@ class Cloud:
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
         name, outputs = self.make(kind, inputs)
         module = next(module for module in (core, keyvault, compute) if hasattr(module, kind))
-        return name, filled(_types.resource_types(getattr(module, kind)), inputs | HERE | outputs)
+        return name, state_of(getattr(module, kind), inputs | HERE | outputs)
 
     def make(self, kind: str, inputs: Json) -> tuple[str, Json]:
         groups, name = f"/subscriptions/{self.subscription}/resourceGroups", inputs.get("name")

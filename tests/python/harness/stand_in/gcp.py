@@ -11,10 +11,10 @@ from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from plugin import ApiError, Json, serve
+from plugin import ApiError, Incumbent, Json, serve
 
 
-class Cloud:
+class Cloud(Incumbent):
     def __init__(self, config: Json) -> None:
         self.config = config
         self.endpoint = urlsplit(self.setting("kmsCustomEndpoint", "GOOGLE_KMS_CUSTOM_ENDPOINT"))

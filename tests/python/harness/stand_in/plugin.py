@@ -1,10 +1,14 @@
 """What the stand-ins for the established providers' plugins share."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
@@ -36,9 +40,23 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
-class Cloud(Protocol):
+def control(route: str, body: Json) -> Json:
+    """A call to one of the simulator's own routes."""
+    with closing(HTTPConnection(urlsplit(os.environ["STEADY_SIM_URL"]).netloc)) as connection:
+        connection.request("POST", f"/_sim/{route}", json.dumps(body))
+        response = connection.getresponse()
+        if response.status != 200:
+            raise ApiError(response.read().decode())
+        return dict(json.load(response))
+
+
+class Incumbent(Protocol):
     def defaults(self, kind: str, name: str) -> Json:
         """The inputs that Check adds. `name` is the generated one."""
+
+    def additions(self, kind: str, inputs: Json) -> Json:
+        """The inputs that Check adds without listing them as defaults."""
+        return {}
 
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
         """The ID, and the outputs that are not simply the inputs."""
@@ -47,7 +65,7 @@ class Cloud(Protocol):
 
 
 class Provider(provider_pb2_grpc.ResourceProviderServicer):
-    def __init__(self, connect: Callable[[Json], Cloud]) -> None:
+    def __init__(self, connect: Callable[[Json], Incumbent]) -> None:
         self.connect = connect
 
     def GetPluginInfo(self, request: Any, context: Any) -> Any:
@@ -65,8 +83,9 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         )
         name = olds.get("name") or f"{request.urn.split('::')[3]}-1a2b3c4"
         defaults = self.cloud.defaults(kind, name)
+        added = self.cloud.additions(kind, news)
         listed = {"__defaults": sorted(defaults.keys() - news.keys())}
-        return provider_pb2.CheckResponse(inputs=defaults | news | listed)
+        return provider_pb2.CheckResponse(inputs=defaults | news | added | listed)
 
     def Diff(self, request: Any, context: Any) -> Any:
         """Any input that the outputs do not repeat replaces the resource."""
@@ -100,7 +119,7 @@ def repeats(output: Any, given: Any) -> bool:
     return bool(output == given)
 
 
-def serve(connect: Callable[[Json], Cloud]) -> None:
+def serve(connect: Callable[[Json], Incumbent]) -> None:
     # One call at a time, so that grants do not race.
     server = grpc.server(ThreadPoolExecutor(max_workers=1))
     provider_pb2_grpc.add_ResourceProviderServicer_to_server(Provider(connect), server)
