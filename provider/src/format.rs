@@ -69,6 +69,39 @@ macro_rules! serde_as_text {
 }
 pub(crate) use serde_as_text;
 
+/// Gives a struct that wraps a `String` its parsing and display. `$valid` sees what `$normal` made.
+macro_rules! checked_string {
+    ($name:ident, $normal:expr, $valid:expr, $expected:expr) => {
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> std::result::Result<Self, String> {
+                let (normal, valid): (fn(&str) -> String, fn(&str) -> bool) = ($normal, $valid);
+                Some(normal(text)).filter(|text| valid(text)).map(Self).ok_or_else(|| $expected.into())
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+pub(crate) use checked_string;
+
+/// Whether a text has from 1 to `longest` ASCII letters, digits and marks of `punctuation`.
+pub fn is_made_of(text: &str, longest: usize, punctuation: &str) -> bool {
+    (1..=longest).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
 serde_as_text!(Base64, Endpoint, Timeout);
 
 /// Bytes, read from either alphabet of base64, with or without padding and line breaks.

@@ -15,9 +15,6 @@ use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{Effect, Page, paged, retry};
 
-/// How long unreadable replies may come before they are put down to something other than AWS.
-const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
-
 /// How long a service may miss an object that it has just made or shown.
 const LONGEST_LAG: Duration = Duration::from_secs(10 * 60);
 
@@ -135,7 +132,7 @@ impl Client<'_> {
         let effect = if reads { Effect::Read } else { Effect::Write };
         let exchange =
             self.aws.exchange(&self.cx, self.product, self.region.as_ref(), (action, effect), params);
-        let garbled = |problem| Error::new(effect.unclear(), problem).with_patience(GARBLED_PATIENCE);
+        let garbled = |problem| effect.garbled(problem);
         // Boxed, because every call of every resource would otherwise hold the whole of it.
         let reply = Box::pin(exchange).await.and_then(|response| decode(response.body()).map_err(garbled));
         reply.map_err(|error| error.during(format!("{action} for {}", self.subject)))

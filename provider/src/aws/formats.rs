@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 
 pub use super::policy::PolicyDocument;
-use crate::format::{Base64, Text, hex, serde_as_text};
+use crate::format::{Base64, Text, checked_string, hex, is_made_of, serde_as_text};
 
 /// A string that keeps its spelling, with what makes it valid and what makes two the same.
 macro_rules! spelt {
@@ -17,12 +17,6 @@ macro_rules! spelt {
         #[derive(Debug, Clone, PartialEq)]
         pub struct $name(String);
 
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
-
         impl Text for $name {
             fn same(&self, other: &Self) -> bool {
                 let same: fn(&str, &str) -> bool = $same;
@@ -30,28 +24,10 @@ macro_rules! spelt {
             }
         }
 
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let valid: fn(&str) -> bool = $valid;
-                if valid(text) { Ok(Self(text.to_owned())) } else { Err($expected.into()) }
-            }
-        }
-
-        impl Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
+        checked_string!($name, str::to_owned, $valid, $expected);
 
         serde_as_text!($name);
     };
-}
-
-fn is_made_of(text: &str, longest: usize, marks: &str) -> bool {
-    (1..=longest).contains(&text.len())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
 
 /// The name in an ARN such as `arn:aws:iam::1:role/path/name`. A bare name is its own.

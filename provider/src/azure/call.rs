@@ -1,7 +1,6 @@
 //! A request to Resource Manager or to a vault, and its reply.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
@@ -13,9 +12,6 @@ use crate::error::{Error, Result};
 use crate::net::{Effect, Page, Response};
 
 const VAULT_API_VERSION: &str = "7.4";
-
-/// How long unreadable replies may come before they are put down to something other than the API.
-const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Call {
@@ -130,7 +126,6 @@ pub fn document(response: &Response) -> Document {
     )
 }
 
-/// The reply itself is not quoted, because it may hold a secret.
 pub fn garbled(effect: Effect) -> Error {
-    Error::new(effect.unclear(), "the reply is not what the API sends").with_patience(GARBLED_PATIENCE)
+    effect.garbled("the reply is not what the API sends")
 }

@@ -8,7 +8,7 @@ use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use super::ids::VaultId;
-use crate::format::{Text, serde_as_text};
+use crate::format::{Text, checked_string, is_made_of, serde_as_text};
 
 /// Text whose case means nothing. A program's is checked by `$valid`, and the cloud's is taken as
 /// it comes. Both go through `$normal`.
@@ -18,12 +18,6 @@ macro_rules! caseless {
         #[derive(Debug, Clone, Serialize, Deserialize)]
         #[serde(from = "String")]
         pub struct $name(String);
-
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
 
         impl Text for $name { $($extra)? }
 
@@ -45,25 +39,8 @@ macro_rules! caseless {
             }
         }
 
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                Some(Self::from(text)).filter(|name| $valid(&name.0)).ok_or_else(|| $expected.into())
-            }
-        }
-
-        impl Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
+        checked_string!($name, |text| $name::from(text).0, $valid, $expected);
     };
-}
-
-fn is_made_of(text: &str, longest: usize, punctuation: &str) -> bool {
-    (1..=longest).contains(&text.len())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 /// The same, with punctuation only inside.

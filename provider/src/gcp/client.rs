@@ -24,9 +24,6 @@ const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 const REQUEST_REASON: &str = "x-goog-request-reason";
 
-/// How long unreadable replies may come before they are put down to something other than the API.
-pub(super) const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
-
 pub struct Call {
     method: Method,
     url: Url,
@@ -135,7 +132,7 @@ impl Gcp {
                     error.line(),
                     error.column()
                 );
-                Error::new(call.effect.unclear(), problem).with_patience(GARBLED_PATIENCE)
+                call.effect.garbled(problem)
             })
         });
         parsed.map_err(|error| error.during(format!("cannot {}", call.action)))

@@ -8,7 +8,7 @@ use std::time::Duration;
 pub use super::iam::{Member, Role};
 pub use super::kms::names::{CryptoKeyRef, KeyRingRef};
 use crate::error::{Error, Result};
-use crate::format::{Endpoint, Text, serde_as_text};
+use crate::format::{Endpoint, Text, checked_string, is_made_of, serde_as_text};
 use crate::types::Settings;
 
 serde_as_text!(ProjectId, Location, KmsId, Seconds);
@@ -23,46 +23,28 @@ macro_rules! identifier {
 
         impl Text for $name {}
 
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let text = $normal(text.trim());
-                if $valid(&text) { Ok(Self(text)) } else { Err($expected.into()) }
-            }
-        }
-
-        impl Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
+        checked_string!($name, |text| $normal(text.trim()), $valid, $expected);
     };
-}
-
-fn is_word(text: &str, longest: usize, punctuation: &str) -> bool {
-    (1..=longest).contains(&text.len())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 identifier!(
     /// A project's ID or number, perhaps with a domain in front: `example.com:app`.
     ProjectId,
     str::to_ascii_lowercase,
-    |text: &str| is_word(text, 255, "-.:") && text.starts_with(|c: char| c.is_ascii_alphanumeric()),
+    |text: &str| is_made_of(text, 255, "-.:") && text.starts_with(|c: char| c.is_ascii_alphanumeric()),
     "must be a project's ID or number"
 );
 identifier!(
     Location,
     str::to_ascii_lowercase,
-    |text: &str| is_word(text, 63, "-"),
+    |text: &str| is_made_of(text, 63, "-"),
     "must be a location such as `global`, `us` or `europe-west1`"
 );
 identifier!(
     /// The last part of a ring's or key's name.
     KmsId,
     str::to_owned,
-    |text: &str| is_word(text, 63, "-_"),
+    |text: &str| is_made_of(text, 63, "-_"),
     "must be 1 to 63 letters, digits, `_` and `-`"
 );
 
@@ -70,13 +52,13 @@ identifier!(
     /// A service account's address or number, which may be given as its full name.
     ServiceAccountId,
     |text: &str| text.trim_start_matches(ServiceAccountId::COLLECTION).to_ascii_lowercase(),
-    |text: &str| is_word(text, 255, "-_.@") && (text.contains('@') || text.parse::<u128>().is_ok()),
+    |text: &str| is_made_of(text, 255, "-_.@") && (text.contains('@') || text.parse::<u128>().is_ok()),
     "must be a service account's e-mail address"
 );
 identifier!(
     UniverseDomain,
     str::to_ascii_lowercase,
-    |text: &str| text.len() < 200 && text.split('.').all(|label| is_word(label, 63, "-")),
+    |text: &str| text.len() < 200 && text.split('.').all(|label| is_made_of(label, 63, "-")),
     "must be a domain such as `googleapis.com`"
 );
 

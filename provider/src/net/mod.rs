@@ -92,6 +92,9 @@ pub enum Effect {
     Write,
 }
 
+/// How long unreadable replies may come before they are put down to something other than the API.
+const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
+
 impl Effect {
     /// The kind of a failure that leaves open whether the request was carried out.
     pub fn unclear(self) -> Kind {
@@ -99,6 +102,12 @@ impl Effect {
             Self::Read => Kind::Transient,
             Self::Write => Kind::OutcomeUnknown,
         }
+    }
+
+    /// The error for a success that cannot be read. `problem` must not quote the reply, which may
+    /// hold a secret.
+    pub fn garbled(self, problem: impl std::fmt::Display) -> Error {
+        Error::new(self.unclear(), problem).with_patience(GARBLED_PATIENCE)
     }
 }
 

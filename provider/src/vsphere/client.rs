@@ -28,9 +28,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
 /// Enough for vCenter to restart. An import's own deadline is hours away.
 const PATIENCE: Duration = Duration::from_mins(15);
 
-/// How long unreadable replies may come before they are put down to something other than the API.
-const GARBLED_PATIENCE: Duration = Duration::from_secs(30);
-
 pub struct Vcenter {
     pub(super) server: VcenterAddress,
     pub(super) user: String,
@@ -217,10 +214,8 @@ impl Vcenter {
 }
 
 fn parse<T: DeserializeOwned>(call: &Call, response: &Response, dialect: &Dialect) -> Result<T> {
-    call.result(response.body(), dialect).ok_or_else(|| {
-        Error::new(call.effect.unclear(), "the reply is not what the API sends")
-            .with_patience(GARBLED_PATIENCE)
-    })
+    call.result(response.body(), dialect)
+        .ok_or_else(|| call.effect.garbled("the reply is not what the API sends"))
 }
 
 fn failed(call: &Call, error: Error) -> Error {

@@ -13,7 +13,6 @@ use url::{Url, form_urlencoded};
 use super::Token;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
-use crate::gcp::client::GARBLED_PATIENCE;
 use crate::gcp::errors;
 use crate::net::{Effect, Network, Response, basic_login};
 use crate::platform::{Clock, Environment};
@@ -101,8 +100,7 @@ pub fn granted(response: &Response) -> Result<Token> {
 }
 
 pub fn decode<T: DeserializeOwned>(response: &Response) -> Result<T> {
-    serde_json::from_slice(response.body())
-        .map_err(|_| Error::new(Kind::Transient, "the reply holds no token").with_patience(GARBLED_PATIENCE))
+    serde_json::from_slice(response.body()).map_err(|_| Effect::Read.garbled("the reply holds no token"))
 }
 
 /// The caller must not take the refusal of a token for news about its resource, such as that it
