@@ -6,7 +6,7 @@ use super::compare::{Difference, Edit};
 use super::revision::{Comparison, Revision};
 use super::{Call, naming};
 use crate::error::{Error, Result};
-use crate::resource::{Phase, Prior, Traits, Verdict};
+use crate::resource::{Phase, Prior, Verdict};
 use crate::value::{Path, SecretPaths, Value};
 
 pub struct Plan {
@@ -26,7 +26,7 @@ impl Call<'_> {
         let phase = self.ledger()?.phase(&self.urn);
 
         let mut differences = comparison.differences.clone();
-        let delete_first = self.settle_replacement(&comparison.prior, &mut differences, fresh_name, phase)?;
+        let delete_first = self.settle_replacement(&comparison, &mut differences, fresh_name, phase)?;
         if phase != Phase::Refresh {
             differences.extend(self.newly_secret(&comparison, &encrypted));
             self.heed_review(&comparison, &differences, phase)?;
@@ -97,12 +97,13 @@ impl Call<'_> {
     /// object has to go first.
     fn settle_replacement(
         &self,
-        prior: &Prior,
+        comparison: &Comparison,
         differences: &mut [Difference],
         fresh_name: bool,
         phase: Phase,
     ) -> Result<bool> {
-        let Traits { name_outlives_delete: outlives, unique_by, .. } = self.resource.traits();
+        let (prior, outlives) = (&comparison.prior, comparison.verdict.name_outlives_delete);
+        let unique_by = self.resource.traits().unique_by;
         let named_in_id =
             self.declared.input_properties.values().any(|property| property.rules().change == Change::Rename);
         let renames = |d: &Difference| d.change == Change::Rename || d.is_among(unique_by);

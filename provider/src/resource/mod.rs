@@ -61,9 +61,6 @@ pub struct Traits {
     pub timeout: Duration,
     /// How long a read may go on missing an object that exists.
     pub read_lag: Duration,
-    /// What a delete leaves keeps its name and immutable fields, so it cannot be replaced under
-    /// the same name.
-    pub name_outlives_delete: bool,
     /// Inputs that are not part of the ID, yet that no two objects may have all in common. A
     /// replacement that keeps them deletes first.
     pub unique_by: &'static [&'static str],
@@ -80,7 +77,6 @@ impl Traits {
     pub const DEFAULT: Self = Self {
         timeout: Duration::from_secs(20 * 60),
         read_lag: Duration::from_millis(500),
-        name_outlives_delete: false,
         unique_by: &[],
         provenance: &[],
         id_scope: None,

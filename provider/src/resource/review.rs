@@ -25,6 +25,7 @@ pub(crate) struct Verdict {
     pub unknown: Vec<&'static str>,
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
+    pub name_outlives_delete: bool,
     pub update: Prospect,
     pub replacement: Prospect,
 }
@@ -66,6 +67,11 @@ impl Review<'_> {
     pub fn require_update(&mut self, reason: &'static str, outputs: &[&'static str]) {
         self.verdict.due = Some(reason);
         self.verdict.unknown.extend(outputs);
+    }
+
+    /// Says that what a delete leaves keeps the name, so that no replacement can have it.
+    pub fn name_outlives_delete(&mut self) {
+        self.verdict.name_outlives_delete = true;
     }
 
     pub fn update(&mut self) -> &mut Prospect {

@@ -18,6 +18,7 @@ use crate::resource::{
     Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
 };
 use crate::types::Settings;
+use crate::types::azure::RecoveryPolicy;
 use crate::types::azure_keyvault::{
     KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyType,
 };
@@ -55,7 +56,10 @@ impl Resource for Key {
     }
 
     fn review(review: &mut Review<'_>) {
-        let Review { prior, inputs, .. } = *review;
+        let Review { prior, inputs, settings, .. } = *review;
+        if settings.azure_recover_soft_deleted == RecoveryPolicy::Never && !settings.azure_purge_on_destroy {
+            review.name_outlives_delete();
+        }
         let (had, wanted) = (prior.outputs.get(Outputs::RELEASE_POLICY), inputs.get(Inputs::RELEASE_POLICY));
         if wanted.is_some_and(|wanted| !may_become(had.as_ref(), &wanted))
             && !recovery::is_unfinished(&prior.facts)

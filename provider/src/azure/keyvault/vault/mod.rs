@@ -40,7 +40,7 @@ impl Resource for KeyVault {
     type Inputs = Inputs;
     managed_as!(ids::VAULT);
 
-    const TRAITS: Traits = Traits { name_outlives_delete: true, ..TRAITS };
+    const TRAITS: Traits = TRAITS;
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, MOST_ON_RESOURCES, problems);
@@ -55,6 +55,7 @@ impl Resource for KeyVault {
     }
 
     fn review(review: &mut Review<'_>) {
+        review.name_outlives_delete();
         let Review { prior, inputs, .. } = *review;
         let one_way = |side: &Properties| {
             (side.get(Inputs::SOFT_DELETE_RETENTION_DAYS), side.get(Inputs::PURGE_PROTECTION_ENABLED))

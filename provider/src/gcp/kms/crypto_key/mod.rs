@@ -17,7 +17,7 @@ use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, State, StateOf,
 };
 use crate::types::Settings;
 use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
@@ -37,8 +37,6 @@ impl Resource for CryptoKey {
     type Api = Kms;
     type Id = CryptoKeyName;
 
-    const TRAITS: Traits = Traits { name_outlives_delete: true, ..Traits::DEFAULT };
-
     fn parse_id(text: &str, settings: &Settings) -> Result<CryptoKeyName> {
         CryptoKeyName::parse(text, settings)
     }
@@ -50,6 +48,7 @@ impl Resource for CryptoKey {
 
     fn review(review: &mut Review<'_>) {
         labels::review(review);
+        review.name_outlives_delete();
         let primaries = review.prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
         let primary = primaries.first().and_then(|primary| primary.name.as_ref()?.rsplit('/').next());
         let primary =
