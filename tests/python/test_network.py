@@ -135,6 +135,27 @@ def test_an_up_sends_token_calls_and_kms_calls_through_the_proxy_in_its_settings
     assert not re.search("hunter2|steady-sim-refresh", up.output)
 
 
+def test_aws_token_calls_take_the_proxy_and_trust_aws_ca_bundle(
+    project, sim, proxy, proxy_url, authority, front
+):
+    sts, kms = front(), front()
+    config = {
+        "steady:proxy": proxy_url,
+        "steady:noProxy": "example.com",
+        "steady:awsAssumeRoles": json.dumps([{"roleArn": "arn:aws:iam::123456789012:role/ci"}]),
+        "steady:awsEndpoints": json.dumps([{"sts": sts.url, "kms": kms.url}]),
+    }
+    program = "from pulumi_steady import aws\naws.kms.Key('key')"
+    project(program, config=config, env={"AWS_CA_BUNDLE": str(authority.file)}).up()
+
+    assert proxy.requests() == [f"CONNECT {server.address}" for server in (sts, kms)]
+    assert [request["action"] for request in sim.requests()][:3] == [
+        "AssumeRole",
+        "GetCallerIdentity",
+        "CreateKey",
+    ]
+
+
 def test_an_explicit_provider_keeps_its_credentials_secret_in_the_state(project, sim, proxy_url):
     program = """
         import os
