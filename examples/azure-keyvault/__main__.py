@@ -21,7 +21,7 @@ policy = azure.keyvault.AccessPolicy(
     tenant_id=me.tenant_id,
     object_id=me.object_id,
     secret_permissions=["Get", "List", "Set", "Delete", "Recover"],
-    key_permissions=["Get", "Create", "Update", "Delete", "Recover"],
+    key_permissions=["Get", "Create", "Update", "Delete", "Recover", "GetRotationPolicy"],
 )
 
 # Taking the vault's ID from the policy makes these wait for it, and go before it.

@@ -49,9 +49,6 @@ def show_reads(sim: Sim) -> None:
     reads = [request for request in sim.requests() if request["service"] != "entra"]
     lines = (f"{read['status']}  {read['method']} {short(read['path'])}" for read in reads)
     report("All that steady asked of Azure, besides signing in", lines)
-    print(
-        "The program may not read its key's rotation policy, and sets none: that 403 is harmless."
-    )
     secrets = sorted(read["status"] for read in reads if "/secrets" in read["path"])
     expect(secrets, [200, 200, 200, 429], "the answers to reads of secrets")
     managed = (read["path"] for read in reads if read["service"] == "arm")
