@@ -92,6 +92,8 @@ def test_an_outcome_says_what_was_seen():
             "Error: creating: operation error IAM: CreateRole, RequestID: 1-a, api error Taken: x",
             "creating: Taken: x",
         ),
+        ("    error: 1 error occurred:\n    \t* it is mistyped\n", "it is mistyped"),
+        ("error: i-27fef25df452174b3 (Invalid, request ID b6-b9)", "i-… (Invalid)"),
         ("x" * 300, "x" * 200 + "…"),
     ],
 )

@@ -45,11 +45,13 @@ def count(number: int, noun: str) -> str:
 def first_error(output: str) -> str:
     """Either engine's first error, shortened, without what differs from run to run."""
     # Pulumi may list the stack, whose error says nothing, before the resource.
-    found = re.search(r"(?im)^\s*error: (?!\w+ failed$)(.*)", output)
+    found = re.search(
+        r"(?im)^\s*error: (?!\w+ failed$)(?:\d+ errors? occurred:\s+\* )?(.*)", output
+    )
     text = found[1] if found else output.strip()
     text = re.sub(r"operation error .*?RequestID: [^,]*, (api error )?", "", text)
     text = re.sub(r"http://[\d.:]+", "…", re.sub(r'\?[\w=&]+(?=")', "", text))
-    text = re.sub(r"\bi-[0-9a-f]{17}", "i-…", text)
+    text = re.sub(r"\bi-[0-9a-f]{17}", "i-…", re.sub(r", request ID [\w-]+", "", text))
     text = re.sub(r"(…/v1/)?projects/[\w/-]+/", "…/", text).replace("`", "'")
     return text if len(text) <= ERROR_CHARACTERS else text[:ERROR_CHARACTERS] + "…"
 
