@@ -36,11 +36,14 @@ impl Call<'_> {
         match (self.resource.create(&cx, &scope, &wanted.values).await, scope.take_checkpoint()) {
             (Ok(state), _) => Ok(save(state, false)?),
             (Err(error), None) => Err(error.into()),
-            (Err(error), Some(state)) => Err(Failure {
-                error: error
-                    .advise(format!("{} is in the stack, and the next `pulumi up` finishes it.", state.id)),
-                partial: Some(Box::new(save(state, true)?)),
-            }),
+            (Err(error), Some(state)) => {
+                let mut partial = save(state, true)?;
+                if let Some(seen) = self.last_look(&scope, &partial.id, &partial.outputs).await {
+                    partial.outputs = self.outputs(seen, &account, true, &wanted)?;
+                }
+                let advice = format!("{} is in the stack, and the next `pulumi up` finishes it.", partial.id);
+                Err(Failure { error: error.advise(advice), partial: Some(Box::new(partial)) })
+            }
         }
     }
 }

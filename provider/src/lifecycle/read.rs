@@ -7,11 +7,14 @@ use super::compare::Sides;
 use super::conform::INTERNAL_PREFIX;
 use super::{Call, Saved};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Result, catch_panic};
 use crate::net::confirm;
 use crate::resource::erased::RawState;
 use crate::resource::{Prior, Reading, Scope};
 use crate::value::{Object, Properties};
+
+/// How long a failed create or update may take to learn what it left.
+const LAST_LOOK: Duration = Duration::from_secs(15);
 
 impl Call<'_> {
     /// `None` takes the resource out of the state, or fails an import.
@@ -98,6 +101,24 @@ impl Call<'_> {
         };
         confirm(cx, self.resource.traits().read_lag, doubtful, || self.resource.read(cx, &scope, id, prior))
             .await
+    }
+
+    /// The object after a failure, whose last write may have landed since `outputs` were noted.
+    pub(super) async fn last_look(
+        &self,
+        scope: &Scope<'_>,
+        id: &str,
+        outputs: &Properties,
+    ) -> Option<RawState> {
+        let interim = self.prior(id, outputs.clone()).ok()?;
+        let cx = Context::new(LAST_LOOK, Default::default(), self.report.clone());
+        match catch_panic(self.resource.read(&cx, scope, id, Some(&interim))).await {
+            Ok(Reading::Live(mut seen)) if interim.owns(&seen.facts) => {
+                seen.facts.owner = interim.facts.owner;
+                Some(seen)
+            }
+            _ => None,
+        }
     }
 
     /// Carries the ownership in `prior` over to `live`, and gives the account to record with it.

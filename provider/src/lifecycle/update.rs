@@ -11,9 +11,6 @@ use crate::resource::erased::RawState;
 use crate::resource::{Prior, Reading, Scope};
 use crate::value::Properties;
 
-/// How long a failed update may take to learn what it left.
-const LAST_LOOK: Duration = Duration::from_secs(15);
-
 impl Call<'_> {
     pub async fn update(
         &self,
@@ -60,12 +57,7 @@ impl Call<'_> {
         either.secrets.extend(&prior.outputs.secrets);
         self.copy_local(&prior.outputs.values, &mut either.values);
         let mut outputs = save(scope.take_checkpoint().unwrap_or(live), true, &either)?;
-        let interim = self.prior(&prior.id, outputs.clone())?;
-        let last_look = Context::new(LAST_LOOK, Default::default(), self.report.clone());
-        if let Ok(Reading::Live(seen)) =
-            self.resource.read(&last_look, &scope, &prior.id, Some(&interim)).await
-            && prior.owns(&seen.facts)
-        {
+        if let Some(seen) = self.last_look(&scope, &prior.id, &outputs).await {
             outputs = save(seen, true, &either)?;
         }
         Err(Failure {

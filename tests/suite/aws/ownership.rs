@@ -48,6 +48,15 @@ async fn a_role_whose_create_times_out_is_recorded_but_one_that_was_there_is_nev
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_create_that_times_out_records_the_write_that_was_under_way() {
+    let (sim, mut stack) = world();
+    stack.timeout = Some(seconds(10));
+    sim.inject(Selector::action("AttachRolePolicy"), Fault::AppliedThenNoAnswer);
+    stack.up(&[role(json!({"managedPolicyArns": [READ_ONLY]}))]).await.unwrap_err().assert_says("timed out");
+    assert_eq!(stack.get("role").outputs["managedPolicyArns"], json!([READ_ONLY]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn without_a_mark_a_lost_key_is_admitted_and_not_made_again() {
     let (sim, mut stack) = world();
     stack.setup.config = json!({"ownerMark": false});
