@@ -88,3 +88,21 @@ async fn an_instance_that_an_update_left_stopped_is_started_by_the_next() {
     stack.up(&[instance(json!({}))]).await.unwrap();
     assert_eq!(the(&sim, "instance")["_state"], "running");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_read_does_not_make_a_running_instance_pass_for_stopped() {
+    let of_type = |kind| [instance(json!({"instanceType": kind}))];
+    let (twin, mut stack) = deployed(&of_type("t3.micro")).await;
+    stack.up(&of_type("t3.small")).await.unwrap();
+    let reads_of_a_restart = calls(&twin, "DescribeInstances");
+    for skipped in [reads_of_a_restart, reads_of_a_restart + 1] {
+        let (sim, mut stack) = deployed(&of_type("t3.micro")).await;
+        sim.inject(Selector::action("DescribeInstances").skip(skipped), Fault::StaleRead);
+        stack.up(&of_type("t3.small")).await.unwrap();
+        stack.up(&of_type("t3.large")).await.unwrap();
+        let stale = sim.requests().into_iter().find(|request| request.fault.is_some()).unwrap();
+        assert_has(&String::from_utf8_lossy(&stale.reply), "<name>stopped</name>");
+        let live = the(&sim, "instance");
+        assert_eq!([&live["instanceType"], &live["_state"]], ["t3.large", "running"]);
+    }
+}

@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::resource::{Change, Op, StateOf};
 use crate::types::aws_ec2::InstanceCreditSpecification;
 
+const SETTLED: [&str; 2] = ["running", "stopped"];
+
 pub async fn update(
     op: &Op<'_, Instance>,
     mut live: StateOf<Instance>,
@@ -23,7 +25,11 @@ pub async fn update(
 ) -> Result<StateOf<Instance>> {
     let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id);
     let want = &change.want;
-    let mut now = api::ensure_reaches(ec2, &["running", "stopped"]).await?;
+    let mut now = api::ensure_reaches(ec2, &SETTLED).await?;
+    // Whether to stop and start it is not left to one read, which may be stale.
+    if now.state() != live.outputs.instance_state {
+        now = api::ensure_reaches(ec2, &SETTLED).await?;
+    }
     let offline = Offline::plan(ec2, &now, &live.outputs, change).await?;
 
     // What can be refused comes before the stop.
