@@ -106,3 +106,15 @@ async fn a_stale_read_does_not_make_a_running_instance_pass_for_stopped() {
         assert_eq!([&live["instanceType"], &live["_state"]], ["t3.large", "running"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_removal_of_volume_tags_reaches_every_volume() {
+    let with_tags =
+        |tags| [instance(json!({"ebsBlockDevices": [{"deviceName": "/dev/sdf"}], "volumeTags": tags}))];
+    let (sim, mut stack) = deployed(&with_tags(json!({"kind": "disk"}))).await;
+    sim.inject(Selector::action("DeleteTags").skip(1), Fault::Forbidden);
+    stack.up(&with_tags(json!({}))).await.unwrap_err();
+    stack.refresh().await.unwrap();
+    stack.up(&with_tags(json!({}))).await.unwrap();
+    assert!(!the(&sim, "instance")["_volumes"].to_string().contains("kind"));
+}

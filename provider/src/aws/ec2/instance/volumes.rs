@@ -168,10 +168,11 @@ pub async fn update(
     let before = all(stored.get(Outputs::ROOT_BLOCK_DEVICE).as_ref(), root_name, &others)?;
     let mut devices = all(live.root_block_device.as_ref(), root_name, &live.ebs_block_devices)?;
     devices.dedup_by(|a, b| a.device_name == b.device_name);
-    for device in &mut devices {
+    // The root goes last: its tags stand for all in the state, so they must not say "done" early.
+    for device in devices.iter_mut().rev() {
         let named = |all: &[Device]| all.iter().find(|it| it.device_name == device.device_name).cloned();
         let (wanted, before) = (named(&wanted), named(&before).unwrap_or(device.clone()));
-        if change.touches(Inputs::VOLUME_TAGS) {
+        if unfinished || change.touches(Inputs::VOLUME_TAGS) {
             let had = stored.get(Outputs::VOLUME_TAGS).unwrap_or_default();
             let kept: Tags = had
                 .into_iter()
