@@ -11,19 +11,14 @@ use super::client::{Client, READ_LAG};
 use super::errors::is_name_clash;
 use crate::error::{Error, Kind, Result};
 use crate::net::{confirm, create_once};
-use crate::resource::generated;
 use crate::resource::ownership::nonce;
+use crate::resource::{Op, Resource, generated};
 
 /// How long to look for whatever has the name, when an earlier attempt may have taken it.
 const LONGEST_SEARCH: Duration = Duration::from_secs(120);
 
-type MarkOf<T> = fn(&T) -> Option<&str>;
-
-pub enum Outcome<T> {
-    Made(T),
-    /// With what has the name, if it could be seen.
-    Taken(Option<T>),
-}
+/// The owner mark that a create sends, and how to read an object's.
+pub type Marks<'a, T> = (Option<&'a str>, fn(&T) -> Option<&str>);
 
 /// The given name, or a new one after `prefix`: 26 characters that sort by time.
 pub fn choose<T>(name: &Option<T>, prefix: Option<&impl Display>, now: Timestamp) -> Result<T>
@@ -36,23 +31,27 @@ where
         .map_err(|problem| Error::permanent(format!("with 26 characters added, `namePrefix` {problem}")))
 }
 
-/// `send` makes one attempt at the create. `look` reads whatever has the name, and `mark_of` its
-/// owner mark. With no `mark` to go by, an object is ours if it was not there before.
+/// `send` makes one attempt at the create, and `look` reads whatever has the name. With no `mark`
+/// to go by, an object is ours if it was not there before. `import_id` is for the error about a
+/// name that is taken, and gets its holder if that could be seen.
 pub async fn create<'a, T, S, L>(
+    op: &Op<'_, impl Resource>,
     client: &Client<'a>,
-    (mark, mark_of): (Option<&str>, MarkOf<T>),
+    (mark, mark_of): Marks<'_, T>,
     send: impl Fn() -> S,
     look: impl Fn(Client<'a>) -> L,
-) -> Result<Outcome<T>>
+    import_id: impl FnOnce(Option<&T>) -> String,
+) -> Result<T>
 where
     S: Future<Output = Result<T>>,
     L: Future<Output = Result<Option<T>>>,
 {
     let (cx, look) = (&client.cx, &look);
+    let taken = |holder: Option<&T>| op.name_taken(import_id(holder), holder.and_then(mark_of));
     if mark.is_none()
         && let Some(found) = confirm(cx, READ_LAG, Option::is_some, || look(client.clone())).await?
     {
-        return Ok(Outcome::Taken(Some(found)));
+        return Err(taken(Some(&found)));
     }
     let in_doubt = AtomicBool::new(false);
     let send = || async {
@@ -63,17 +62,17 @@ where
     let find = |cx| async move { Ok(look(client.within(cx)).await?.filter(|found| mark_of(found) == mark)) };
     match create_once(cx, &client.subject, READ_LAG, send, find).await {
         Err(error) if is_name_clash(&error) => {}
-        other => return other.map(Outcome::Made),
+        other => return other,
     }
 
     let in_doubt = in_doubt.load(Ordering::Relaxed);
     let search = if in_doubt { LONGEST_SEARCH } else { Duration::ZERO };
     let found = confirm(cx, search, Option::is_none, || look(client.clone())).await;
     match found {
-        Ok(Some(found)) if in_doubt && mark_of(&found) == mark => Ok(Outcome::Made(found)),
+        Ok(Some(found)) if in_doubt && mark_of(&found) == mark => Ok(found),
         Err(error) if in_doubt => {
             Err(error.advise(format!("{} may exist without being in the stack.", client.subject)))
         }
-        found => Ok(Outcome::Taken(found.ok().flatten())),
+        found => Err(taken(found.ok().flatten().as_ref())),
     }
 }

@@ -60,6 +60,19 @@ impl Reporter {
         }
     }
 
+    /// Says why another attempt is needed. Output that is no terminal gets a line for each status,
+    /// so a reason that differs only in its request IDs and times is not said again.
+    pub fn retrying(&self, reason: impl Display) {
+        fn wording(text: &str) -> impl Iterator<Item = &str> {
+            text.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+        }
+        let text = format!("retrying: {reason}");
+        let last = lock(&self.0.last_status).replace(text.clone());
+        if last.is_none_or(|last| wording(&last).ne(wording(&text))) {
+            self.send(Severity::Status, text);
+        }
+    }
+
     /// What the status line said is over, so a later timeout is not put down to it.
     pub fn clear_status(&self) {
         lock(&self.0.last_status).take();

@@ -77,7 +77,7 @@ impl Retry {
             }
             delay = delay.max(asked);
         }
-        cx.report.status(format!("retrying: {error}"));
+        cx.report.retrying(&error);
         cx.until_stopped(sleep(delay)).await
     }
 }

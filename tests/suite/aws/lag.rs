@@ -22,7 +22,8 @@ async fn a_running_instance_gets_its_profile_as_soon_as_ec2_takes_it() {
         let (sim, mut stack) = deployed(&[instance(json!({}))]).await;
         assert_prompt(&sim, &mut stack, lag, &[instance(json!({"iamInstanceProfile": "web"}))]).await;
         assert_eq!(the(&sim, "instance")["iamInstanceProfile"], "web");
-        assert_eq!(stack.said(Severity::Status).contains("IAM has the profile"), !lag.is_zero());
+        let mentions = stack.said(Severity::Status).matches("IAM has the profile").count();
+        assert_eq!(mentions, usize::from(!lag.is_zero()));
         assert!(calls(&sim, "AssociateIamInstanceProfile") < 90);
     }
 }

@@ -13,7 +13,7 @@ use crate::aws::endpoints::Product;
 use crate::aws::errors::{lag, says};
 use crate::aws::formats::{AwsRegion, Price};
 use crate::aws::known::{Known, in_order_of};
-use crate::aws::named::{self, Outcome};
+use crate::aws::named;
 use crate::aws::regional::{self, RegionalId, import_id};
 use crate::error::Result;
 use crate::format::Base64;
@@ -118,9 +118,8 @@ impl Resource for LaunchConfiguration {
         let send =
             || scaling.attempt_with_profile::<IgnoredAny>("CreateLaunchConfiguration", &params, profile);
         let look = |scaling| async move { Ok(describe(&scaling).await?.map(|_| IgnoredAny)) };
-        if let Outcome::Taken(_) = named::create(&scaling, (None, |_| None), send, look).await? {
-            return Err(op.name_taken(import_id(&name, want.region.as_ref()), None));
-        }
+        named::create(op, &scaling, (None, |_| None), send, look, |_| import_id(&name, want.region.as_ref()))
+            .await?;
 
         let mut outputs = from_typed(want)?;
         let supplied = json!({

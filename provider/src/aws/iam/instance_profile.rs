@@ -9,7 +9,7 @@ use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG};
 use crate::aws::errors::{is_denied, lag};
 use crate::aws::formats::{IamName, RoleName};
-use crate::aws::named::{self, Outcome};
+use crate::aws::named::{self, Marks};
 use crate::aws::tags::{self, Tagged, retag};
 use crate::context::Context;
 use crate::error::{Error, OrGone, Result};
@@ -56,15 +56,9 @@ impl Resource for InstanceProfile {
             Ok(iam.attempt::<ProfileReply>("CreateInstanceProfile", &params).await?.instance_profile)
         };
         let look = |iam| async move { Client::profile(&iam, name.as_str()).await };
-        let mut created =
-            match named::create(&iam, (mark.as_deref(), |it: &ProfileData| tags::mark(&it.tags)), send, look)
-                .await?
-            {
-                Outcome::Made(profile) => state(profile, tagged),
-                Outcome::Taken(it) => {
-                    return Err(op.name_taken(name, it.as_ref().and_then(|it| tags::mark(&it.tags))));
-                }
-            };
+        let marks: Marks<ProfileData> = (mark.as_deref(), |profile| tags::mark(&profile.tags));
+        let profile = named::create(op, &iam, marks, send, look, |_| name.to_string()).await?;
+        let mut created = state(profile, tagged);
         created.facts.owner = mark;
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;

@@ -12,7 +12,7 @@ use crate::aws::endpoints::Product;
 use crate::aws::errors::lag;
 use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
 use crate::aws::known::Known;
-use crate::aws::named::{self, Outcome};
+use crate::aws::named::{self, Marks};
 use crate::aws::tags::{self, Tag, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::format::Text;
@@ -109,15 +109,8 @@ impl Resource for Policy {
         });
         let send = || async { Ok(iam.attempt::<PolicyReply>("CreatePolicy", &params).await?.policy) };
         let look = |iam| async move { describe(&iam).await };
-        let policy =
-            match named::create(&iam, (mark.as_deref(), |it: &PolicyData| tags::mark(&it.tags)), send, look)
-                .await?
-            {
-                Outcome::Made(policy) => policy,
-                Outcome::Taken(it) => {
-                    return Err(op.name_taken(arn, it.as_ref().and_then(|it| tags::mark(&it.tags))));
-                }
-            };
+        let marks: Marks<PolicyData> = (mark.as_deref(), |policy| tags::mark(&policy.tags));
+        let policy = named::create(op, &iam, marks, send, look, |_| arn.clone()).await?;
         let mut created = state(policy, want.policy.clone(), tagged);
         (created.facts.owner, created.outputs.description) = (mark, want.description.clone());
         op.exists(&created)?;

@@ -8,7 +8,7 @@ use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::formats::{IamName, PolicyDocument, RoleName};
 use crate::aws::known::Known;
-use crate::aws::named::{self, Outcome};
+use crate::aws::named;
 use crate::error::{Error, Result};
 use crate::net::retry;
 use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, Traits};
@@ -49,9 +49,7 @@ impl Resource for RolePolicy {
         let iam = op.api.iam(op.cx, id);
         let send = || async { put(&iam, id, &want.policy).await.map(|()| want.policy.clone()) };
         let look = |iam| async move { Client::inline_policy(&iam, &id.role, &id.name).await };
-        if let Outcome::Taken(_) = named::create(&iam, (None, |_| None), send, look).await? {
-            return Err(op.name_taken(id, None));
-        }
+        named::create(op, &iam, (None, |_| None), send, look, |_| id.to_string()).await?;
         let created = state(id, want.policy.clone());
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;

@@ -12,7 +12,7 @@ use crate::aws::endpoints::Product;
 use crate::aws::errors::lag;
 use crate::aws::formats::{AliasName, AwsRegion, KeyReference, last_part};
 use crate::aws::known::Known;
-use crate::aws::named::{self, Outcome};
+use crate::aws::named;
 use crate::aws::regional::{self, RegionalId, import_id};
 use crate::error::{Error, Kind, Result};
 use crate::net::retry;
@@ -65,9 +65,8 @@ impl Resource for Alias {
             kms.attempt::<IgnoredAny>("CreateAlias", &params).await.map(|_| None).map_err(key_may_lag)
         };
         let look = |kms| async move { Ok(among(&kms, Some(key)).await?.map(Some)) };
-        if let Outcome::Taken(_) = named::create(&kms, (None, |_| None), send, look).await? {
-            return Err(op.name_taken(import_id(&name, want.region.as_ref()), None));
-        }
+        named::create(op, &kms, (None, |_| None), send, look, |_| import_id(&name, want.region.as_ref()))
+            .await?;
         let mut created = state(&kms, name, region, key.clone()).await?;
         op.exists(&created)?;
         created.facts = kms.visible(|| among(&kms, Some(key))).await?.facts();

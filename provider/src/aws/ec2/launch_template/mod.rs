@@ -12,7 +12,7 @@ use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
 use crate::aws::formats::AwsRegion;
-use crate::aws::named::{self, Outcome};
+use crate::aws::named::{self, Marks};
 use crate::aws::regional::{self, RegionalId, import_id};
 use crate::aws::tags::{self, Tag, Tagged};
 use crate::error::{Kind, OrGone, Result};
@@ -84,19 +84,11 @@ impl Resource for LaunchTemplate {
         let send =
             || async { Ok(ec2.attempt::<Reply>("CreateLaunchTemplate", &params).await?.launch_template) };
         let look = |ec2| async move { describe(&ec2, "LaunchTemplateName").await };
-        let template =
-            match named::create(&ec2, (mark.as_deref(), |it: &Template| tags::mark(&it.tag_set)), send, look)
-                .await?
-            {
-                Outcome::Made(template) => template,
-                Outcome::Taken(it) => {
-                    let id = it.as_ref().map_or(name, |it| &it.launch_template_id);
-                    return Err(op.name_taken(
-                        import_id(id, want.region.as_ref()),
-                        it.as_ref().and_then(|it| tags::mark(&it.tag_set)),
-                    ));
-                }
-            };
+        let marks: Marks<Template> = (mark.as_deref(), |template| tags::mark(&template.tag_set));
+        let id_of = |holder: Option<&Template>| {
+            import_id(holder.map_or(name, |it| &it.launch_template_id), want.region.as_ref())
+        };
+        let template = named::create(op, &ec2, marks, send, look, id_of).await?;
         let ec2 = ec2.about(&template.launch_template_id);
         let mut created = state(&ec2, region, template, Version::default(), tagged).await?;
         (created.facts.owner, created.outputs) = (mark, with_version_of(want, &created.outputs)?);

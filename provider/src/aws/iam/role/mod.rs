@@ -12,7 +12,7 @@ use crate::aws::Aws;
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::formats::RoleName;
 use crate::aws::known::Known;
-use crate::aws::named::{self, Outcome};
+use crate::aws::named::{self, Marks};
 use crate::aws::tags::{self, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::net::retry;
@@ -71,19 +71,8 @@ impl Resource for Role {
             reply.map(|reply: RoleReply| reply.role).map_err(policies::boundary_may_lag)
         };
         let look = |iam| async move { Client::role(&iam, name.as_str()).await };
-        let role = match named::create(
-            &iam,
-            (mark.as_deref(), |role: &RoleData| tags::mark(&role.tags)),
-            send,
-            look,
-        )
-        .await?
-        {
-            Outcome::Made(role) => role,
-            Outcome::Taken(role) => {
-                return Err(op.name_taken(name, role.as_ref().and_then(|it| tags::mark(&it.tags))));
-            }
-        };
+        let marks: Marks<RoleData> = (mark.as_deref(), |role| tags::mark(&role.tags));
+        let role = named::create(op, &iam, marks, send, look, |_| name.to_string()).await?;
 
         // The reply to a create leaves some properties out.
         let mut created = state(role, &Known::wanted(want)?, tagged);
