@@ -34,6 +34,9 @@ pub struct Rules {
     /// A list for which empty and unset mean different things.
     #[serde(skip_serializing_if = "is_default")]
     pub empty_matters: bool,
+    /// A zero, an empty list or an empty block counts as unset, as in the established provider.
+    #[serde(skip_serializing_if = "is_default")]
+    pub zero_is_unset: bool,
     /// An output that no update changes, so previews keep it known.
     #[serde(skip_serializing_if = "is_default")]
     pub stable: bool,

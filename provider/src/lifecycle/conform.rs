@@ -14,6 +14,12 @@ const LEAST_LIKENESS: f64 = 0.6;
 
 const MOST_VALUES_LISTED: usize = 8;
 
+fn is_zero(value: &Value) -> bool {
+    value.as_integer() == Some(0)
+        || value.as_list().is_some_and(<[Value]>::is_empty)
+        || value.as_object().is_some_and(Object::is_empty)
+}
+
 pub struct Conformer<'a> {
     pub schema: Schema,
     /// The provider's settings, which supply some defaults.
@@ -44,7 +50,7 @@ impl Conformer<'_> {
                 Some(value) => Some(self.value(property, &property.ty, value, &at.key(name))),
                 None => self.default(property),
             };
-            match value {
+            match value.filter(|value| !(property.rules().zero_is_unset && is_zero(value))) {
                 Some(value) => drop(conformed.insert(name.clone(), value)),
                 None if required => self.problems.at(&at.key(name), "is required"),
                 None => {}

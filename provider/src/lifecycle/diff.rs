@@ -6,7 +6,7 @@ use super::compare::{Difference, Edit};
 use super::revision::{Comparison, Revision};
 use super::{Call, naming};
 use crate::error::{Error, Result};
-use crate::resource::{Phase, Prior, Verdict};
+use crate::resource::{Phase, Prior, Traits, Verdict};
 use crate::value::{Path, SecretPaths, Value};
 
 pub struct Plan {
@@ -34,6 +34,7 @@ impl Call<'_> {
         if phase == Phase::Plan && !differences.iter().any(|difference| difference.change.replaces()) {
             let Prior { id, outputs, facts, .. } = &comparison.prior;
             self.ledger()?.note_kept(&self.urn, self.scoped_id(id, &outputs.values), facts);
+            self.ledger()?.note_claims(&self.urn, self.claims_with_names(&comparison));
         }
         for difference in &mut differences {
             let path = comparison
@@ -47,6 +48,17 @@ impl Call<'_> {
         }
         let changed = !differences.is_empty() || comparison.other_reason().is_some();
         Ok(Plan { changed, differences, delete_first })
+    }
+
+    /// Check cannot know a name that the resource made from a prefix.
+    fn claims_with_names(&self, comparison: &Comparison) -> Vec<String> {
+        let mut inputs = comparison.inputs.clone();
+        for (name, property) in &self.declared.input_properties {
+            if property.rules().name_from.is_some() {
+                Path::of(name).copy(&comparison.prior.outputs.values, &mut inputs.values);
+            }
+        }
+        self.resource.claims(&inputs, &self.run.settings)
     }
 
     /// Passes on what the resource has to say against the update or the replacement.
@@ -103,9 +115,11 @@ impl Call<'_> {
         phase: Phase,
     ) -> Result<bool> {
         let (prior, outlives) = (&comparison.prior, comparison.verdict.name_outlives_delete);
-        let unique_by = self.resource.traits().unique_by;
-        let named_in_id =
-            self.declared.input_properties.values().any(|property| property.rules().change == Change::Rename);
+        let Traits { unique_by, id_scope, .. } = self.resource.traits();
+        // A region alone names nothing: the cloud gives the new object an ID of its own.
+        let named_in_id = self.declared.input_properties.iter().any(|(name, property)| {
+            property.rules().change == Change::Rename && Some(name.as_str()) != id_scope
+        });
         let renames = |d: &Difference| d.change == Change::Rename || d.is_among(unique_by);
         let same_name =
             (named_in_id || !unique_by.is_empty()) && !fresh_name && !differences.iter().any(renames);
@@ -115,7 +129,8 @@ impl Call<'_> {
         // contents for an ID that may well stay the same. Its own Diff comes later.
         let impossible = outlives && (same_name || (paths.is_empty() && phase != Phase::Plan));
         if !impossible && !prior.is_inherited() {
-            return Ok(same_name && differences.iter().any(|difference| difference.change.replaces()));
+            let clashes = same_name || comparison.verdict.successor_clashes;
+            return Ok(clashes && differences.iter().any(|difference| difference.change.replaces()));
         }
         if paths.is_empty() || phase == Phase::Refresh {
             // An unknown value will turn out the same or be refused; it never leads to a replacement.

@@ -40,6 +40,7 @@ impl Call<'_> {
     async fn import(&self, cx: &Context, id: &str, arguments: &Properties) -> Result<Option<Saved>> {
         let Some(live) = self.if_live(self.observe(cx, id, None).await?) else { return Ok(None) };
         let mut values = self.inputs_of(&live.outputs);
+        self.resource.trim_import(&mut values);
         self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
         let inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
         let account = self.resource.account(cx, &self.run).await?;

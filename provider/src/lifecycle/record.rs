@@ -6,7 +6,7 @@ use super::Call;
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
 use crate::resource::{Facts, Prior};
-use crate::value::{Field, Object, Properties, Value, from_typed, to_typed};
+use crate::value::{Field, Object, Path, Properties, Value, from_typed, to_typed};
 
 const RECORD: &str = "__steady";
 
@@ -25,8 +25,12 @@ struct Record {
 
 impl Call<'_> {
     /// Reads stored outputs, whether steady or the established provider wrote them.
-    pub(super) fn prior(&self, id: &str, outputs: Properties) -> Result<Prior> {
-        let outputs = self.admit(outputs);
+    pub(super) fn prior(&self, id: &str, mut outputs: Properties) -> Result<Prior> {
+        // What is secret only as a precaution, such as a policy's name, may appear in messages.
+        let borrowed = self.resource.traits().borrowed.iter();
+        let borrowed: Vec<_> = borrowed.filter_map(|name| outputs.values.remove_entry(*name)).collect();
+        let mut outputs = self.admit(outputs);
+        outputs.values.extend(borrowed);
         let Some(stored) = outputs.values.get(RECORD).and_then(Value::as_object) else {
             let identity =
                 self.resource.traits().identity_output.and_then(|name| outputs.get(Field::new(name)));
@@ -61,7 +65,15 @@ impl Call<'_> {
     /// Adds the inputs that the cloud does not store, and marks what is secret.
     pub(super) fn echo_and_protect(&self, mut outputs: Object, inputs: &Properties) -> Properties {
         self.copy_local(&inputs.values, &mut outputs);
-        self.schema.protect(&self.declared.properties, outputs, inputs)
+        let mut outputs = self.schema.protect(&self.declared.properties, outputs, inputs);
+        for name in self.resource.traits().borrowed {
+            let shown = outputs.values.get(*name).filter(|value| value.is_known());
+            let shows_any = shown.is_some_and(|value| value.as_list().is_none_or(|items| !items.is_empty()));
+            if shows_any && !inputs.values.contains_key(*name) {
+                outputs.secrets.insert(&Path::of(name));
+            }
+        }
+        outputs
     }
 
     pub(super) fn copy_local(&self, from: &Object, into: &mut Object) {

@@ -31,6 +31,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String>;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
+    fn trim_import(&self, inputs: &mut Object);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     fn ids_are_per_account(&self) -> bool;
@@ -84,6 +85,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn review(&self, review: &mut Review<'_>) {
         R::review(review);
+    }
+
+    fn trim_import(&self, inputs: &mut Object) {
+        R::trim_import(inputs);
     }
 
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {

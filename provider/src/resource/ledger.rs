@@ -65,6 +65,10 @@ impl Ledger {
 
     pub fn note_checked(&self, urn: &Urn, claims: Vec<String>) {
         lock(&self.phases).insert(urn.to_string(), Phase::Plan);
+        self.note_claims(urn, claims);
+    }
+
+    pub fn note_claims(&self, urn: &Urn, claims: Vec<String>) {
         for claim in claims {
             lock(&self.claims).entry(claim).or_default().insert(urn.to_string());
         }

@@ -26,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::net::{Page, PageRequest};
 use crate::run::Service;
 use crate::types::{Declared, Settings};
-use crate::value::Properties;
+use crate::value::{Object, Properties};
 
 pub type OutputsOf<I> = <I as Declared>::Outputs;
 pub type StateOf<R> = State<<R as Resource>::Id, OutputsOf<<R as Resource>::Inputs>>;
@@ -69,6 +69,9 @@ pub struct Traits {
     pub provenance: &'static [&'static str],
     /// An output, such as a region, that the ID leaves out although it tells namesakes apart.
     pub id_scope: Option<&'static str>,
+    /// Outputs that can show what another resource declares, perhaps as a secret. They are secret
+    /// unless this resource declares them itself.
+    pub borrowed: &'static [&'static str],
     /// The output in which the established provider's state holds [`Facts::identity`].
     pub identity_output: Option<&'static str>,
 }
@@ -80,6 +83,7 @@ impl Traits {
         unique_by: &[],
         provenance: &[],
         id_scope: None,
+        borrowed: &[],
         identity_output: None,
     };
 }
@@ -101,6 +105,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
 
     /// Has a say in every diff and update.
     fn review(_review: &mut Review<'_>) {}
+
+    /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
+    fn trim_import(_inputs: &mut Object) {}
 
     /// Names for the additive grants that these inputs declare. Several resources can declare one
     /// grant; see [`Op::claims_of_others`].

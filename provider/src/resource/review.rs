@@ -26,6 +26,7 @@ pub(crate) struct Verdict {
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
     pub name_outlives_delete: bool,
+    pub successor_clashes: bool,
     pub update: Prospect,
     pub replacement: Prospect,
 }
@@ -72,6 +73,12 @@ impl Review<'_> {
     /// Says that what a delete leaves keeps the name, so that no replacement can have it.
     pub fn name_outlives_delete(&mut self) {
         self.verdict.name_outlives_delete = true;
+    }
+
+    /// Says that a replacement needs something other than a name from the old object, which
+    /// therefore goes first.
+    pub fn successor_clashes(&mut self) {
+        self.verdict.successor_clashes = true;
     }
 
     pub fn update(&mut self) -> &mut Prospect {

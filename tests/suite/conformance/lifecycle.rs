@@ -2,7 +2,7 @@ use serde_json::{Value as Json, json};
 use steady_provider::lifecycle::Schema;
 use steady_schema::{Properties, Shape, Type, Unset};
 use steady_tests::conformance::{Footprint, NAME};
-use steady_tests::engine::{Stack, Step};
+use steady_tests::engine::{Session, Stack, Step};
 use steady_tests::values::{UNKNOWN, is_secret, revealed};
 
 use super::*;
@@ -126,7 +126,14 @@ fn each_immutable_change_replaces_or_is_refused() {
     for_each_case(async |case| {
         for change in &case.replacements {
             let (mut trial, changed) = (deployed(case, &case.inputs).await, case.changed(change));
+            let (old, session) = (trial.stored().clone(), Session::start(&trial.stack.setup).await.unwrap());
+            let urn = Session::urn(case.token, NAME);
+            let checked = session.check(&urn, &old.inputs, &changed).await.unwrap();
+            let deletes_first = session.diff(&urn, &old, &checked, &[]).await.unwrap().delete_before_replace;
             assert_eq!(trial.up(&changed).await.unwrap(), Step::Replace, "{change}");
+            let (new, name) = (trial.stored(), &old.outputs["name"]);
+            let needs_the_name = new.id == old.id || (!name.is_null() && new.outputs["name"] == *name);
+            assert!(!deletes_first || needs_the_name, "{change} deletes first for no reason");
             assert_settled(&mut trial, &changed).await;
         }
         for change in &case.refusals {

@@ -327,7 +327,7 @@ impl Waiting {
     fn record(&mut self, setback: Option<Error>) {
         self.setback = setback.map(|error| self.scrubbed(error));
         if let Some(error) = self.setback.as_ref().filter(|error| error.kind.may_pass()) {
-            self.entries.iter().for_each(|entry| entry.ticket.cx.report.retrying(&error));
+            self.entries.iter().for_each(|entry| entry.ticket.cx.report.retrying(error));
         }
     }
 
