@@ -10,6 +10,8 @@ use serde_json::{Map, Value as Json, json};
 use super::formats::ArnParts;
 use crate::format::{Text, serde_as_text};
 
+const VERSION: &str = "Version";
+
 #[derive(Clone, PartialEq)]
 pub struct PolicyDocument {
     text: String,
@@ -25,9 +27,19 @@ impl Default for PolicyDocument {
 }
 
 impl PolicyDocument {
-    /// As AWS takes it: beginning with the brace.
-    pub fn to_wire(&self) -> &str {
-        trimmed(&self.text)
+    /// As AWS takes it: beginning with the brace, and with `Version` first. IAM's older parser
+    /// refuses some documents that have it later, and the engine sorts an object's members.
+    pub fn to_wire(&self) -> String {
+        let Some(version) = self.members.get(VERSION).filter(|_| !self.begins_with_version()) else {
+            return trimmed(&self.text).into();
+        };
+        let mut members = Map::from_iter([(VERSION.into(), version.clone())]);
+        members.extend(self.members.clone());
+        Json::Object(members).to_string()
+    }
+
+    fn begins_with_version(&self) -> bool {
+        self.members.keys().next().is_some_and(|name| name == VERSION)
     }
 
     /// Reads a document in one of IAM's replies.
@@ -42,10 +54,10 @@ impl PolicyDocument {
         self.members.get("Statement").map(items).unwrap_or_default()
     }
 
-    /// Every principal that is named by type.
+    /// The accounts, roles and users among the principals.
     pub fn principals(&self) -> impl Iterator<Item = &str> {
         let named = self.statements().iter().flat_map(|it| [&it["Principal"], &it["NotPrincipal"]]);
-        named.filter_map(Json::as_object).flat_map(Map::values).flat_map(items).filter_map(Json::as_str)
+        named.flat_map(|by_type| items(&by_type["AWS"])).filter_map(Json::as_str)
     }
 
     fn meaning(&self) -> Json {

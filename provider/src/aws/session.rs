@@ -17,6 +17,7 @@ use super::auth::Chain;
 use super::connector::system_time;
 use super::endpoints::{Address, Product, address};
 use super::formats::{ArnParts, AwsRegion};
+use super::iam::history::History;
 use super::identity::Caller;
 use super::{errors, protocol};
 use crate::context::Context;
@@ -38,6 +39,7 @@ pub struct Aws {
     pub(super) chain: Chain,
     pub(super) settings: Settings,
     pub(super) caller: OnceCell<Caller>,
+    pub(super) iam_history: History,
     network: Arc<Network>,
     clock: Clock,
     configuration: OnceCell<SdkConfig>,
@@ -52,6 +54,7 @@ impl Service for Aws {
             chain: Chain::new(run)?,
             settings: run.settings.clone(),
             caller: OnceCell::new(),
+            iam_history: History::default(),
             network: run.service()?,
             clock: run.platform.clock.clone(),
             configuration: OnceCell::new(),

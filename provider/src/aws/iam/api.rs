@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
-use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument, RoleName};
+use crate::aws::formats::{Arn, ArnParts, IamName, IamPath, PolicyDocument, RoleName};
 use crate::aws::tags::{self, Edit, Tag};
 use crate::context::Context;
 use crate::error::{OrGone, Result};
@@ -92,7 +92,13 @@ struct Attached {
 impl Client<'_> {
     pub(super) async fn role(&self, name: &str) -> Result<Option<RoleData>> {
         let reply = self.call::<RoleReply>("GetRole", json!({"RoleName": name})).await;
-        Ok(reply.or_gone()?.map(|reply| reply.role))
+        let Some(RoleReply { mut role }) = reply.or_gone()? else { return Ok(None) };
+        // For a moment IAM can show a new role's unique ID in place of its ARN.
+        if ArnParts::of(&role.arn).is_none() {
+            let resource = format!("role{}{}", role.path, role.role_name);
+            role.arn = self.aws.caller(&self.cx).await?.arn_of(Product::Iam, "", &resource);
+        }
+        Ok(Some(role))
     }
 
     pub(super) async fn profile(&self, name: &str) -> Result<Option<ProfileData>> {
@@ -127,11 +133,15 @@ impl Client<'_> {
     }
 
     pub(super) async fn detach(&self, role: &RoleName, policy: &Arn) -> Result<()> {
-        self.remove("DetachRolePolicy", json!({"RoleName": role, "PolicyArn": policy})).await
+        self.remove("DetachRolePolicy", json!({"RoleName": role, "PolicyArn": policy})).await?;
+        self.aws.iam_history.note_released(role.as_str(), policy.as_str());
+        Ok(())
     }
 
     pub(super) async fn delete_inline_policy(&self, role: &RoleName, name: &IamName) -> Result<()> {
-        self.remove("DeleteRolePolicy", json!({"RoleName": role, "PolicyName": name})).await
+        self.remove("DeleteRolePolicy", json!({"RoleName": role, "PolicyName": name})).await?;
+        self.aws.iam_history.note_released(role.as_str(), name.as_str());
+        Ok(())
     }
 
     pub(super) async fn take_role_out(&self, profile: &IamName, role: &RoleName) -> Result<()> {

@@ -136,7 +136,7 @@ async fn ensure_role_exists(iam: &Client<'_>, role: &RoleName) -> Result<()> {
     }
 }
 
-async fn add_role(iam: &Client<'_>, profile: &IamName, role: &RoleName) -> Result<()> {
+pub(super) async fn add_role(iam: &Client<'_>, profile: &IamName, role: &RoleName) -> Result<()> {
     let params = json!({"InstanceProfileName": profile, "RoleName": role});
     let holds = |cx| async move {
         let roles =

@@ -4,13 +4,14 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value as Json, json};
 
 use super::api::ProfileReply;
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::errors::{certain_lag, lag, says};
-use crate::aws::formats::{Arn, ArnParts, PolicyDocument, RoleName, last_part};
+use crate::aws::formats::{Arn, ArnParts, IamName, PolicyDocument, RoleName, last_part};
 use crate::error::{Error, Kind, Result};
 
 /// How long IAM may go on denying a name, or listing a holder, before it is believed.
@@ -67,6 +68,16 @@ impl Client<'_> {
         })
     }
 
+    /// For a step that must not be taken on the way to a mistyped profile.
+    pub(in crate::aws) async fn ensure_profile_exists(&self, name: &IamName) -> Result<()> {
+        let found =
+            self.ask_iam::<IgnoredAny>("GetInstanceProfile", json!({"InstanceProfileName": name})).await;
+        match is_denial(&found) {
+            true => Err(lag(Error::permanent(self.likely_mistake(name.as_str()).await), GRACE)),
+            false => Ok(()),
+        }
+    }
+
     /// One attempt at a call that sends a trust policy or a key policy.
     pub(in crate::aws) async fn attempt_with_principals<T: DeserializeOwned>(
         &self,
@@ -79,27 +90,28 @@ impl Client<'_> {
             (other, _) => return other,
         };
         let account = &self.aws.caller(&self.cx).await?.account;
+        // IAM quotes a service that it does not know, and no service is new.
+        let principals = policy.principals().filter(|_| !says(&error, "\"SERVICE\":"));
         let (mut may_be_new, mut all_confirmed) = (false, true);
-        for principal in policy.principals() {
+        for principal in principals.collect::<Vec<_>>() {
             let arn = ArnParts::of(principal);
-            let (action, key) = match arn.as_ref().and_then(|arn| arn.resource.split_once('/')) {
-                Some(("role", _)) => ("GetRole", "RoleName"),
-                Some(("user", _)) => ("GetUser", "UserName"),
+            let kind = match arn.as_ref().and_then(|arn| arn.resource.split_once('/')) {
+                Some(("role", _)) => "Role",
+                Some(("user", _)) => "User",
                 _ => {
                     all_confirmed &= [account, "*"].contains(&arn.map_or(principal, |arn| arn.account));
                     continue;
                 }
             };
             may_be_new = true;
+            if last_part(principal).parse::<IamName>().is_err() {
+                let advice = format!("{principal} names no role or user: a principal takes no wildcard.");
+                return Err(lag(error.advise(advice), GRACE));
+            }
             if arn.is_some_and(|arn| arn.account != account) {
                 all_confirmed = false;
-            } else if is_denial(&self.ask_iam::<IgnoredAny>(action, json!({key: last_part(principal)})).await)
-            {
-                let hint = match principal.contains("/aws-service-role/") {
-                    true => "A service-linked role exists only once its service has been used.",
-                    false => "Check its name, and that it is created first.",
-                };
-                return Err(lag(error.advise(format!("IAM does not know {principal}. {hint}")), GRACE));
+            } else if let Some(mistake) = self.mistake_in(kind, principal).await {
+                return Err(lag(error.advise(mistake), GRACE));
             }
         }
         Err(match (may_be_new, all_confirmed) {
@@ -137,6 +149,31 @@ impl Client<'_> {
 
     async fn ask_iam<T: DeserializeOwned>(&self, action: &str, params: Json) -> Result<T> {
         self.aws.iam(&self.cx, &self.subject).attempt(action, &params).await
+    }
+
+    /// What IAM has against the ARN of a role or user of the caller's account.
+    async fn mistake_in(&self, kind: &str, principal: &str) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Reply {
+            #[serde(alias = "user")]
+            role: Entity,
+        }
+        #[derive(Deserialize)]
+        struct Entity {
+            arn: String,
+        }
+        let params = json!({format!("{kind}Name"): last_part(principal)});
+        let found = self.ask_iam::<Reply>(&format!("Get{kind}"), params).await;
+        if is_denial(&found) {
+            let hint = match principal.contains("/aws-service-role/") {
+                true => "A service-linked role exists only once its service has been used.",
+                false => "Check its name, and that it is created first.",
+            };
+            return Some(format!("IAM does not know {principal}. {hint}"));
+        }
+        let arn = found.ok()?.role.arn;
+        (ArnParts::of(&arn).is_some() && !arn.eq_ignore_ascii_case(principal))
+            .then(|| format!("IAM does not know {principal}. With its path, the ARN is {arn}."))
     }
 
     async fn likely_mistake(&self, name: &str) -> String {

@@ -9,7 +9,7 @@ use super::lag::{GRACE, conflict_is_lag, held};
 use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG, missing_is_lag};
 use crate::aws::endpoints::Product;
-use crate::aws::errors::lag;
+use crate::aws::errors::{lag, says};
 use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::named::{self, Marks};
@@ -187,7 +187,7 @@ async fn add_version(iam: &Client<'_>, document: &PolicyDocument) -> Result<()> 
     // Room is made only once IAM asks for it, so a document that it refuses costs no version.
     let send = || async {
         let refusal = match iam.attempt("CreatePolicyVersion", &params).await {
-            Err(error) if error.has_code("LimitExceeded") => error,
+            Err(error) if error.has_code("LimitExceeded") && !says(&error, "PolicySize") => error,
             other => return other.map_err(missing_is_lag),
         };
         let old = old_versions(iam).await?;
@@ -219,18 +219,17 @@ async fn delete_version(iam: &Client<'_>, version: &str) -> Result<()> {
 async fn ensure_unheld(iam: &Client<'_>) -> Result<()> {
     let entities = |page: Lists| {
         let kinds = [("role", page.policy_roles), ("user", page.policy_users), ("group", page.policy_groups)];
-        kinds
-            .iter()
-            .flat_map(|(kind, all)| all.iter().map(move |one| format!("the {kind} `{}`", one.name)))
-            .collect()
+        kinds.into_iter().flat_map(|(kind, all)| all.into_iter().map(move |one| (kind, one.name))).collect()
     };
     let mut holders = Vec::new();
     for (usage, how) in
         [("PermissionsPolicy", "attached"), ("PermissionsBoundary", "as its permissions boundary")]
     {
         let params = json!({"PolicyArn": iam.subject, "PolicyUsageFilter": usage});
-        let listed = iam.list("ListEntitiesForPolicy", params, entities).await?;
-        holders.extend(listed.iter().map(|entity: &String| format!("{entity} ({how})")));
+        let mut listed: Vec<(_, String)> = iam.list("ListEntitiesForPolicy", params, entities).await?;
+        listed
+            .retain(|(kind, name)| *kind != "role" || !iam.aws.iam_history.has_released(name, &iam.subject));
+        holders.extend(listed.iter().map(|(kind, name)| format!("the {kind} `{name}` ({how})")));
     }
     match holders.is_empty() {
         true => Ok(()),

@@ -100,7 +100,7 @@ impl Resource for Alias {
             let params = json!({"AliasName": name, "TargetKeyId": key});
             let send =
                 || async { kms.attempt::<IgnoredAny>("UpdateAlias", &params).await.map_err(key_may_lag) };
-            retry(op.cx, send).await?;
+            retry(op.cx, send).await.map_err(explain_other_kind)?;
         }
         Ok(State { facts: live.facts, ..state(&kms, name, region, key.clone()).await? })
     }
@@ -121,6 +121,16 @@ impl Resource for Alias {
 impl Entry {
     fn facts(&self) -> Facts {
         Facts { identity: self.creation_date.map(|date| date.to_string()), ..Facts::default() }
+    }
+}
+
+fn explain_other_kind(error: Error) -> Error {
+    match error.has_code("ValidationException") {
+        true => error.advise(
+            "An alias cannot move to a key of another type or usage. Give it a new name, or the options \
+             `replaceOnChanges` for `targetKeyId` and `deleteBeforeReplace`.",
+        ),
+        false => error,
     }
 }
 

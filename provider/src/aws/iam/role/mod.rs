@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::api::{RoleData, RoleReply};
 use super::attachment::claim;
+use super::instance_profile::add_role;
 use super::lag::conflict_is_lag;
 use crate::aws::Aws;
 use crate::aws::client::{Client, missing_is_lag};
@@ -32,7 +33,11 @@ impl Resource for Role {
     type Api = Aws;
     type Id = RoleName;
 
-    const TRAITS: Traits = Traits { identity_output: Some(Outputs::UNIQUE_ID.name), ..super::TRAITS };
+    const TRAITS: Traits = Traits {
+        borrowed: &[Outputs::INLINE_POLICIES.name],
+        identity_output: Some(Outputs::UNIQUE_ID.name),
+        ..super::TRAITS
+    };
 
     fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
         super::parse(text)
@@ -79,11 +84,13 @@ impl Resource for Role {
         created.facts.owner = mark;
         set_properties(&mut created.outputs, want);
         op.exists(&created)?;
-        // For a moment IAM can show the role's unique ID in place of its ARN.
-        let with_arn =
-            || async { Ok(iam.role(name.as_str()).await?.filter(|role| role.arn.starts_with("arn:"))) };
-        created.outputs.arn = iam.visible(with_arn).await?.arn;
+        iam.visible(|| look(iam.clone())).await?;
         policies::give(op, &iam, &mut created, want).await?;
+        // The profiles of the role that this one replaces see no change, as the name is the same.
+        for profile in op.api.iam_history.take_emptied(name) {
+            add_role(&iam, &profile, name).await?;
+            op.cx.report.info(format!("the instance profile `{profile}` holds the new role"));
+        }
         Ok(created)
     }
 
@@ -123,6 +130,7 @@ impl Resource for Role {
         }
         if change.touches(Inputs::PERMISSIONS_BOUNDARY) {
             policies::set_boundary(&iam, &name, want.permissions_boundary.as_ref()).await?;
+            policies::note_boundary_released(&iam, &name, change.prior);
         }
         policies::update(op, &iam, &mut live, change).await?;
         iam.retag_iam("Role", "RoleName", retag!(op, live, change)).await?;
@@ -142,10 +150,15 @@ impl Resource for Role {
             policies::release(&iam, name, prior).await?;
             for profile in iam.profiles_holding(name.as_str()).await? {
                 iam.take_role_out(&profile, name).await?;
+                if op.api.iam_history.note_emptied(&profile, name) {
+                    op.cx.report.warn(format!("the role was taken out of the instance profile `{profile}`"));
+                }
             }
             iam.attempt::<IgnoredAny>("DeleteRole", &params).await.map_err(conflict_is_lag)
         };
-        Ok(retry(op.cx, attempt).await.or_gone()?.map_or(Deletion::Absent, |_| Deletion::Done))
+        let deleted = retry(op.cx, attempt).await.or_gone()?;
+        policies::note_boundary_released(&iam, name, prior);
+        Ok(deleted.map_or(Deletion::Absent, |_| Deletion::Done))
     }
 }
 

@@ -17,6 +17,9 @@ use crate::types::aws_iam::RoleInlinePolicy;
 /// A note in the state of an unfinished update: the ARNs and inline names that it was to add.
 pub const BEING_ADDED: &str = "policiesBeingAdded";
 
+/// For all of a role's inline policies together, not counting white space.
+const MOST_INLINE_CHARACTERS: usize = 10_240;
+
 pub async fn read(iam: &Client<'_>, known: &Known, role: &mut Outputs) -> Result<()> {
     let attached = iam.attached_policies(&role.name).await?;
     role.managed_policy_arns =
@@ -88,14 +91,18 @@ pub async fn update(
     }
     if change.touches(Inputs::INLINE_POLICIES) {
         let (live, stored) = (&role.inline_policies, known.get(Inputs::INLINE_POLICIES).unwrap_or_default());
-        for policy in &want.inline_policies {
-            if ![live, &stored].iter().all(|side| side.iter().any(|had| is_same(had, policy))) {
-                put(iam, name, policy).await?;
+        let mut surplus: Vec<_> =
+            live.iter().chain(stored.iter().filter(|policy| !names(live, &policy.name))).collect();
+        surplus.retain(|policy| !names(&want.inline_policies, &policy.name));
+        let is_there =
+            |policy| [live, &stored].iter().all(|side| side.iter().any(|had| is_same(had, policy)));
+        for policy in want.inline_policies.iter().filter(|policy| !is_there(policy)) {
+            while let Err(error) = put(iam, name, policy).await {
+                let makes_room = surplus.pop().filter(|_| error.has_code("LimitExceeded") && would_fit(want));
+                iam.delete_inline_policy(name, &makes_room.ok_or(error)?.name).await?;
             }
         }
-        let unlisted = stored.iter().filter(|policy| !names(live, &policy.name));
-        for policy in live.iter().chain(unlisted).filter(|policy| !names(&want.inline_policies, &policy.name))
-        {
+        for policy in surplus {
             iam.delete_inline_policy(name, &policy.name).await?;
         }
         role.inline_policies = want.inline_policies.clone();
@@ -111,6 +118,12 @@ pub async fn set_boundary(iam: &Client<'_>, role: &RoleName, boundary: Option<&A
     retry(&iam.cx, || iam.attempt_on_role("PutRolePermissionsBoundary", &params, role, boundary)).await
 }
 
+pub fn note_boundary_released(iam: &Client<'_>, role: &RoleName, prior: &Prior) {
+    if let Some(boundary) = prior.outputs.get(Inputs::PERMISSIONS_BOUNDARY) {
+        iam.aws.iam_history.note_released(role.as_str(), boundary.as_str());
+    }
+}
+
 /// The only thing that the creation of a role can miss is its boundary.
 pub fn boundary_may_lag(error: Error) -> Error {
     if error.kind == Kind::Gone { lag(error.advise("Check `permissionsBoundary`."), GRACE) } else { error }
@@ -121,9 +134,11 @@ pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result
     let (attached, inline) = (iam.attached_policies(role).await?, iam.inline_policy_names(role).await?);
     if prior.outputs.get(Inputs::FORCE_DETACH_POLICIES) != Some(true) {
         let (own_arns, own_inline) = own_policies(prior);
-        let others = attached.iter().filter(|arn| !own_arns.contains(arn));
+        let is_released = |policy: &str| iam.aws.iam_history.has_released(role.as_str(), policy);
+        let others = attached.iter().filter(|arn| !own_arns.contains(arn) && !is_released(arn.as_str()));
         let mut holders: Vec<_> = others.map(|arn| format!("the attached policy {arn}")).collect();
         let others = inline.iter().filter(|name| !own_inline.iter().any(|own| own.same(name)));
+        let others = others.filter(|name| !is_released(name.as_str()));
         holders.extend(others.map(|name| format!("the inline policy `{name}`")));
         if !holders.is_empty() {
             let advice = "Remove them, or set `forceDetachPolicies` and run `pulumi up` first.";
@@ -159,6 +174,12 @@ async fn put(iam: &Client<'_>, role: &RoleName, policy: &RoleInlinePolicy) -> Re
     let params =
         json!({"RoleName": role, "PolicyName": policy.name, "PolicyDocument": policy.policy.to_wire()});
     iam.write("PutRolePolicy", params).await
+}
+
+/// Nothing is removed for the sake of policies that IAM would refuse even on their own.
+fn would_fit(want: &Inputs) -> bool {
+    let size = |it: &RoleInlinePolicy| it.policy.to_wire().chars().filter(|c| !c.is_whitespace()).count();
+    want.inline_policies.iter().map(size).sum::<usize>() <= MOST_INLINE_CHARACTERS
 }
 
 fn is_same(a: &RoleInlinePolicy, b: &RoleInlinePolicy) -> bool {

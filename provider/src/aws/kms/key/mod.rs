@@ -2,6 +2,7 @@
 
 mod api;
 mod create;
+mod search;
 mod update;
 
 use jiff::Timestamp;
