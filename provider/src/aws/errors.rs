@@ -94,6 +94,7 @@ fn kind_of(code: &str, effect: Effect) -> Option<Kind> {
         | "ResourceInUse"
         | "IncorrectState"
         | "IncorrectInstanceState"
+        | "IncorrectSpotRequestState"
         | "KMSInvalidStateException" => Kind::Conflict,
         _ if code.contains("AlreadyExists") => Kind::Conflict,
         _ => return None,

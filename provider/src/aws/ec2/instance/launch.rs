@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::api::{self, Group, Reservation};
-use super::{Inputs, Instance, observe, volumes};
+use super::api::{self, Reservation};
+use super::{Inputs, Instance, network, observe, spot, volumes};
 use crate::aws::client::{Client, READ_LAG};
 use crate::aws::ec2::launch_template::data;
 use crate::aws::ec2::{images, tag_specification, user_data};
 use crate::aws::endpoints::Product;
-use crate::aws::errors::lag;
+use crate::aws::errors::{is_denied, lag};
 use crate::aws::formats::IamName;
 use crate::aws::known::Known;
 use crate::aws::tags::{self, Tagged};
@@ -67,6 +66,7 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
 
     let instance = api::reach(ec2, &["running"]).await?;
     if instance.is_ending() {
+        spot::cancel_request(ec2, &instance).await?;
         op.forget();
     }
     if instance.state() != "running" {
@@ -79,7 +79,7 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
     volumes::tag_new(ec2, &mut created.outputs, want).await?;
     op.exists(&created)?;
     if !want.source_dest_check {
-        api::set_attribute(ec2, Inputs::SOURCE_DEST_CHECK.name, false).await?;
+        network::set_source_check(ec2, &instance, false).await?;
         created.outputs.source_dest_check = false;
     }
     Ok(created)
@@ -98,6 +98,7 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
     if let Some(given) = &want.launch_template {
         template["Version"] = json!(given.version);
     }
+    let may_burst = want.instance_type.as_deref().is_none_or(observe::is_burstable);
     let mut params = json!({
         "MinCount": 1,
         "MaxCount": 1,
@@ -113,23 +114,16 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
         "DisableApiTermination": want.disable_api_termination,
         "DisableApiStop": want.disable_api_stop,
         "MetadataOptions": want.metadata_options,
-        "CreditSpecification": want.credit_specification,
+        "CreditSpecification": want.credit_specification.as_ref().filter(|_| may_burst),
         "InstanceMarketOptions": market,
         "CpuOptions": want.cpu_options,
         "BlockDeviceMapping": volumes::mappings(root_device(ec2, want).await?, want)?,
     });
-
-    // Only an interface can ask for a public address, and it then has to hold the rest too.
-    let place = match want.associate_public_ip_address {
-        Some(public) => {
-            params["NetworkInterface"] = json!([{"DeviceIndex": 0, "AssociatePublicIpAddress": public}]);
-            &mut params["NetworkInterface"][0]
-        }
-        None => &mut params,
+    let interfaces = match network::is_declared(want) {
+        true => template_interfaces(ec2, want).await?,
+        false => Vec::new(),
     };
-    place["SubnetId"] = json!(want.subnet_id);
-    place["PrivateIpAddress"] = json!(want.private_ip);
-    place["SecurityGroupId"] = json!(group_ids(ec2, want).await?);
+    network::place(ec2, want, interfaces, &mut params).await?;
     Ok(params)
 }
 
@@ -141,41 +135,29 @@ fn template(want: &Inputs) -> Json {
     }
 }
 
+async fn template_data(ec2: &Client<'_>, want: &Inputs) -> Result<data::Data> {
+    let Some(given) = &want.launch_template else { return Ok(data::Data::default()) };
+    let read =
+        || async { data::version(ec2, template(want), &given.version).await.map_err(template_may_lag) };
+    Ok(retry(&ec2.cx, read).await?.launch_template_data)
+}
+
+/// A caller who may not read the template finds out from the launch whether it has any.
+async fn template_interfaces(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
+    match template_data(ec2, want).await {
+        Err(error) if is_denied(&error) => Ok(Vec::new()),
+        data => Ok(data?.interfaces().iter().map(data::interface_to_wire).collect()),
+    }
+}
+
 /// `None` unless the program describes the root volume.
 async fn root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Option<String>> {
-    let image = match (&want.root_block_device, &want.ami, &want.launch_template) {
-        (Some(_), Some(image), _) => Some(image.clone()),
-        (Some(_), None, Some(given)) => {
-            let read = || async {
-                data::version(ec2, template(want), &given.version).await.map_err(template_may_lag)
-            };
-            retry(&ec2.cx, read).await?.launch_template_data.image_id
-        }
-        _ => return Ok(None),
+    let image = match (&want.root_block_device, &want.ami) {
+        (None, _) => return Ok(None),
+        (_, Some(image)) => Some(image.clone()),
+        (_, None) => template_data(ec2, want).await?.image_id,
     };
     let image =
         image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))?;
     images::root_device(ec2, &image).await.map(Some)
-}
-
-/// Programs put IDs in `securityGroups` too, and EC2 takes no names beside a subnet.
-async fn group_ids(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<String>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Page {
-        #[serde(default)]
-        security_group_info: Vec<Group>,
-    }
-    if !want.vpc_security_group_ids.is_empty() {
-        return Ok(want.vpc_security_group_ids.clone());
-    }
-    let (mut ids, names): (Vec<_>, Vec<_>) =
-        want.security_groups.iter().cloned().partition(|it| it.starts_with("sg-"));
-    if !names.is_empty() {
-        let groups = ec2.list("DescribeSecurityGroups", json!({"GroupName": names}), |page: Page| {
-            page.security_group_info
-        });
-        ids.extend(groups.await?.into_iter().map(|group| group.group_id));
-    }
-    Ok(ids)
 }

@@ -2,10 +2,12 @@
 
 mod api;
 mod launch;
+mod network;
 mod observe;
 mod profile;
 mod resize;
 mod restart;
+mod spot;
 mod update;
 mod volumes;
 
@@ -22,7 +24,7 @@ use crate::net::{Progress, wait_until};
 use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
 use crate::types::Settings;
 use crate::types::aws_ec2::{InstanceInputs as Inputs, InstanceOutputs as Outputs};
-use crate::value::{Field, Properties};
+use crate::value::{Field, Object, Properties};
 
 const PROTECTIONS: [Field<bool>; 2] = [Inputs::DISABLE_API_TERMINATION, Inputs::DISABLE_API_STOP];
 
@@ -35,7 +37,8 @@ impl Resource for Instance {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = regional::TRAITS;
+    const TRAITS: Traits =
+        Traits { borrowed: &[Outputs::USER_DATA.name, Outputs::USER_DATA_BASE64.name], ..regional::TRAITS };
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
@@ -58,17 +61,22 @@ impl Resource for Instance {
     fn review(review: &mut Review<'_>) {
         tags::review(review);
         restart::review(review);
-        if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) {
-            review.unsettle(Outputs::SECURITY_GROUPS);
-        }
+        network::review(review);
         let Prior { id, outputs, .. } = review.prior;
         let is_on = |field| outputs.get(field) == Some(true);
-        let protected = is_on(Outputs::DISABLE_API_TERMINATION) && !is_on(Inputs::FORCE_DESTROY);
-        let refusal = || Error::permanent("`disableApiTermination` protects it").advise(UNPROTECT);
-        review.replacement().refuse(protected.then(refusal));
+        let protection = PROTECTIONS.into_iter().find(|it| is_on(*it) && !is_on(Inputs::FORCE_DESTROY));
+        let refusal =
+            |it: Field<bool>| Error::permanent(format!("`{}` protects it", it.name)).advise(UNPROTECT);
+        review.replacement().refuse(protection.map(refusal));
         review.replacement().warn(format!(
             "replacing this instance terminates {id}, with the volumes that are deleted on termination"
         ));
+    }
+
+    fn trim_import(inputs: &mut Object) {
+        inputs.remove(Inputs::SECURITY_GROUPS.name);
+        inputs.remove(Inputs::CPU_OPTIONS.name);
+        volumes::trim_import(inputs);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -84,7 +92,9 @@ impl Resource for Instance {
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), id);
         let instance = match api::describe(&ec2).await? {
             None => return Ok(Reading::Absent),
-            Some(instance) if instance.is_ending() => return Ok(Reading::Ended(instance.condition())),
+            Some(instance) if instance.is_ending() => {
+                return Ok(Reading::Ended(instance.condition() + &spot::successor_warning(&instance, prior)));
+            }
             Some(instance) => instance,
         };
         let tagged = match Tagged::stored(prior, op.settings()) {
@@ -95,6 +105,9 @@ impl Resource for Instance {
             stored => stored.observe(&instance.tag_set, op.settings()),
         };
         let mut live = observe::fully(&ec2, region, &instance, &Known::stored(prior), tagged).await?;
+        if let Some(prior) = prior {
+            volumes::keep_detached(&ec2, prior, &mut live.outputs);
+        }
         live.facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(restart::STOPPED_BY_US)));
         Ok(Reading::Live(live))
     }
@@ -124,10 +137,7 @@ impl Resource for Instance {
                 }
             }
         }
-        // A persistent request would launch a successor.
-        if let Some(request) = &instance.spot_instance_request_id {
-            ec2.remove("CancelSpotInstanceRequests", json!({"SpotInstanceRequestId": [request]})).await?;
-        }
+        spot::cancel_request(&ec2, &instance).await?;
         if !instance.is_ending() {
             ec2.write("TerminateInstances", json!({"InstanceId": [id.name]})).await.map_err(|error| {
                 match error.has_code("OperationNotPermitted") {

@@ -6,20 +6,17 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{self, Described};
-use super::{Instance, Outputs, profile, volumes};
+use super::{Instance, Outputs, network, profile, spot, volumes};
 use crate::aws::client::Client;
 use crate::aws::ec2::shown_user_data;
 use crate::aws::endpoints::Product;
-use crate::aws::formats::{AwsRegion, Moment, Price};
-use crate::aws::known::{Known, in_order_of, overlaid};
+use crate::aws::formats::AwsRegion;
+use crate::aws::known::{Known, overlaid};
 use crate::aws::regional::RegionalId;
 use crate::aws::tags::{self, Tagged};
-use crate::error::{OrGone, Result};
+use crate::error::Result;
 use crate::resource::{State, StateOf};
-use crate::types::aws_ec2::{
-    InstanceCreditSpecification, InstanceInstanceMarketOptions, InstanceInstanceMarketOptionsSpotOptions,
-    InstanceLaunchTemplate,
-};
+use crate::types::aws_ec2::{InstanceCreditSpecification, InstanceLaunchTemplate};
 
 /// From one description, with `known` standing in for what that leaves out.
 pub async fn at_launch(
@@ -77,7 +74,7 @@ pub async fn at_launch(
         public_dns: String::new(),
     };
     show_condition(&mut outputs, live);
-    show_groups(&mut outputs, live);
+    network::show_groups(&mut outputs, live);
     Ok(State { id: RegionalId::new(id), outputs, facts })
 }
 
@@ -99,7 +96,7 @@ pub async fn fully(
         outputs.credit_specification = credits(ec2).await?;
     }
     if known.is_import() {
-        outputs.instance_market_options = market(ec2, live).await?;
+        outputs.instance_market_options = spot::market(ec2, live).await?;
     }
     if live.state() != "pending" {
         volumes::read(ec2, live, known, outputs).await?;
@@ -115,18 +112,6 @@ pub fn is_burstable(instance_type: &str) -> bool {
 pub fn show_condition(outputs: &mut Outputs, live: &Described) {
     outputs.instance_state = live.state().into();
     (outputs.public_ip, outputs.public_dns) = (live.ip_address.clone(), live.dns_name.clone());
-}
-
-pub fn show_groups(outputs: &mut Outputs, live: &Described) {
-    let (groups, listed) = (live.groups(), &outputs.security_groups);
-    if groups.is_empty() {
-        return;
-    }
-    let as_listed =
-        groups.iter().map(|it| if listed.contains(&it.group_id) { &it.group_id } else { &it.group_name });
-    outputs.security_groups = in_order_of(listed, as_listed.cloned().collect(), String::eq);
-    let ids = groups.iter().map(|group| group.group_id.clone()).collect();
-    outputs.vpc_security_group_ids = in_order_of(&outputs.vpc_security_group_ids, ids, String::eq);
 }
 
 fn template(live: &Described, known: &Known) -> Option<InstanceLaunchTemplate> {
@@ -151,35 +136,4 @@ pub async fn credits(ec2: &Client<'_>) -> Result<Option<InstanceCreditSpecificat
         Err(error) if error.has_code("UnsupportedOperation") => Ok(None),
         reply => Ok(reply?.instance_credit_specification_set.pop()),
     }
-}
-
-async fn market(ec2: &Client<'_>, live: &Described) -> Result<Option<InstanceInstanceMarketOptions>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Reply {
-        #[serde(default)]
-        spot_instance_request_set: Vec<Request>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Request {
-        spot_price: Option<Price>,
-        r#type: Option<String>,
-        instance_interruption_behavior: Option<String>,
-        valid_until: Option<Moment>,
-    }
-    let Some(market_type) = live.instance_lifecycle.clone() else { return Ok(None) };
-    let mut request = None;
-    if let Some(id) = &live.spot_instance_request_id {
-        let reply =
-            ec2.call::<Reply>("DescribeSpotInstanceRequests", json!({"SpotInstanceRequestId": [id]})).await;
-        request = reply.or_gone()?.and_then(|mut reply| reply.spot_instance_request_set.pop());
-    }
-    let spot_options = request.map(|request| InstanceInstanceMarketOptionsSpotOptions {
-        max_price: request.spot_price,
-        spot_instance_type: request.r#type,
-        instance_interruption_behavior: request.instance_interruption_behavior,
-        valid_until: request.valid_until,
-    });
-    Ok(Some(InstanceInstanceMarketOptions { market_type: Some(market_type), spot_options }))
 }

@@ -83,6 +83,9 @@ async fn change(
             let params = json!({"AssociationId": association_id, "IamInstanceProfile": profile});
             return send("ReplaceIamInstanceProfileAssociation", params).await;
         }
+        if let Some(name) = want {
+            ec2.ensure_profile_exists(name).await?;
+        }
         send("DisassociateIamInstanceProfile", json!({"AssociationId": association_id})).await?;
     }
     match want {

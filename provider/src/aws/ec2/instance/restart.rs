@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::api::{self, Described};
 use super::observe::show_condition;
-use super::{Inputs, Instance, Outputs};
+use super::{Inputs, Instance, Outputs, spot};
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::ec2::user_data;
 use crate::aws::errors::{is_denied, lag, says};
@@ -23,6 +23,9 @@ pub const STOPPED_BY_US: &str = "stoppedForUpdate";
 
 /// How long EC2 may go by an instance's old type or state.
 const SETTLING: Duration = Duration::from_secs(5 * 60);
+
+/// Refusals that an earlier attempt, whose reply was lost, must have met too.
+const NEVER_STOPS: [&str; 2] = ["UnsupportedOperation", "OperationNotPermitted"];
 
 pub fn review(review: &mut Review<'_>) {
     let data_of = |side: &Properties| {
@@ -42,11 +45,16 @@ pub fn review(review: &mut Review<'_>) {
         return;
     }
     let id = &review.prior.id;
-    review.update().warn(format!(
-        "changing its {} needs a stopped instance. If {id} is running, it is stopped and started again, \
-         and loses its instance store and any automatic public address",
-        causes.join(" and ")
-    ));
+    // A refusal here would also stop a program that has `replaceOnChanges`.
+    let warning = match spot::refusal(review.prior, review.differs(Inputs::INSTANCE_TYPE)) {
+        Some(refusal) => format!("an update in place will be refused: {refusal}"),
+        None => format!(
+            "changing its {} needs a stopped instance. If {id} is running, it is stopped and started again, \
+             and loses its instance store and any automatic public address",
+            causes.join(" and ")
+        ),
+    };
+    review.update().warn(warning);
     for output in [Outputs::INSTANCE_STATE, Outputs::PUBLIC_IP, Outputs::PUBLIC_DNS] {
         review.unsettle(output);
     }
@@ -85,7 +93,13 @@ impl<'a> Offline<'a> {
             }
         }
         let plan = Self { instance_type, user_data: data };
+        if let Some(refusal) =
+            spot::refusal(change.prior, instance_type.is_some()).filter(|_| plan.is_needed())
+        {
+            return Err(refusal);
+        }
         if let Some(kind) = instance_type {
+            spot::ensure_type_can_change(now)?;
             ensure_fits(ec2, kind, &now.architecture).await?;
         }
         if plan.is_needed()
@@ -117,7 +131,13 @@ impl<'a> Offline<'a> {
         if self.is_needed() && now.state() == "running" {
             live.facts.notes.insert(STOPPED_BY_US.into(), "true".into());
             op.exists(live)?;
-            ec2.write("StopInstances", instances.clone()).await?;
+            if let Err(error) = ec2.write("StopInstances", instances.clone()).await {
+                if NEVER_STOPS.iter().any(|code| error.has_code(code)) {
+                    live.facts.notes.remove(STOPPED_BY_US);
+                    op.exists(live)?;
+                }
+                return Err(error);
+            }
             *now = api::ensure_reaches(ec2, &["stopped"]).await?;
         }
         let changed = self.set(ec2).await;

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{self, Described};
-use super::observe::{self, is_burstable, show_groups};
+use super::observe::{self, is_burstable};
 use super::restart::Offline;
-use super::{Inputs, Instance, Outputs, profile, volumes};
+use super::{Inputs, Instance, Outputs, network, profile, volumes};
 use crate::aws::client::Client;
 use crate::aws::ec2::retag;
 use crate::aws::endpoints::Product;
@@ -75,11 +75,11 @@ async fn while_running(
     change: &Change<'_, Inputs>,
 ) -> Result<()> {
     let (id, want) = (&ec2.subject, &change.want);
-    if change.touches(Inputs::VPC_SECURITY_GROUP_IDS) {
-        set_groups(ec2, now, live, &want.vpc_security_group_ids).await?;
+    if change.touches(Inputs::VPC_SECURITY_GROUP_IDS) || change.touches(Inputs::SECURITY_GROUPS) {
+        network::set_groups(ec2, now, live, want).await?;
     }
     if change.touches(Inputs::SOURCE_DEST_CHECK) {
-        api::set_attribute(ec2, Inputs::SOURCE_DEST_CHECK.name, want.source_dest_check).await?;
+        network::set_source_check(ec2, now, want.source_dest_check).await?;
         live.source_dest_check = want.source_dest_check;
     }
     if let Some(on) = want.disable_api_termination.filter(|_| change.touches(Inputs::DISABLE_API_TERMINATION))
@@ -102,24 +102,7 @@ async fn while_running(
     Ok(())
 }
 
-async fn set_groups(ec2: &Client<'_>, now: &Described, live: &mut Outputs, ids: &[String]) -> Result<()> {
-    let interface = now.primary_interface().filter(|_| !ids.is_empty());
-    let interface =
-        interface.ok_or_else(|| Error::permanent("an instance needs at least one security group"))?;
-    let params = json!({"NetworkInterfaceId": interface.network_interface_id, "SecurityGroupId": ids});
-    ec2.write("ModifyNetworkInterfaceAttribute", params).await?;
-    // Only a read gives the groups' names.
-    let has_them = |it: &Described| {
-        it.groups().iter().all(|group| ids.contains(&group.group_id))
-            && ids.iter().all(|id| it.groups().iter().any(|group| group.group_id == *id))
-    };
-    let changed = ec2.visible(|| async { Ok(api::describe(ec2).await?.filter(has_them)) }).await?;
-    live.vpc_security_group_ids = ids.to_vec();
-    show_groups(live, &changed);
-    Ok(())
-}
-
-/// EC2 ignores the credit option of a type that is not burstable, at launch too.
+/// Only a burstable type has a credit option.
 async fn credits(
     ec2: &Client<'_>,
     live: &Outputs,

@@ -13,9 +13,9 @@ use crate::aws::formats::KeyReference;
 use crate::aws::known::Known;
 use crate::aws::tags::{self, Edit, Tag, Tags};
 use crate::error::Result;
-use crate::resource::{Change, Problems};
+use crate::resource::{Change, Prior, Problems};
 use crate::types::aws_ec2::{InstanceEbsBlockDevice as Device, InstanceRootBlockDevice as Root};
-use crate::value::{Properties, Value, from_typed, to_typed};
+use crate::value::{Object, Properties, Value, from_typed, to_typed};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +39,23 @@ pub fn check(inputs: &Properties, problems: &mut Problems) {
         parts.filter_map(|part| part.as_object()?.get("tags")?.as_object()).any(|tags| !tags.is_empty());
     if has_own && inputs.get(Inputs::VOLUME_TAGS).is_some_and(|tags| !tags.is_empty()) {
         problems.with(Inputs::VOLUME_TAGS, "cannot be given together with the `tags` of a block device");
+    }
+}
+
+/// EC2 reports the operations per second of every type, but takes them only for some.
+pub fn trim_import(inputs: &mut Object) {
+    fn takes_iops(device: &Object) -> bool {
+        matches!(device.get("volumeType").and_then(Value::as_str), Some("gp3" | "io1" | "io2"))
+    }
+    fn trim(value: &mut Value) {
+        match value {
+            Value::List(devices) => devices.iter_mut().for_each(trim),
+            Value::Object(device) if !takes_iops(device) => drop(device.remove("iops")),
+            _ => {}
+        }
+    }
+    for name in [Inputs::ROOT_BLOCK_DEVICE.name, Inputs::EBS_BLOCK_DEVICES.name] {
+        inputs.get_mut(name).into_iter().for_each(trim);
     }
 }
 
@@ -132,6 +149,23 @@ pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known, outputs: &m
     show(devices, root_name, outputs)
 }
 
+/// A declared volume that someone has detached stays in the outputs, without its ID. Otherwise the
+/// next `up` would replace the instance for it, even once it is back.
+pub fn keep_detached(ec2: &Client<'_>, prior: &Prior, live: &mut Outputs) {
+    let [stored, declared] = [Known::stored(Some(prior)), Known::declared(prior)]
+        .map(|known| known.get(Inputs::EBS_BLOCK_DEVICES).unwrap_or_default());
+    for device in stored {
+        let is_among = |all: &[Device]| all.iter().any(|it| it.device_name == device.device_name);
+        if !is_among(&live.ebs_block_devices) && (is_among(&declared) || device.volume_id.is_none()) {
+            let (instance, name) = (&ec2.subject, &device.device_name);
+            ec2.cx
+                .report
+                .warn(format!("{instance} has no volume at {name}. Attach one, or replace the instance"));
+            live.ebs_block_devices.push(Device { volume_id: None, ..device });
+        }
+    }
+}
+
 /// A launch cannot give each volume tags of its own.
 pub async fn tag_new(ec2: &Client<'_>, live: &mut Outputs, want: &Inputs) -> Result<()> {
     let root_name =
@@ -169,7 +203,7 @@ pub async fn update(
     let mut devices = all(live.root_block_device.as_ref(), root_name, &live.ebs_block_devices)?;
     devices.dedup_by(|a, b| a.device_name == b.device_name);
     // The root goes last: its tags stand for all in the state, so they must not say "done" early.
-    for device in devices.iter_mut().rev() {
+    for device in devices.iter_mut().rev().filter(|device| device.volume_id.is_some()) {
         let named = |all: &[Device]| all.iter().find(|it| it.device_name == device.device_name).cloned();
         let (wanted, before) = (named(&wanted), named(&before).unwrap_or(device.clone()));
         if unfinished || change.touches(Inputs::VOLUME_TAGS) {

@@ -83,13 +83,13 @@ pub async fn version(ec2: &Client<'_>, mut template: Json, version: &str) -> Res
         .ok_or_else(|| Error::new(Kind::Gone, format!("the launch template has no version {version}")))
 }
 
+pub fn interface_to_wire(interface: &LaunchTemplateNetworkInterface) -> Json {
+    let mut wire = json!(LaunchTemplateNetworkInterface { security_groups: Vec::new(), ..interface.clone() });
+    wire["SecurityGroupId"] = json!(interface.security_groups);
+    wire
+}
+
 pub fn to_wire(want: &Inputs) -> Json {
-    let interface = |interface: &LaunchTemplateNetworkInterface| {
-        let mut wire =
-            json!(LaunchTemplateNetworkInterface { security_groups: Vec::new(), ..interface.clone() });
-        wire["SecurityGroupId"] = json!(interface.security_groups);
-        wire
-    };
     let tagging = |it: &LaunchTemplateTagSpecification| json!({"ResourceType": it.resource_type, "Tag": tags::to_wire(&it.tags)});
     json!({
         "ImageId": want.image_id,
@@ -106,19 +106,25 @@ pub fn to_wire(want: &Inputs) -> Json {
         "InstanceMarketOptions": want.instance_market_options,
         "CpuOptions": want.cpu_options,
         "BlockDeviceMapping": want.block_device_mappings,
-        "NetworkInterface": want.network_interfaces.iter().map(interface).collect::<Vec<_>>(),
+        "NetworkInterface": want.network_interfaces.iter().map(interface_to_wire).collect::<Vec<_>>(),
         "TagSpecification": want.tag_specifications.iter().map(tagging).collect::<Vec<_>>(),
     })
+}
+
+impl Data {
+    pub fn interfaces(&self) -> Vec<LaunchTemplateNetworkInterface> {
+        let whole = |(interface, nested): &(LaunchTemplateNetworkInterface, Nested)| {
+            LaunchTemplateNetworkInterface { security_groups: nested.group_set.clone(), ..interface.clone() }
+        };
+        self.network_interface_set.iter().map(whole).collect()
+    }
 }
 
 impl Version {
     /// The outputs that belong to the version, with the template's own still blank.
     pub fn into_outputs(self, region: AwsRegion) -> Outputs {
         let data = self.launch_template_data;
-        let interface = |(interface, nested): (_, Nested)| LaunchTemplateNetworkInterface {
-            security_groups: nested.group_set,
-            ..interface
-        };
+        let network_interfaces = data.interfaces();
         let tagging = |(tagging, nested): (_, Nested)| LaunchTemplateTagSpecification {
             tags: tags::from_wire(&nested.tag_set),
             ..tagging
@@ -139,7 +145,7 @@ impl Version {
             instance_market_options: data.instance_market_options,
             cpu_options: data.cpu_options,
             block_device_mappings: data.block_device_mapping_set,
-            network_interfaces: data.network_interface_set.into_iter().map(interface).collect(),
+            network_interfaces,
             tag_specifications: data.tag_specification_set.into_iter().map(tagging).collect(),
             name: String::new(),
             arn: String::new(),

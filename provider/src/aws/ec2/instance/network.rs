@@ -1,0 +1,138 @@
+//! An instance's primary interface: its subnet, address, security groups and source check.
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::api::{self, Described, Group};
+use super::{Inputs, Outputs};
+use crate::aws::client::Client;
+use crate::aws::known::in_order_of;
+use crate::error::{Error, Result};
+use crate::resource::Review;
+
+pub fn review(review: &mut Review<'_>) {
+    if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) || review.differs(Inputs::SECURITY_GROUPS) {
+        review.unsettle(Outputs::VPC_SECURITY_GROUP_IDS);
+        review.unsettle(Outputs::SECURITY_GROUPS);
+    }
+    let address = review.inputs.get(Inputs::PRIVATE_IP);
+    if address.is_some() && address == review.prior.outputs.get(Outputs::PRIVATE_IP) {
+        review.successor_clashes();
+    }
+}
+
+/// Whether the program has anything to say about the interface.
+pub fn is_declared(want: &Inputs) -> bool {
+    want.subnet_id.is_some()
+        || want.private_ip.is_some()
+        || want.associate_public_ip_address.is_some()
+        || !(want.vpc_security_group_ids.is_empty() && want.security_groups.is_empty())
+}
+
+/// Adds to the parameters of a launch. `interfaces` are the launch template's. EC2 takes none of
+/// this beside an interface, and only an interface can ask for a public address.
+pub async fn place(
+    ec2: &Client<'_>,
+    want: &Inputs,
+    mut interfaces: Vec<Json>,
+    params: &mut Json,
+) -> Result<()> {
+    let groups = group_ids(ec2, want).await?;
+    let declared = [
+        ("subnetId", json!(want.subnet_id)),
+        ("privateIpAddress", json!(want.private_ip)),
+        ("associatePublicIpAddress", json!(want.associate_public_ip_address)),
+        ("SecurityGroupId", json!((!groups.is_empty()).then_some(groups))),
+    ];
+    let lay_over = |target: &mut Json| {
+        for (name, value) in declared.into_iter().filter(|(_, value)| !value.is_null()) {
+            target[name] = value;
+        }
+    };
+    if interfaces.is_empty() && want.associate_public_ip_address.is_none() {
+        lay_over(params);
+        return Ok(());
+    }
+    match interfaces.iter_mut().find(|interface| interface["deviceIndex"].as_i64().unwrap_or(0) == 0) {
+        Some(primary) => lay_over(primary),
+        None => {
+            let mut primary = json!({"deviceIndex": 0});
+            lay_over(&mut primary);
+            interfaces.insert(0, primary);
+        }
+    }
+    params["NetworkInterface"] = interfaces.into();
+    Ok(())
+}
+
+/// Each output lists every group, except one that only the other listed before: a program may
+/// share its groups out between the two.
+pub fn show_groups(outputs: &mut Outputs, live: &Described) {
+    if live.groups().is_empty() {
+        return;
+    }
+    let (by_name, by_id) = (outputs.security_groups.clone(), outputs.vpc_security_group_ids.clone());
+    let share = |own: &[String], other: &[String], usual: fn(&Group) -> &String| {
+        let is_in =
+            |list: &[String], it: &Group| list.contains(&it.group_id) || list.contains(&it.group_name);
+        let groups = live.groups().iter().filter(|it| own.is_empty() || is_in(own, it) || !is_in(other, it));
+        let as_listed = groups.map(|it| if own.contains(&it.group_id) { &it.group_id } else { usual(it) });
+        in_order_of(own, as_listed.cloned().collect(), String::eq)
+    };
+    outputs.security_groups = share(&by_name, &by_id, |group| &group.group_name);
+    outputs.vpc_security_group_ids = share(&by_id, &by_name, |group| &group.group_id);
+}
+
+pub async fn set_groups(ec2: &Client<'_>, now: &Described, live: &mut Outputs, want: &Inputs) -> Result<()> {
+    let ids = &group_ids(ec2, want).await?;
+    let interface = now.primary_interface().filter(|_| !ids.is_empty());
+    let interface =
+        interface.ok_or_else(|| Error::permanent("an instance needs at least one security group"))?;
+    let params = json!({"NetworkInterfaceId": interface.network_interface_id, "SecurityGroupId": ids});
+    ec2.write("ModifyNetworkInterfaceAttribute", params).await?;
+    // Only a read gives the groups' names.
+    let has_them = |it: &Described| {
+        it.groups().iter().all(|group| ids.contains(&group.group_id))
+            && ids.iter().all(|id| it.groups().iter().any(|group| group.group_id == *id))
+    };
+    let changed = ec2.visible(|| async { Ok(api::describe(ec2).await?.filter(has_them)) }).await?;
+    live.vpc_security_group_ids.clone_from(&want.vpc_security_group_ids);
+    live.security_groups.clone_from(&want.security_groups);
+    show_groups(live, &changed);
+    Ok(())
+}
+
+/// EC2 refuses to guess which of several interfaces is meant.
+pub async fn set_source_check(ec2: &Client<'_>, now: &Described, on: bool) -> Result<()> {
+    let Some(primary) = now.primary_interface().filter(|_| now.network_interface_set.len() > 1) else {
+        return api::set_attribute(ec2, Inputs::SOURCE_DEST_CHECK.name, on).await;
+    };
+    let params =
+        json!({"NetworkInterfaceId": primary.network_interface_id, "SourceDestCheck": {"Value": on}});
+    ec2.write("ModifyNetworkInterfaceAttribute", params).await
+}
+
+/// Programs put IDs in `securityGroups` too, and EC2 takes no names beside a subnet.
+async fn group_ids(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page {
+        #[serde(default)]
+        security_group_info: Vec<Group>,
+    }
+    let (mut ids, mut names): (Vec<_>, Vec<_>) =
+        want.security_groups.iter().cloned().partition(|it| it.starts_with("sg-"));
+    ids.extend(want.vpc_security_group_ids.iter().cloned());
+    let describe = |params| ec2.list("DescribeSecurityGroups", params, |it: Page| it.security_group_info);
+    // A name may repeat one of the IDs, and only the default VPC's groups can be found by name.
+    if !names.is_empty() && !ids.is_empty() {
+        let given = describe(json!({"GroupId": ids})).await?;
+        names.retain(|name| given.iter().all(|group| group.group_name != *name));
+    }
+    if !names.is_empty() {
+        ids.extend(describe(json!({"GroupName": names})).await?.into_iter().map(|group| group.group_id));
+    }
+    ids.sort();
+    ids.dedup();
+    Ok(ids)
+}
