@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
-    /// How long a new role or instance profile is refused by the calls that use it.
+    /// How long a new role or instance profile is refused by the calls that use it, and a detached
+    /// policy is still listed.
     #[serde(rename = "propagationSeconds", with = "crate::seconds")]
     pub propagation: Duration,
     /// How long a service itself misses a new object or a change.

@@ -69,6 +69,26 @@ async fn an_attachment_that_is_still_declared_survives_the_others_delete() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn so_does_one_that_moves_into_a_role_with_a_generated_name() {
+    let prefixed = |arns: Json| role(json!({"name": null, "namePrefix": "app-", "managedPolicyArns": arns}));
+    let inputs = json!({"role": "${role.name}", "policyArn": READ_ONLY});
+    let (sim, mut stack) =
+        deployed(&[prefixed(Json::Null), declare("iam:RolePolicyAttachment", "it", inputs)]).await;
+    stack.up(&[prefixed(json!([READ_ONLY]))]).await.unwrap();
+    assert_eq!(the(&sim, "role")["managedPolicyArns"], json!([READ_ONLY]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destroy_does_not_blame_an_attachment_that_it_has_removed() {
+    let attached = declare("iam:RolePolicyAttachment", "it", json!({"role": "app", "policyArn": POLICY_ARN}));
+    let [policy] = policy("s3:*");
+    let (sim, mut stack) = deployed(&[role(json!({})), policy, attached]).await;
+    set(&sim, |aws| aws.propagation = seconds(600));
+    stack.destroy().await.unwrap();
+    assert_eq!(sim.snapshot().aws, Default::default());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_key_that_is_pending_deletion_counts_as_deleted() {
     let (sim, mut stack) = deployed(&[declare("kms:Key", "key", json!({"deletionWindowInDays": 7}))]).await;
     let entries = stack.entries.clone();

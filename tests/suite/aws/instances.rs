@@ -1,5 +1,7 @@
 //! Launches that fail, and changes that need a stop.
 
+use steady_tests::values::{is_secret, secret};
+
 use super::*;
 
 #[tokio::test(start_paused = true)]
@@ -108,13 +110,58 @@ async fn a_stale_read_does_not_make_a_running_instance_pass_for_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_interrupted_removal_of_volume_tags_reaches_every_volume() {
-    let with_tags =
-        |tags| [instance(json!({"ebsBlockDevices": [{"deviceName": "/dev/sdf"}], "volumeTags": tags}))];
-    let (sim, mut stack) = deployed(&with_tags(json!({"kind": "disk"}))).await;
-    sim.inject(Selector::action("DeleteTags").skip(1), Fault::Forbidden);
-    stack.up(&with_tags(json!({}))).await.unwrap_err();
-    stack.refresh().await.unwrap();
-    stack.up(&with_tags(json!({}))).await.unwrap();
-    assert!(!the(&sim, "instance")["_volumes"].to_string().contains("kind"));
+async fn stop_protection_alone_refuses_a_replacement() {
+    let with_key = |name| [instance(json!({"disableApiStop": true, "keyName": name}))];
+    let (sim, mut stack) = deployed(&with_key("one")).await;
+    stack.up(&with_key("other")).await.unwrap_err().assert_says("`disableApiStop` protects");
+    assert_eq!(writes(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_sets_the_credits_of_a_type_that_has_them() {
+    for (kind, credits) in [("t3.micro", "unlimited"), ("m5.large", "standard")] {
+        let program =
+            [instance(json!({"instanceType": kind, "creditSpecification": {"cpuCredits": "unlimited"}}))];
+        let (sim, mut stack) = deployed(&program).await;
+        assert_eq!(the(&sim, "instance")["_credits"], credits);
+        assert_settled(&mut stack, &program).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_templates_secret_user_data_is_secret_in_its_instance_too() {
+    let program =
+        [template(json!({"userData": secret("cGFzc3dvcmQ9aHVudGVyMg==")})), from_template(json!({}))];
+    let (_sim, mut stack) = deployed(&program).await;
+    assert!(is_secret(&stack.get("vm").outputs["userData"]));
+    assert_settled(&mut stack, &program).await;
+    assert!(is_secret(&stack.get("vm").outputs["userData"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn empty_lists_empty_blocks_and_zeros_count_as_unset() {
+    let disk = json!({"volumeSize": 0, "iops": 0, "throughput": 0});
+    let program = [
+        instance(json!({"securityGroups": [], "vpcSecurityGroupIds": [], "rootBlockDevice": disk})),
+        template(json!({
+            "iamInstanceProfile": {"name": null}, "metadataOptions": {}, "monitoring": {}, "cpuOptions": {},
+            "creditSpecification": {}, "instanceMarketOptions": {"spotOptions": {}},
+            "blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": disk}],
+        })),
+    ];
+    assert_settled(&mut deployed(&program).await.1, &program).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_declares_nothing_that_follows_from_the_rest() {
+    let (_sim, maker) = deployed(&[instance(json!({"rootBlockDevice": {"volumeType": "gp2"}}))]).await;
+    let (id, mut stack) = (&maker.get("vm").id, Stack::with(maker.setup.clone()));
+    assert!(stack.import("steady:aws/ec2:Instance", "vm", id).await.unwrap());
+    let imported = stack.get("vm").clone();
+    for path in ["/securityGroups", "/cpuOptions", "/rootBlockDevice/iops"] {
+        assert!(
+            imported.inputs.pointer(path).is_none() && imported.outputs.pointer(path).is_some(),
+            "{path}"
+        );
+    }
 }

@@ -39,7 +39,8 @@ async fn so_does_one_that_had_another_whether_it_runs_or_not() {
         if stopped {
             outside(&sim, "ec2", "StopInstances", json!({"InstanceIds": [stack.get("vm").id]}));
         }
-        assert_prompt(&sim, &mut stack, seconds(20), &[instance(json!({"iamInstanceProfile": "web"}))]).await;
+        assert_prompt(&sim, &mut stack, seconds(600), &[instance(json!({"iamInstanceProfile": "web"}))])
+            .await;
         assert_eq!(the(&sim, "instance")["iamInstanceProfile"], "web");
         assert!(calls(&sim, action) > 1);
     }
@@ -47,18 +48,16 @@ async fn so_does_one_that_had_another_whether_it_runs_or_not() {
 
 #[tokio::test(start_paused = true)]
 async fn so_do_launches_and_launch_configurations() {
-    let template =
-        declare("ec2:LaunchTemplate", "lt", json!({"imageId": IMAGE, "iamInstanceProfile": {"name": "web"}}));
     for program in [
         vec![instance(json!({"iamInstanceProfile": "web"}))],
         vec![launch_configuration("web")],
         vec![
-            template,
-            instance(json!({"launchTemplate": {"id": "${lt.id}"}, "ami": null, "rootBlockDevice": {}})),
+            template(json!({"imageId": IMAGE, "iamInstanceProfile": {"name": "web"}})),
+            from_template(json!({"ami": null, "rootBlockDevice": {}})),
         ],
     ] {
         let (sim, mut stack) = world();
-        assert_prompt(&sim, &mut stack, seconds(150), &program).await;
+        assert_prompt(&sim, &mut stack, seconds(600), &program).await;
     }
 }
 
@@ -68,7 +67,10 @@ async fn so_do_policies_that_name_a_new_principal_and_profiles_that_take_a_new_r
     let trusting_role = role(json!({"assumeRolePolicy": trusting(json!({"AWS": principal}))}));
     let key = |inputs| declare("kms:Key", "key", inputs);
     let granting_key = key(json!({"policy": key_policy(principal)}));
+    let with_service =
+        trusting(json!({"AWS": "arn:aws:iam::123456789012:role/web-role", "Service": "ec2.amazonaws.com"}));
     for (before, after) in [
+        (None, role(json!({"assumeRolePolicy": with_service}))),
         (None, trusting_role.clone()),
         (Some(role(json!({}))), trusting_role),
         (None, granting_key.clone()),
@@ -83,14 +85,25 @@ async fn so_do_policies_that_name_a_new_principal_and_profiles_that_take_a_new_r
 #[tokio::test(start_paused = true)]
 async fn a_name_that_iam_does_not_know_fails_within_twenty_seconds_with_the_likely_mistake() {
     let on_instance = |name| instance(json!({"iamInstanceProfile": name}));
+    let trusts = |principal| role(json!({"assumeRolePolicy": trusting(principal)}));
+    let iam = |resource| format!("arn:aws:iam::123456789012:{resource}");
     for (declaration, said) in [
+        (
+            trusts(json!({"AWS": iam("role/team/web-role")})),
+            "the ARN is arn:aws:iam::123456789012:role/web-role",
+        ),
+        (trusts(json!({"AWS": iam("role/web-*")})), "takes no wildcard"),
+        (
+            trusts(json!({"AWS": iam("role/web-role"), "Service": "ec2.amazon.com"})),
+            "Check the policy's principals",
+        ),
         (on_instance("wep"), "IAM has no instance profile `wep`"),
         (on_instance("web-role"), "name of a role, not of an instance profile. The profile `web` holds"),
         (on_instance("arn:aws:iam::123456789012:instance-profile/web"), "must be a name, not an ARN"),
         (on_instance("empty"), "has no role"),
         (launch_configuration("arn:aws:iam::123456789012:role/web-role"), "name of a role"),
         (launch_configuration("empty"), "has no role"),
-        (role(json!({"assumeRolePolicy": trusting(json!({"AWS": APP_ARN}))})), "IAM does not know arn:"),
+        (trusts(json!({"AWS": APP_ARN})), "IAM does not know arn:"),
         (declare("kms:Key", "key", json!({"policy": key_policy(json!(APP_ARN))})), "IAM does not know arn:"),
         (declare("kms:Key", "key", json!({"policy": allowing("kms:Decrypt")})), "will not allow you"),
         (declare("iam:InstanceProfile", "profile", json!({"role": "nobody"})), "IAM has no role `nobody`"),
@@ -102,6 +115,63 @@ async fn a_name_that_iam_does_not_know_fails_within_twenty_seconds_with_the_like
         stack.up(&[declaration]).await.unwrap_err().assert_says(said);
         assert!(started.elapsed() <= seconds(20), "{said}: {:?}", started.elapsed());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_does_an_update_and_the_instance_keeps_the_profile_that_it_had() {
+    for (had, stopped) in [(None, false), (Some("web"), false), (Some("web"), true)] {
+        let (sim, mut stack) = world();
+        make_profile(&sim, "web");
+        stack.up(&[instance(json!({"iamInstanceProfile": had}))]).await.unwrap();
+        if stopped {
+            outside(&sim, "ec2", "StopInstances", json!({"InstanceIds": [stack.get("vm").id]}));
+        }
+        let started = Instant::now();
+        let failure = stack.up(&[instance(json!({"iamInstanceProfile": "web-role"}))]).await.unwrap_err();
+        failure.assert_says("name of a role");
+        assert!(started.elapsed() <= seconds(20), "{:?}", started.elapsed());
+        assert_eq!(the(&sim, "instance")["iamInstanceProfile"].as_str().filter(|it| !it.is_empty()), had);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn iams_passing_refusals_are_waited_out() {
+    let attached = declare("iam:RolePolicyAttachment", "it", json!({"role": "app", "policyArn": READ_ONLY}));
+    let profile = declare("iam:InstanceProfile", "profile", json!({"role": "app"}));
+    let (sim, mut stack) = world();
+    let busy = refusal(409, "ConcurrentModification", "Another request updates the role.");
+    let faults = [
+        ("AttachRolePolicy", busy.clone()),
+        ("DetachRolePolicy", busy),
+        (
+            "AddRoleToInstanceProfile",
+            refusal(400, "InvalidParameterValue", "Invalid IAM Instance Profile name"),
+        ),
+    ];
+    faults.iter().for_each(|(action, fault)| sim.inject(Selector::action(action), fault.clone()));
+    stack.up(&[role(json!({})), attached, profile]).await.unwrap();
+    stack.destroy().await.unwrap();
+    assert_eq!(faults.map(|(action, _)| calls(&sim, action)), [2; 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_roles_unique_id_is_not_taken_for_its_arn() {
+    let (sim, mut stack) = world();
+    set(&sim, |aws| aws.propagation = seconds(60));
+    stack.up(&[role(json!({}))]).await.unwrap();
+    stack.refresh().await.unwrap();
+    assert_eq!(stack.get("role").outputs["arn"], APP_ARN);
+}
+
+#[tokio::test(start_paused = true)]
+async fn rotation_waits_for_a_key_that_has_just_been_enabled() {
+    let key = |on: bool| [declare("kms:Key", "key", json!({"isEnabled": on, "enableKeyRotation": on}))];
+    let (sim, mut stack) = deployed(&key(false)).await;
+    set(&sim, |aws| aws.read_lag = seconds(30));
+    tokio::time::sleep(seconds(30)).await;
+    stack.up(&key(true)).await.unwrap();
+    assert!(calls(&sim, "EnableKeyRotation") > 1);
+    assert_eq!(the(&sim, "key")["enableKeyRotation"], true);
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,10 +4,15 @@ mod client;
 mod credentials;
 mod deletes;
 mod instances;
+mod interfaces;
 mod lag;
 mod lookups;
 mod ownership;
+mod policies;
+mod replacements;
+mod spot;
 mod takeover;
+mod volumes;
 
 use std::time::Duration;
 
@@ -32,6 +37,26 @@ fn role(inputs: Json) -> Declaration {
 
 fn instance(inputs: Json) -> Declaration {
     declare("ec2:Instance", "vm", with(&json!({"ami": IMAGE, "instanceType": "t3.micro"}), &inputs))
+}
+
+fn ec2(sim: &Simulator, action: &str, params: Json) -> Json {
+    outside(sim, "ec2", action, params)
+}
+
+fn template(inputs: Json) -> Declaration {
+    declare("ec2:LaunchTemplate", "lt", inputs)
+}
+
+fn from_template(inputs: Json) -> Declaration {
+    instance(with(&json!({"launchTemplate": {"id": "${lt.id}"}}), &inputs))
+}
+
+/// Checks that nothing is left to do, before a refresh or after it.
+async fn assert_settled(stack: &mut Stack, program: &[Declaration]) {
+    let same = vec![Step::Same; program.len()];
+    assert_eq!(stack.up(program).await.unwrap(), same);
+    assert_eq!(stack.refresh().await.unwrap(), same);
+    assert_eq!(stack.up(program).await.unwrap(), same);
 }
 
 fn launch_configuration(profile: &str) -> Declaration {
@@ -60,6 +85,17 @@ fn set(sim: &Simulator, change: impl FnOnce(&mut Settings)) {
 
 fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
+}
+
+/// The actions so far that are among `of`, in order.
+fn order(sim: &Simulator, of: &[&str]) -> Vec<String> {
+    let actions = sim.requests().into_iter().filter_map(|request| request.action);
+    actions.filter(|action| of.contains(&action.as_str())).collect()
+}
+
+fn refusal(status: u16, code: &str, message: &str) -> Fault {
+    let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
+    Fault::Reply { status, body: format!("<ErrorResponse>{error}</ErrorResponse>") }
 }
 
 fn calls(sim: &Simulator, action: &str) -> usize {

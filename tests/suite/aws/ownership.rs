@@ -1,7 +1,5 @@
 //! Lost replies, names that others hold, and tags that others add.
 
-use steady_tests::values::{UNKNOWN, is_secret, secret};
-
 use super::*;
 
 #[tokio::test(start_paused = true)]
@@ -63,6 +61,29 @@ async fn without_a_mark_a_lost_key_is_admitted_and_not_made_again() {
     sim.inject(Selector::action("CreateKey"), Fault::AppliedThenDropped);
     stack.up(&[declare("kms:Key", "key", json!({}))]).await.unwrap_err().assert_says("may exist");
     assert_eq!(calls(&sim, "CreateKey"), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_key_that_the_caller_may_not_read_is_not_made_again_either() {
+    for denied in ["kms:DescribeKey", "kms:ListResourceTags"] {
+        let (sim, mut stack) = world();
+        set(&sim, |aws| aws.denied_actions = vec![denied.into()]);
+        sim.inject(Selector::action("CreateKey"), Fault::AppliedThenDropped);
+        stack.up(&[declare("kms:Key", "key", json!({}))]).await.unwrap_err().assert_says("may exist");
+        assert_eq!(calls(&sim, "CreateKey"), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_about_anothers_key_does_not_end_the_search() {
+    for denied in ["DescribeKey", "ListResourceTags"] {
+        let (sim, mut stack) = world();
+        outside(&sim, "kms", "CreateKey", json!({}));
+        sim.inject(Selector::action("CreateKey"), Fault::AppliedThenDropped);
+        sim.inject(Selector::action(denied), Fault::Forbidden);
+        stack.up(&[declare("kms:Key", "key", json!({}))]).await.unwrap();
+        assert_eq!(objects(&sim, "key").len(), 2);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -128,23 +149,4 @@ async fn default_tags_follow_the_setting_and_ignored_tags_stay() {
     stack.setup.config = config(json!({"stage": "prod"}));
     assert_eq!(stack.up(&program).await.unwrap(), [Step::Update]);
     assert_eq!(the(&sim, "role")["tagsAll"], json!({"team": "own", "stage": "prod", "cost:centre": "7"}));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_policy_may_be_an_object_with_unknowns_and_secrets_inside() {
-    let policy = |resource| {
-        let statement = json!({"Effect": "Allow", "Action": ["s3:*"], "Resource": resource});
-        [declare(
-            "iam:Policy",
-            "policy",
-            json!({"policy": {"Version": "2012-10-17", "Statement": statement}}),
-        )]
-    };
-    let (_sim, mut stack) = world();
-    assert_eq!(stack.preview(&policy(json!(UNKNOWN))).await.unwrap().0, [Step::Create]);
-    stack.up(&policy(secret("*"))).await.unwrap();
-    let stored = stack.get("policy");
-    assert!([&stored.inputs, &stored.outputs].iter().all(|it| is_secret(&it["policy"])));
-    let as_text = declare("iam:Policy", "policy", json!({"policy": allowing("s3:*")}));
-    assert_eq!(stack.up(&[as_text]).await.unwrap(), [Step::Same]);
 }

@@ -13,12 +13,12 @@ import moto.kms.models
 import moto.kms.utils
 from moto.backends import get_backend
 
-from . import access, iam, instances, inventory, kms, launch, wire
+from . import access, associations, iam, instances, inventory, kms, launch, wire
 from .wire import PROTOCOLS, Json, Operation, RefusedError, Reply
 from .world import ACCOUNT, REGION, RULES, Call, World
 
 # Importing a module registers its rules.
-SERVICES = (iam, instances, kms, launch)
+SERVICES = (associations, iam, instances, kms, launch)
 
 AMAZON = "137112412989"
 

@@ -9,6 +9,8 @@ from .world import RULES, Call, World, rule
 
 AWS_POLICY = "arn:aws:iam::aws:policy/ReadOnlyAccess"
 _KINDS = {"RoleName": "role", "InstanceProfileName": "instance profile"}
+# Characters in a managed policy, and in all of a role's inline policies.
+_MOST_MANAGED, _MOST_INLINE = 6144, 10240
 
 
 def create_aws_policy(world: World) -> None:
@@ -47,6 +49,11 @@ def with_principals_checked(call: Call, text: str, refusal: RefusedError) -> str
         raise RefusedError(refusal.code, "Syntax errors in policy.") from error
     for statement in statements if isinstance(statements, list) else [statements]:
         principals = statement.get("Principal")
+        service = principals.get("Service") if isinstance(principals, dict) else None
+        if isinstance(service, str) and not service.endswith(
+            (".amazonaws.com", ".amazonaws.com.cn")
+        ):
+            raise RefusedError(refusal.code, refusal.message.format("SERVICE", service))
         if isinstance(principals, dict) and (given := principals.get("AWS")):
             stored = [
                 f"arn:{call.partition}:iam::{one}:root" if one.isdigit() else one
@@ -55,13 +62,31 @@ def with_principals_checked(call: Call, text: str, refusal: RefusedError) -> str
             for one in stored:
                 own = re.match(rf"arn:[\w-]+:iam::{call.account}:(role|user)/", one)
                 if own and not usable(call, own[1], one):
-                    raise RefusedError(refusal.code, refusal.message.format(one))
+                    raise RefusedError(refusal.code, refusal.message.format("AWS", one))
             principals["AWS"] = stored[0] if len(stored) == 1 else stored
     return json.dumps(document)
 
 
 def _missing(kind: str, name: str) -> RefusedError:
     return RefusedError("NoSuchEntity", f"The {kind} with name {name} cannot be found.", 404)
+
+
+def _size(document: str) -> int:
+    return len("".join(document.split()))
+
+
+def _check_permissions(document: str) -> None:
+    """IAM's older parser reads a lone statement up to the end of the document."""
+    members = json.loads(document)
+    if isinstance(members.get("Statement"), dict) and list(members)[-1] == "Version":
+        raise RefusedError("MalformedPolicyDocument", "The policy failed legacy parsing")
+
+
+def _check_managed(document: str) -> None:
+    _check_permissions(document)
+    if _size(document) > _MOST_MANAGED:
+        message = f"Cannot exceed quota for PolicySize: {_MOST_MANAGED}"
+        raise RefusedError("LimitExceeded", message, 409)
 
 
 def on_existing(call: Call) -> Reply:
@@ -84,7 +109,7 @@ RULES.update({("iam", action): on_existing for action in model("iam").operation_
 
 
 def _check_trust(call: Call, parameter: str) -> None:
-    refusal = RefusedError("MalformedPolicyDocument", 'Invalid principal in policy: "AWS":"{}"')
+    refusal = RefusedError("MalformedPolicyDocument", 'Invalid principal in policy: "{}":"{}"')
     call.params[parameter] = with_principals_checked(call, call.params[parameter], refusal)
 
 
@@ -104,6 +129,7 @@ def create(call: Call) -> Reply:
 
 @rule("iam", "CreatePolicy")
 def create_policy(call: Call) -> Reply:
+    _check_managed(call.params["PolicyDocument"])
     name = call.params["PolicyName"]
     for arn, policy in call.backend("iam").managed_policies.items():
         if policy.name.lower() == name.lower() and arn != AWS_POLICY:
@@ -112,6 +138,32 @@ def create_policy(call: Call) -> Reply:
             )
     reply = call.forward()
     call.world.touch(call.operation.parse(reply)["Policy"]["Arn"])
+    return reply
+
+
+@rule("iam", "CreatePolicyVersion")
+def create_version(call: Call) -> Reply:
+    _check_managed(call.params["PolicyDocument"])
+    return on_existing(call)
+
+
+@rule("iam", "PutRolePolicy")
+def put_inline(call: Call) -> Reply:
+    _check_permissions(call.params["PolicyDocument"])
+    role = find(call, "role", call.params["RoleName"])
+    new = {call.params["PolicyName"]: call.params["PolicyDocument"]}
+    if role and sum(map(_size, (role.policies | new).values())) > _MOST_INLINE:
+        message = f"Maximum policy size of {_MOST_INLINE} bytes exceeded for role {role.name}"
+        raise RefusedError("LimitExceeded", message, 409)
+    return on_existing(call)
+
+
+@rule("iam", "GetRole")
+def get_role(call: Call) -> Reply:
+    reply = on_existing(call)
+    role = find(call, "role", call.params["RoleName"])
+    if call.unpropagated(role.arn):
+        reply.body = reply.body.replace(f"<Arn>{role.arn}<", f"<Arn>{role.id}<")
     return reply
 
 
@@ -146,7 +198,31 @@ def detach(call: Call) -> Reply:
     reply = on_existing(call)
     for name in ("RoleName", "PolicyArn"):
         call.world.touch(("detached", call.params[name]))
+    call.world.touch(("detached", call.params["RoleName"], call.params["PolicyArn"]))
     return reply
+
+
+def _still_listed(call: Call) -> list[tuple[str, str]]:
+    """Roles and policies whose detachment has not reached the lists."""
+    return [
+        (name[1], name[2])
+        for name in call.world.since
+        if isinstance(name, tuple)
+        and name[0] == "detached"
+        and name[2:]
+        and call.unpropagated(name)
+    ]
+
+
+@rule("iam", "ListAttachedRolePolicies")
+def list_attached(call: Call) -> Reply:
+    reply = on_existing(call)
+    stale = [arn for role, arn in _still_listed(call) if role == call.params["RoleName"]]
+    if not stale:
+        return reply
+    page = call.operation.parse(reply)
+    arns = dict.fromkeys([policy["PolicyArn"] for policy in page["AttachedPolicies"]] + stale)
+    return call.reply(**page | {"AttachedPolicies": [{"PolicyArn": arn} for arn in arns]})
 
 
 @rule("iam", "DeleteRole")
@@ -173,6 +249,8 @@ def delete_policy(call: Call) -> Reply:
 def list_entities(call: Call) -> Reply:
     reply = on_existing(call)
     if call.params.get("PolicyUsageFilter") != "PermissionsBoundary":
-        return reply
+        arn, page = call.params["PolicyArn"], call.operation.parse(reply)
+        stale = [{"RoleName": role} for role, policy in _still_listed(call) if policy == arn]
+        return call.reply(**page | {"PolicyRoles": page["PolicyRoles"] + stale}) if stale else reply
     roles = [{"RoleName": role.name, "RoleId": role.id} for role in _bounded_by(call)]
     return call.reply(PolicyRoles=roles, PolicyUsers=[], PolicyGroups=[], IsTruncated=False)

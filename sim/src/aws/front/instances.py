@@ -6,7 +6,6 @@ from typing import Any
 
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ec2.models.instances import StateReason
-from moto.ec2.utils import random_iam_instance_profile_association_id
 
 from . import iam
 from .wire import Json, Operation, RefusedError, Reply
@@ -22,7 +21,7 @@ _STATE_CODES = {
 }
 
 
-def _instance(call: Call, name: str | None = None) -> Any:
+def find(call: Call, name: str | None = None) -> Any:
     name = name or call.params.get("InstanceId") or call.params["InstanceIds"][0]
     found = call.backend("ec2").get_instance_by_id(name)
     if not found or call.unseen(name):
@@ -30,7 +29,7 @@ def _instance(call: Call, name: str | None = None) -> Any:
     return found
 
 
-def _require(instance: Any, *states: str) -> None:
+def require(instance: Any, *states: str) -> None:
     if instance.state not in states:
         message = f"The instance '{instance.id}' is not in the '{states[0]}' state."
         raise RefusedError("IncorrectInstanceState", message)
@@ -44,7 +43,7 @@ def _pass_through(call: Call, instance: Any, first: str, then: str) -> None:
     call.world.later("transitionSeconds", lambda: enter(then) if instance.state == first else None)
 
 
-def _profile(call: Call, given: Json) -> Any:
+def usable_profile(call: Call, given: Json) -> Any:
     """The instance profile that a call names, if EC2 can see it."""
     form, word = ("Arn", "ARN") if "Arn" in given else ("Name", "name")
     profile = iam.usable(call, "instance profile", given[form])
@@ -90,20 +89,28 @@ def _fill_in_disks(call: Call, image: str) -> dict[str, Json]:
     return disks
 
 
+def _check_combinations(asked: Json) -> None:
+    beside = asked.keys() & {"SecurityGroupIds", "SecurityGroups", "SubnetId", "PrivateIpAddress"}
+    if "NetworkInterfaces" in asked and beside:
+        message = f"Network interfaces and an instance-level {min(beside)} may not be combined"
+        raise RefusedError("InvalidParameterCombination", message)
+    if "CreditSpecification" in asked and not asked.get("InstanceType", "").startswith("t"):
+        raise RefusedError("InvalidParameterCombination", "The type has no credit option")
+    for mapping in asked.get("BlockDeviceMappings", []):
+        ebs = mapping.get("Ebs", {})
+        if ebs.get("Iops") == 0 or ("Iops" in ebs and ebs.get("VolumeType") == "gp2"):
+            raise RefusedError("InvalidParameterCombination", "The parameter iops is not supported")
+
+
 @rule("ec2", "RunInstances")
 def run(call: Call) -> Reply:
     ec2, asked = call.backend("ec2"), _template(call) | call.params
-    profile = asked.get("IamInstanceProfile") and _profile(call, asked["IamInstanceProfile"])
+    profile = asked.get("IamInstanceProfile") and usable_profile(call, asked["IamInstanceProfile"])
     if profile and not profile.roles:
         message = f'IAM Instance Profile "{profile.arn}" has no associated IAM Roles'
         raise RefusedError("InvalidParameterValue", message)
     _check_capacity(call, asked.get("InstanceType", "m1.small"))
-    if "NetworkInterfaces" in call.params and call.params.keys() & {
-        "SecurityGroupIds",
-        "SecurityGroups",
-    }:
-        message = "Network interfaces and instance-level security groups may not be combined"
-        raise RefusedError("InvalidParameterCombination", message)
+    _check_combinations(asked)
     disks = _fill_in_disks(call, asked.get("ImageId", ""))
     if profile:
         call.params["IamInstanceProfile"] = {"Name": profile.name}
@@ -112,7 +119,8 @@ def run(call: Call) -> Reply:
     instance = ec2.get_instance(launched["Instances"][0]["InstanceId"])
     for name, ebs in disks.items():
         volume = ec2.get_volume(instance.block_device_mapping[name].volume_id)
-        volume.iops = ebs.get("Iops", volume.iops)
+        baseline = max(100, 3 * volume.size) if volume.volume_type == "gp2" else volume.iops
+        volume.iops = ebs.get("Iops", baseline)
         volume.throughput = ebs.get("Throughput", volume.throughput)
     instance.disable_api_termination = asked.get("DisableApiTermination", False)
     instance.cpu_options = {"CoreCount": 1, "ThreadsPerCore": 2} | asked.get("CpuOptions", {})
@@ -120,7 +128,7 @@ def run(call: Call) -> Reply:
     if "InstanceMarketOptions" in asked:
         instance.spot = asked["InstanceMarketOptions"].get("SpotOptions", {})
         instance.lifecycle, instance.spot_instance_request_id = "spot", f"sir-{instance.id[2:10]}"
-    instance.iam_instance_profile = _shown(profile)
+    instance.iam_instance_profile = shown(profile)
     call.world.touch(instance.id)
     if reason := call.world.settings["launchFailure"]:
         instance.terminate()
@@ -152,7 +160,7 @@ def cancel_spot_requests(call: Call) -> Reply:
 @rule("ec2", "DescribeInstances")
 def describe(call: Call) -> Reply:
     for name in call.params.get("InstanceIds", []):
-        _instance(call, name)
+        find(call, name)
     for wanted in call.params.get("Filters", []):
         if wanted["Name"] == "client-token":
             every = call.backend("ec2").all_instances()
@@ -166,7 +174,7 @@ def describe(call: Call) -> Reply:
 @rule("ec2", "ModifyInstanceMetadataOptions")
 def modify_metadata(call: Call) -> Reply:
     """moto clears the options that a call leaves out."""
-    name = _instance(call).id
+    name = find(call).id
     described = replace(call, operation=Operation("ec2", "DescribeInstances"))
     described.params = {"InstanceIds": [name]}
     now = described.result()["Reservations"][0]["Instances"][0]["MetadataOptions"]
@@ -176,7 +184,7 @@ def modify_metadata(call: Call) -> Reply:
 
 @rule("ec2", "DescribeInstanceAttribute")
 def on_instance(call: Call) -> Reply:
-    _instance(call)
+    find(call)
     return call.forward()
 
 
@@ -184,24 +192,33 @@ def on_instance(call: Call) -> Reply:
 def tag(call: Call) -> Reply:
     for name in call.params["Resources"]:
         if name.startswith("i-"):
-            _instance(call, name)
+            find(call, name)
     return call.forward()
 
 
 @rule("ec2", "StopInstances")
 def stop(call: Call) -> Reply:
-    instance = _instance(call)
-    _require(instance, "running", "stopping", "stopped")
+    instance = find(call)
+    require(instance, "running", "stopping", "stopped")
+    if "spot" in vars(instance) and instance.spot.get("SpotInstanceType") != "persistent":
+        message = (
+            "You can only stop Spot Instances associated with persistent Spot Instance requests."
+        )
+        raise RefusedError("UnsupportedOperation", message)
     was_running, reply = instance.state != "stopped", call.forward()
     if was_running:
         _pass_through(call, instance, "stopping", "stopped")
+        call.world.touch(("stopped", instance.id))
     return reply
 
 
 @rule("ec2", "StartInstances")
 def start(call: Call) -> Reply:
-    instance = _instance(call)
-    _require(instance, "stopped", "pending", "running")
+    instance = find(call)
+    require(instance, "stopped", "pending", "running")
+    if "spot" in vars(instance) and call.unseen(("stopped", instance.id)):
+        message = "The associated Spot Instance request is not in an appropriate state."
+        raise RefusedError("IncorrectSpotRequestState", message)
     if call.unseen(("type", instance.id)):
         message = "LaunchPlan instance type does not match attribute value"
         raise RefusedError("InvalidParameterValue", message)
@@ -214,9 +231,14 @@ def start(call: Call) -> Reply:
 
 @rule("ec2", "TerminateInstances")
 def terminate(call: Call) -> Reply:
-    instance = _instance(call)
+    instance = find(call)
     if instance.state in ("shutting-down", "terminated"):
         return call.reply(TerminatingInstances=[])
+    if instance.disable_api_stop:
+        message = (
+            f"The instance '{instance.id}' may not be terminated. Modify its 'disableApiStop'."
+        )
+        raise RefusedError("OperationNotPermitted", message)
     reply = call.forward()
     _pass_through(call, instance, "shutting-down", "terminated")
     return reply
@@ -224,11 +246,14 @@ def terminate(call: Call) -> Reply:
 
 @rule("ec2", "ModifyInstanceAttribute")
 def modify(call: Call) -> Reply:
-    instance, params = _instance(call), call.params
+    instance, params = find(call), call.params
     if len(params) != 2:
         raise RefusedError("InvalidParameterCombination", "One attribute at a time")
     if params.keys() & {"InstanceType", "UserData", "EbsOptimized"}:
-        _require(instance, "stopped")
+        require(instance, "stopped")
+    if "SourceDestCheck" in params and len(instance.nics) > 1:
+        message = f"There are multiple interfaces attached to instance '{instance.id}'."
+        raise RefusedError("InvalidInstanceID", message)
     if "InstanceType" in params:
         _check_type(params["InstanceType"]["Value"])
         call.world.touch(("type", instance.id))
@@ -246,6 +271,8 @@ def modify_interface(call: Call) -> Reply:
     instance = ec2.get_network_interface(call.params["NetworkInterfaceId"]).instance
     if instance and "Groups" in call.params:
         ec2.modify_instance_security_groups(instance.id, call.params["Groups"])
+    if instance and "SourceDestCheck" in call.params:
+        instance.source_dest_check = call.params["SourceDestCheck"]["Value"]
     return reply
 
 
@@ -264,13 +291,13 @@ def modify_volume(call: Call) -> Reply:
 @rule("ec2", "MonitorInstances", "UnmonitorInstances")
 def monitor(call: Call) -> Reply:
     on = call.operation.action == "MonitorInstances"
-    _instance(call).monitoring_state = "enabled" if on else "disabled"
+    find(call).monitoring_state = "enabled" if on else "disabled"
     return call.reply(InstanceMonitorings=[])
 
 
 @rule("ec2", "DescribeInstanceCreditSpecifications")
 def describe_credits(call: Call) -> Reply:
-    instance = _instance(call)
+    instance = find(call)
     found = [{"InstanceId": instance.id, "CpuCredits": instance.credits}]
     return call.reply(InstanceCreditSpecifications=found)
 
@@ -278,7 +305,7 @@ def describe_credits(call: Call) -> Reply:
 @rule("ec2", "ModifyInstanceCreditSpecification")
 def modify_credits(call: Call) -> Reply:
     [wanted] = call.params["InstanceCreditSpecifications"]
-    instance = _instance(call, wanted["InstanceId"])
+    instance = find(call, wanted["InstanceId"])
     if not instance.instance_type.startswith("t"):
         error = {"Code": "InstanceCreditSpecification.NotSupported", "Message": "Not burstable"}
         return call.reply(UnsuccessfulInstanceCreditSpecifications=[wanted | {"Error": error}])
@@ -286,51 +313,5 @@ def modify_credits(call: Call) -> Reply:
     return call.reply(SuccessfulInstanceCreditSpecifications=[wanted])
 
 
-def _shown(profile: Any) -> Json | None:
+def shown(profile: Any) -> Json | None:
     return {"Arn": profile.arn, "Id": profile.id} if profile else None
-
-
-def _change_profile(call: Call, instance: Any) -> Reply:
-    """DescribeInstances learns of the change last."""
-    profile = "IamInstanceProfile" in call.params and _profile(
-        call, call.params["IamInstanceProfile"]
-    )
-    if profile:
-        call.params["IamInstanceProfile"] = {"Name": profile.name}
-    before, reply = instance.iam_instance_profile, call.forward()
-    instance.iam_instance_profile = before
-    call.world.later(
-        "readLagSeconds", lambda: setattr(instance, "iam_instance_profile", _shown(profile))
-    )
-    return reply
-
-
-@rule("ec2", "AssociateIamInstanceProfile")
-def associate(call: Call) -> Reply:
-    instance = _instance(call)
-    _require(instance, "running", "stopped")
-    return _change_profile(call, instance)
-
-
-@rule("ec2", "ReplaceIamInstanceProfileAssociation", "DisassociateIamInstanceProfile")
-def reassociate(call: Call) -> Reply:
-    name, every = (
-        call.params["AssociationId"],
-        call.backend("ec2").iam_instance_profile_associations,
-    )
-    association = next((it for it in every.values() if it.association_id == name), None)
-    if not association:
-        raise RefusedError(
-            "InvalidAssociationID.NotFound", f"An invalid association-id of '{name}'"
-        )
-    if "IamInstanceProfile" in call.params and association.instance.state != "running":
-        raise RefusedError(
-            "IncorrectState", f"The association {name} is not the active association"
-        )
-    reply, renamed = (
-        _change_profile(call, association.instance),
-        random_iam_instance_profile_association_id(),
-    )
-    if "IamInstanceProfile" in call.params:
-        association.association_id, reply.body = renamed, reply.body.replace(name, renamed)
-    return reply

@@ -57,12 +57,20 @@ def list_keys(call: Call) -> Reply:
     )
 
 
-@rule("kms", "EnableKey", "DisableKey", "UpdateKeyDescription", "TagResource", "UntagResource")
+@rule("kms", "DisableKey", "UpdateKeyDescription", "TagResource", "UntagResource")
 def on_live_key(call: Call) -> Reply:
     key = _key(call)
     if key.key_state == "PendingDeletion":
         raise RefusedError("KMSInvalidStateException", f"{key.arn} is pending deletion.")
     return call.forward()
+
+
+@rule("kms", "EnableKey")
+def enable(call: Call) -> Reply:
+    key = _key(call)
+    if key.key_state == "Disabled":
+        call.world.touch(("enabled", key.id))
+    return on_live_key(call)
 
 
 @rule("kms", "ScheduleKeyDeletion")
@@ -75,7 +83,7 @@ def schedule_deletion(call: Call) -> Reply:
 @rule("kms", "EnableKeyRotation", "DisableKeyRotation")
 def switch_rotation(call: Call) -> Reply:
     key = _key(call)
-    if key.key_state == "Disabled":
+    if key.key_state == "Disabled" or call.unseen(("enabled", key.id)):
         raise RefusedError("DisabledException", f"{key.arn} is disabled.")
     reply = on_live_key(call)
     key.rotation_days = call.params.get("RotationPeriodInDays", getattr(key, "rotation_days", 365))
@@ -97,7 +105,14 @@ def create_alias(call: Call) -> Reply:
     return reply
 
 
-rule("kms", "UpdateAlias")(on_live_key)
+@rule("kms", "UpdateAlias")
+def update_alias(call: Call) -> Reply:
+    name, new = call.params["AliasName"], _key(call)
+    for old in call.backend("kms").keys.values():
+        if name in old.aliases and old.key_usage != new.key_usage:
+            message = f"Alias {name} cannot be changed to a key with the usage {new.key_usage}."
+            raise RefusedError("ValidationException", message)
+    return on_live_key(call)
 
 
 @rule("kms", "ListAliases")

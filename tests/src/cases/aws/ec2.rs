@@ -60,13 +60,14 @@ fn instance() -> Case {
             json!({"iamInstanceProfile": "web", "tags": {"team": "blue"}, "sourceDestCheck": false}),
             // What is null here is undeclared, and follows from the rest.
             json!({"instanceType": "t3.small", "userData": "#!/bin/sh\n", "cpuOptions": null, "creditSpecification": null}),
+            json!({"securityGroups": ["app"], "vpcSecurityGroupIds": null}),
             json!({"vpcSecurityGroupIds": [GROUP], "securityGroups": null, "monitoring": true}),
             json!({"metadataOptions": {"httpPutResponseHopLimit": 2}, "rootBlockDevice": {"volumeSize": 20}}),
         ],
         replacements: [
             each(json!({
                 "ami": NEWER_IMAGE, "region": "eu-west-1", "availabilityZone": "us-east-1b", "keyName": "ssh",
-                "securityGroups": ["app"], "ebsOptimized": true, "cpuOptions": {"threadsPerCore": 1},
+                "ebsOptimized": true, "cpuOptions": {"threadsPerCore": 1},
                 "launchTemplate": {"name": "base"}, "instanceMarketOptions": {"spotOptions": {"maxPrice": "0.05"}},
             })),
             vec![json!({"subnetId": SUBNET, "privateIp": "172.31.200.9", "associatePublicIpAddress": false})],

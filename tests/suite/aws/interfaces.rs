@@ -1,0 +1,76 @@
+//! An instance's network interfaces and security groups.
+
+use super::*;
+
+/// Returns its ID.
+fn make_group(sim: &Simulator, name: &str, vpc: Option<&Json>) -> Json {
+    let mut params = json!({"GroupName": name, "Description": name});
+    vpc.into_iter().for_each(|vpc| params["VpcId"] = vpc.clone());
+    ec2(sim, "CreateSecurityGroup", params)["GroupId"].clone()
+}
+
+/// The IDs of a subnet and of the group `app`, outside the default VPC.
+fn make_network(sim: &Simulator) -> (Json, Json) {
+    let vpc = &ec2(sim, "CreateVpc", json!({"CidrBlock": "10.0.0.0/16"}))["Vpc"]["VpcId"];
+    let subnet = ec2(sim, "CreateSubnet", json!({"VpcId": vpc, "CidrBlock": "10.0.0.0/24"}));
+    (subnet["Subnet"]["SubnetId"].clone(), make_group(sim, "app", Some(vpc)))
+}
+
+fn primary(sim: &Simulator) -> Json {
+    ec2(sim, "DescribeInstances", json!({}))["Reservations"][0]["Instances"][0]["NetworkInterfaces"][0]
+        .clone()
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_launches_into_a_vpc_with_its_groups_and_a_public_address() {
+    for names in [Json::Null, json!(["app"])] {
+        let (sim, mut stack) = world();
+        let (subnet, group) = make_network(&sim);
+        let program = [instance(json!({
+            "subnetId": subnet, "vpcSecurityGroupIds": [group], "securityGroups": names,
+            "associatePublicIpAddress": true,
+        }))];
+        stack.up(&program).await.unwrap();
+        assert_settled(&mut stack, &program).await;
+        let live = primary(&sim);
+        assert_eq!([&live["SubnetId"], &live["Groups"][0]["GroupId"]], [&subnet, &group]);
+        assert_ne!(stack.get("vm").outputs["publicIp"], "");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn groups_by_name_and_by_id_add_up_and_change_in_place() {
+    let (sim, mut stack) = world();
+    let [by_id, _, _] = ["a", "b", "c"].map(|name| make_group(&sim, name, None));
+    for (named, step) in [("b", Step::Create), ("c", Step::Update)] {
+        let program = [instance(json!({"vpcSecurityGroupIds": [by_id], "securityGroups": [named]}))];
+        assert_eq!(stack.up(&program).await.unwrap(), [step]);
+        assert_eq!(the(&sim, "instance")["_groups"], json!(["a", named]));
+        assert_settled(&mut stack, &program).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subnet_joins_the_interface_of_a_template() {
+    let (sim, mut stack) = world();
+    let (subnet, group) = make_network(&sim);
+    let interface = json!({"associatePublicIpAddress": "true", "securityGroups": [group]});
+    let program =
+        [template(json!({"networkInterfaces": [interface]})), from_template(json!({"subnetId": subnet}))];
+    stack.up(&program).await.unwrap();
+    assert_settled(&mut stack, &program).await;
+    let live = primary(&sim);
+    assert_eq!([&live["SubnetId"], &live["Groups"][0]["GroupId"]], [&subnet, &group]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_source_check_can_be_turned_off_beside_a_second_interface() {
+    let (sim, mut stack) = deployed(&[instance(json!({}))]).await;
+    let second = ec2(&sim, "CreateNetworkInterface", json!({"SubnetId": primary(&sim)["SubnetId"]}));
+    let second = &second["NetworkInterface"]["NetworkInterfaceId"];
+    let attachment =
+        json!({"InstanceId": stack.get("vm").id, "NetworkInterfaceId": second, "DeviceIndex": 1});
+    ec2(&sim, "AttachNetworkInterface", attachment);
+    stack.up(&[instance(json!({"sourceDestCheck": false}))]).await.unwrap();
+    assert_eq!(primary(&sim)["SourceDestCheck"], false);
+}

@@ -1,0 +1,65 @@
+//! Policy documents: their forms, their secrets and their sizes.
+
+use steady_tests::values::{UNKNOWN, is_secret, secret};
+
+use super::*;
+
+fn of_size(characters: usize) -> Json {
+    json!(allowing(&format!("s3:{}", "A".repeat(characters))))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_may_be_an_object_with_unknowns_and_secrets_inside() {
+    let policy = |resource| {
+        let statement = json!({"Effect": "Allow", "Action": ["s3:*"], "Resource": resource});
+        [declare(
+            "iam:Policy",
+            "policy",
+            json!({"policy": {"Version": "2012-10-17", "Statement": statement}}),
+        )]
+    };
+    let (_sim, mut stack) = world();
+    assert_eq!(stack.preview(&policy(json!(UNKNOWN))).await.unwrap().0, [Step::Create]);
+    stack.up(&policy(secret("*"))).await.unwrap();
+    let stored = stack.get("policy");
+    assert!([&stored.inputs, &stored.outputs].iter().all(|it| is_secret(&it["policy"])));
+    let as_text = declare("iam:Policy", "policy", json!({"policy": allowing("s3:*")}));
+    assert_eq!(stack.up(&[as_text]).await.unwrap(), [Step::Same]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_does_not_show_anothers_secret_policy_in_clear() {
+    let inline = declare("iam:RolePolicy", "it", json!({"role": "app", "policy": secret(allowing("s3:*"))}));
+    let program = [role(json!({})), inline];
+    let (_sim, mut stack) = deployed(&program).await;
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 2]);
+    let role = stack.get("role");
+    assert!(is_secret(&role.outputs["inlinePolicies"]) && role.inputs["inlinePolicies"].is_null());
+    assert_eq!(stack.up(&program).await.unwrap(), [Step::Same; 2]);
+
+    stack.entries.pop();
+    stack.destroy().await.unwrap_err().assert_says("the inline policy `it-");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_document_that_is_too_long_costs_no_version() {
+    let policy = |size| [declare("iam:Policy", "policy", json!({"policy": of_size(size)}))];
+    let (sim, mut stack) = world();
+    for size in 1..=5 {
+        stack.up(&policy(size)).await.unwrap();
+    }
+    stack.up(&policy(7000)).await.unwrap_err().assert_says("PolicySize");
+    assert_eq!(calls(&sim, "DeletePolicyVersion"), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inline_policy_makes_room_for_its_successor_only_if_that_fits() {
+    let with_inline =
+        |name, size| [role(json!({"inlinePolicies": [{"name": name, "policy": of_size(size)}]}))];
+    let (sim, mut stack) = deployed(&with_inline("old", 6000)).await;
+    stack.up(&with_inline("new", 11_000)).await.unwrap_err().assert_says("Maximum policy size");
+    assert_eq!(calls(&sim, "DeleteRolePolicy"), 0);
+    stack.up(&with_inline("new", 6000)).await.unwrap();
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
+    assert_eq!(calls(&sim, "DeleteRolePolicy"), 1);
+}
