@@ -1,5 +1,7 @@
 //! A configured provider on the paused clock, with no network.
 
+mod script;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,6 +12,8 @@ use steady_provider::grpc::Plugin;
 use steady_provider::lifecycle::Provider;
 use steady_provider::net::{Request, Response, Transport, TransportError};
 use steady_provider::platform::Platform;
+
+pub use self::script::Cloud;
 
 struct Always(Response);
 

@@ -12,3 +12,49 @@ def test_an_instance_gets_a_new_profile_on_a_second_up(stage, sim):
     assert stack.refresh().counts == {"same": 4}
     assert stack.destroy().counts == {"delete": 4}
     assert sim.control("GET", "state")["aws"] == {}
+
+
+def test_a_replacement_that_cannot_be_created_leaves_the_old_instance(project, sim):
+    stack = project(
+        """
+        import pulumi
+        from pulumi_steady import aws
+
+        aws.ec2.Instance("vm", ami=pulumi.Config().require("image"), instance_type="t3.micro")
+        """,
+        config={"image": "ami-0000000000000a001"},
+    )
+    stack.up()
+    before = sim.control("GET", "state")["aws"]
+    stack.set_config({"image": "ami-0000000000000dead"})
+    assert "InvalidAMIID.NotFound" in stack.up(fails=True).output
+    assert sim.control("GET", "state")["aws"] == before
+
+
+def test_a_role_that_is_replaced_keeps_its_profile_and_its_policies_secret(project, sim):
+    stack = project(
+        """
+        import pulumi
+        from pulumi_steady import aws
+
+        def allow(**parts):
+            return {"Version": "2012-10-17", "Statement": {"Effect": "Allow", **parts}}
+
+        trust = allow(Action="sts:AssumeRole", Principal={"Service": "ec2.amazonaws.com"})
+        path = pulumi.Config().require("path")
+        role = aws.iam.Role("role", name="app", path=path, assume_role_policy=trust)
+        bucket = pulumi.Output.secret("arn:aws:s3:::hush-hush")
+        aws.iam.RolePolicy("read", role=role.name, policy=allow(Action="s3:*", Resource=bucket))
+        aws.iam.InstanceProfile("profile", name="web", role=role.name)
+        """,
+        config={"path": "/"},
+    )
+    stack.up()
+    stack.refresh()
+    assert "hush-hush" not in str(stack.export_state())
+
+    stack.set_config({"path": "/team/"})
+    stack.up()
+    assert sim.control("GET", "state")["aws"]["instance-profile/web"]["role"] == "app"
+    stack.refresh()
+    assert stack.preview().counts == {"same": 3}
