@@ -27,9 +27,18 @@ impl Default for PolicyDocument {
 }
 
 impl PolicyDocument {
-    /// As AWS takes it: beginning with the brace, and with `Version` first. IAM's older parser
-    /// refuses some documents that have it later, and the engine sorts an object's members.
+    /// As AWS takes it: beginning with the brace, with `Version` first, and in Latin-1.
     pub fn to_wire(&self) -> String {
+        let escaped = |c: char| match u8::try_from(c) {
+            Ok(_) => c.to_string(),
+            Err(_) => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        };
+        self.with_version_first().chars().map(escaped).collect()
+    }
+
+    /// IAM's older parser refuses some documents that have it later, and the engine sorts an
+    /// object's members.
+    fn with_version_first(&self) -> String {
         let Some(version) = self.members.get(VERSION).filter(|_| !self.begins_with_version()) else {
             return trimmed(&self.text).into();
         };
@@ -180,6 +189,16 @@ mod tests {
         ] {
             assert!(same(a.clone(), b.clone()), "{a} and {b}");
         }
+    }
+
+    #[test]
+    fn a_document_goes_out_with_its_version_first_and_in_latin_1() {
+        let sent = |text: &str| text.parse::<PolicyDocument>().unwrap().to_wire();
+        assert_eq!(
+            sent(r#"{"Id": "é\u65e5🙂", "Version": "1"}"#),
+            r#"{"Version":"1","Id":"é\u65e5\ud83d\ude42"}"#
+        );
+        assert_eq!(sent(r#" {"Version": "1", "Id": "a"}"#), r#"{"Version": "1", "Id": "a"}"#);
     }
 
     #[test]

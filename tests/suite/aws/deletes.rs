@@ -89,6 +89,14 @@ async fn a_destroy_does_not_blame_an_attachment_that_it_has_removed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_detach_does_not_hide_that_the_policy_is_the_same_roles_boundary() {
+    let attached = declare("iam:RolePolicyAttachment", "it", json!({"role": "app", "policyArn": POLICY_ARN}));
+    let ([policy], bounded) = (policy("s3:*"), role(json!({"permissionsBoundary": POLICY_ARN})));
+    let (_sim, mut stack) = deployed(&[policy, bounded.clone(), attached]).await;
+    stack.up(&[bounded]).await.unwrap_err().assert_says("`app` (as its permissions boundary)");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_key_that_is_pending_deletion_counts_as_deleted() {
     let (sim, mut stack) = deployed(&[declare("kms:Key", "key", json!({"deletionWindowInDays": 7}))]).await;
     let entries = stack.entries.clone();

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::history::Tie;
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
@@ -134,13 +135,13 @@ impl Client<'_> {
 
     pub(super) async fn detach(&self, role: &RoleName, policy: &Arn) -> Result<()> {
         self.remove("DetachRolePolicy", json!({"RoleName": role, "PolicyArn": policy})).await?;
-        self.aws.iam_history.note_released(role.as_str(), policy.as_str());
+        self.aws.iam_history.note_cut(role.as_str(), Tie::Policy, policy.as_str());
         Ok(())
     }
 
     pub(super) async fn delete_inline_policy(&self, role: &RoleName, name: &IamName) -> Result<()> {
         self.remove("DeleteRolePolicy", json!({"RoleName": role, "PolicyName": name})).await?;
-        self.aws.iam_history.note_released(role.as_str(), name.as_str());
+        self.aws.iam_history.note_cut(role.as_str(), Tie::Policy, name.as_str());
         Ok(())
     }
 
@@ -149,7 +150,9 @@ impl Client<'_> {
             "RemoveRoleFromInstanceProfile",
             json!({"InstanceProfileName": profile, "RoleName": role}),
         )
-        .await
+        .await?;
+        self.aws.iam_history.note_cut(role.as_str(), Tie::Profile, profile.as_str());
+        Ok(())
     }
 
     /// `kind` ends the names of the actions, and `key` is the parameter that holds the subject.

@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::api::Document;
+use super::history::Tie;
 use super::lag::{GRACE, conflict_is_lag, held};
 use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG, missing_is_lag};
@@ -222,13 +223,14 @@ async fn ensure_unheld(iam: &Client<'_>) -> Result<()> {
         kinds.into_iter().flat_map(|(kind, all)| all.into_iter().map(move |one| (kind, one.name))).collect()
     };
     let mut holders = Vec::new();
-    for (usage, how) in
-        [("PermissionsPolicy", "attached"), ("PermissionsBoundary", "as its permissions boundary")]
-    {
+    for (usage, tie, how) in [
+        ("PermissionsPolicy", Tie::Policy, "attached"),
+        ("PermissionsBoundary", Tie::Boundary, "as its permissions boundary"),
+    ] {
         let params = json!({"PolicyArn": iam.subject, "PolicyUsageFilter": usage});
         let mut listed: Vec<(_, String)> = iam.list("ListEntitiesForPolicy", params, entities).await?;
         listed
-            .retain(|(kind, name)| *kind != "role" || !iam.aws.iam_history.has_released(name, &iam.subject));
+            .retain(|(kind, name)| *kind != "role" || !iam.aws.iam_history.was_cut(name, tie, &iam.subject));
         holders.extend(listed.iter().map(|(kind, name)| format!("the {kind} `{name}` ({how})")));
     }
     match holders.is_empty() {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::api::{RoleData, RoleReply};
 use super::attachment::claim;
+use super::history::Tie;
 use super::instance_profile::add_role;
 use super::lag::conflict_is_lag;
 use crate::aws::Aws;
@@ -85,12 +86,12 @@ impl Resource for Role {
         set_properties(&mut created.outputs, want);
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;
-        policies::give(op, &iam, &mut created, want).await?;
         // The profiles of the role that this one replaces see no change, as the name is the same.
         for profile in op.api.iam_history.take_emptied(name) {
             add_role(&iam, &profile, name).await?;
             op.cx.report.info(format!("the instance profile `{profile}` holds the new role"));
         }
+        policies::give(op, &iam, &mut created, want).await?;
         Ok(created)
     }
 
@@ -148,18 +149,29 @@ impl Resource for Role {
         // The policies go first: if one of them holds the role, its instances keep working.
         let attempt = || async {
             policies::release(&iam, name, prior).await?;
-            for profile in iam.profiles_holding(name.as_str()).await? {
-                iam.take_role_out(&profile, name).await?;
-                if op.api.iam_history.note_emptied(&profile, name) {
-                    op.cx.report.warn(format!("the role was taken out of the instance profile `{profile}`"));
-                }
-            }
+            leave_profiles(&iam, name).await?;
             iam.attempt::<IgnoredAny>("DeleteRole", &params).await.map_err(conflict_is_lag)
         };
         let deleted = retry(op.cx, attempt).await.or_gone()?;
         policies::note_boundary_released(&iam, name, prior);
         Ok(deleted.map_or(Deletion::Absent, |_| Deletion::Done))
     }
+}
+
+async fn leave_profiles(iam: &Client<'_>, role: &RoleName) -> Result<()> {
+    let history = &iam.aws.iam_history;
+    for profile in iam.profiles_holding(role.as_str()).await? {
+        let is_stale = history.was_cut(role.as_str(), Tie::Profile, profile.as_str());
+        iam.take_role_out(&profile, role).await?;
+        if !is_stale {
+            iam.cx.report.warn(format!(
+                "the role was taken out of the instance profile `{profile}`. \
+                 If no successor takes its place in this run, refresh the stack that holds the profile"
+            ));
+            history.note_emptied(profile, role);
+        }
+    }
+    Ok(())
 }
 
 fn set_properties(outputs: &mut Outputs, want: &Inputs) {

@@ -6,6 +6,7 @@ use super::{Inputs, Outputs, Role};
 use crate::aws::client::Client;
 use crate::aws::errors::lag;
 use crate::aws::formats::{Arn, IamName, RoleName};
+use crate::aws::iam::history::Tie;
 use crate::aws::iam::lag::{GRACE, held};
 use crate::aws::known::{Known, in_order_of};
 use crate::error::{Error, Kind, Result};
@@ -120,7 +121,7 @@ pub async fn set_boundary(iam: &Client<'_>, role: &RoleName, boundary: Option<&A
 
 pub fn note_boundary_released(iam: &Client<'_>, role: &RoleName, prior: &Prior) {
     if let Some(boundary) = prior.outputs.get(Inputs::PERMISSIONS_BOUNDARY) {
-        iam.aws.iam_history.note_released(role.as_str(), boundary.as_str());
+        iam.aws.iam_history.note_cut(role.as_str(), Tie::Boundary, boundary.as_str());
     }
 }
 
@@ -134,7 +135,7 @@ pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result
     let (attached, inline) = (iam.attached_policies(role).await?, iam.inline_policy_names(role).await?);
     if prior.outputs.get(Inputs::FORCE_DETACH_POLICIES) != Some(true) {
         let (own_arns, own_inline) = own_policies(prior);
-        let is_released = |policy: &str| iam.aws.iam_history.has_released(role.as_str(), policy);
+        let is_released = |policy: &str| iam.aws.iam_history.was_cut(role.as_str(), Tie::Policy, policy);
         let others = attached.iter().filter(|arn| !own_arns.contains(arn) && !is_released(arn.as_str()));
         let mut holders: Vec<_> = others.map(|arn| format!("the attached policy {arn}")).collect();
         let others = inline.iter().filter(|name| !own_inline.iter().any(|own| own.same(name)));
