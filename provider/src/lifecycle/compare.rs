@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use steady_schema::{Change, Properties as Declarations, Property, Shape, Type, Unset};
 
 use super::Schema;
+use super::conform::is_void;
 use crate::value::{Object, Path, Value};
 
 /// Bounds the search for replace rules inside a recursive type.
@@ -44,7 +45,12 @@ pub struct Sides<'a, T> {
 
 impl<'a> Sides<'a, Object> {
     fn member(&self, name: &str) -> Sides<'a, Value> {
-        let get = |side: Option<&'a Object>| side?.get(name).filter(|value| **value != Value::Null);
+        self.member_unless(name, |_| false)
+    }
+
+    fn member_unless(&self, name: &str, is_unset: impl Fn(&Value) -> bool) -> Sides<'a, Value> {
+        let get =
+            |side: Option<&'a Object>| side?.get(name).filter(|it| **it != Value::Null && !is_unset(it));
         Sides { have: get(self.have), want: get(self.want), had_declared: get(self.had_declared) }
     }
 }
@@ -75,7 +81,7 @@ impl Schema {
     ) -> Vec<Difference> {
         let mut differences = Vec::new();
         for (name, property) in declared {
-            let (rules, member) = (property.rules(), sides.member(name));
+            let (rules, member) = (property.rules(), sides.member_unless(name, |it| is_void(property, it)));
             let left_to_the_cloud = match rules.unset {
                 Unset::Clear => false,
                 Unset::Keep => member.want.is_none(),

@@ -14,10 +14,18 @@ const LEAST_LIKENESS: f64 = 0.6;
 
 const MOST_VALUES_LISTED: usize = 8;
 
-fn is_zero(value: &Value) -> bool {
-    value.as_integer() == Some(0)
-        || value.as_list().is_some_and(<[Value]>::is_empty)
-        || value.as_object().is_some_and(Object::is_empty)
+/// Whether a value counts as unset by its property's `zeroIsUnset`.
+pub fn is_void(property: &Property, value: &Value) -> bool {
+    fn is_zero(value: &Value) -> bool {
+        match value {
+            Value::Null => true,
+            Value::String(text) => text.is_empty(),
+            Value::List(items) => items.is_empty(),
+            Value::Object(members) => members.values().all(is_zero),
+            other => other.as_integer() == Some(0),
+        }
+    }
+    property.rules().zero_is_unset && is_zero(value)
 }
 
 pub struct Conformer<'a> {
@@ -50,7 +58,7 @@ impl Conformer<'_> {
                 Some(value) => Some(self.value(property, &property.ty, value, &at.key(name))),
                 None => self.default(property),
             };
-            match value.filter(|value| !(property.rules().zero_is_unset && is_zero(value))) {
+            match value.filter(|value| !is_void(property, value)) {
                 Some(value) => drop(conformed.insert(name.clone(), value)),
                 None if required => self.problems.at(&at.key(name), "is required"),
                 None => {}

@@ -129,8 +129,9 @@ impl Call<'_> {
         // contents for an ID that may well stay the same. Its own Diff comes later.
         let impossible = outlives && (same_name || (paths.is_empty() && phase != Phase::Plan));
         if !impossible && !prior.is_inherited() {
-            let clashes = same_name || comparison.verdict.successor_clashes;
-            return Ok(clashes && differences.iter().any(|difference| difference.change.replaces()));
+            let replaces = differences.iter().any(|difference| difference.change.replaces());
+            // The engine heeds it also in a replacement that only the program asks for.
+            return Ok(comparison.verdict.successor_clashes || (same_name && replaces));
         }
         if paths.is_empty() || phase == Phase::Refresh {
             // An unknown value will turn out the same or be refused; it never leads to a replacement.

@@ -67,17 +67,20 @@ impl Call<'_> {
             ignored,
             maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
+        let inputs = comparison.want(&comparison.prior.outputs.values).into();
+        self.resource.trim_state(&mut comparison.prior.outputs.values, &inputs);
         comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
-        self.review(&mut comparison);
+        self.review(&mut comparison)?;
         Ok(comparison)
     }
 
-    fn review(&self, comparison: &mut Comparison) {
+    fn review(&self, comparison: &mut Comparison) -> Result<()> {
         let mut review = Review {
             prior: &comparison.prior,
             inputs: &comparison.want(&comparison.prior.outputs.values).into(),
             settings: &self.run.settings,
             differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
+            phase: self.ledger()?.phase(&self.urn),
             verdict: Verdict::default(),
         };
         self.resource.review(&mut review);
@@ -87,6 +90,7 @@ impl Call<'_> {
                 difference.change = Change::Replace;
             }
         }
+        Ok(())
     }
 
     pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {

@@ -8,7 +8,7 @@ use super::{Call, Failure, Saved};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
-use crate::resource::{Prior, Reading, Scope};
+use crate::resource::{Change, Prior, Reading, Scope};
 use crate::value::Properties;
 
 impl Call<'_> {
@@ -39,8 +39,8 @@ impl Call<'_> {
         let drifted = self.differences(&comparison, &have);
         touched.extend(drifted.iter().filter_map(|difference| difference.path.top()).map(String::from));
 
-        let updated =
-            self.resource.update(&cx, &scope, live.clone(), &comparison.want(&have), prior, &touched).await;
+        let change = Change { want: comparison.want(&have), declared: inputs, prior, touched: &touched };
+        let updated = self.resource.update(&cx, &scope, live.clone(), change).await;
         let save = |mut state: RawState, unfinished, inputs: &Properties| {
             state.facts.owner.clone_from(&prior.facts.owner);
             self.outputs(state, &account, unfinished, inputs)

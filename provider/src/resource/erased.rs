@@ -1,6 +1,6 @@
 //! Resources and functions behind trait objects, so that the lifecycle layer is compiled once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -32,6 +32,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
     fn trim_import(&self, inputs: &mut Object);
+    fn trim_state(&self, outputs: &mut Object, inputs: &Properties);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     fn ids_are_per_account(&self) -> bool;
@@ -50,9 +51,7 @@ pub(crate) trait AnyResource: Send + Sync {
         cx: &Context,
         scope: &Scope<'_>,
         live: RawState,
-        want: &Object,
-        prior: &Prior,
-        touched: &BTreeSet<String>,
+        change: Change<'_, Object>,
     ) -> Result<RawState>;
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion>;
 }
@@ -89,6 +88,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn trim_import(&self, inputs: &mut Object) {
         R::trim_import(inputs);
+    }
+
+    fn trim_state(&self, outputs: &mut Object, inputs: &Properties) {
+        R::trim_state(outputs, inputs);
     }
 
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {
@@ -135,13 +138,12 @@ impl<R: Resource> AnyResource for Erased<R> {
         cx: &Context,
         scope: &Scope<'_>,
         live: RawState,
-        want: &Object,
-        prior: &Prior,
-        touched: &BTreeSet<String>,
+        change: Change<'_, Object>,
     ) -> Result<RawState> {
         let id = R::parse_id(&live.id, &scope.run.settings)?;
         let live = State { id, outputs: to_typed(&live.outputs)?, facts: live.facts };
-        let change = Change { want: to_typed(want)?, prior, touched };
+        let Change { want, declared, prior, touched } = change;
+        let change = Change { want: to_typed(&want)?, declared, prior, touched };
         erase(&catch_panic(R::update(&Op::new(cx, scope)?, live, &change)).await?)
     }
 

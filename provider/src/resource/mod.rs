@@ -109,6 +109,10 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
     fn trim_import(_inputs: &mut Object) {}
 
+    /// Takes out of stored outputs, before they are compared with new inputs, what was there only
+    /// because the old inputs declared it.
+    fn trim_state(_outputs: &mut Object, _inputs: &Properties) {}
+
     /// Names for the additive grants that these inputs declare. Several resources can declare one
     /// grant; see [`Op::claims_of_others`].
     fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {

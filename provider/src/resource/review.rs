@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use super::Prior;
+use super::{Phase, Prior};
 use crate::error::Error;
 use crate::types::Settings;
 use crate::value::{Field, Properties};
@@ -16,6 +16,7 @@ pub struct Review<'a> {
     pub inputs: &'a Properties,
     pub settings: &'a Settings,
     pub(crate) differing: BTreeSet<&'a str>,
+    pub(crate) phase: Phase,
     pub(crate) verdict: Verdict,
 }
 
@@ -57,6 +58,14 @@ impl Review<'_> {
     /// Makes a difference in this input replace the object.
     pub fn replace_on<T>(&mut self, field: Field<T>) {
         self.verdict.replacing.push(field.name);
+    }
+
+    /// Says that what this input names cannot be deleted while the object uses it. If the engine
+    /// is about to delete that, the object goes first and is created again.
+    pub fn pins<T>(&mut self, field: Field<T>) {
+        if self.phase == Phase::Dependent {
+            self.replace_on(field);
+        }
     }
 
     /// Makes an output unknown in the update's preview, unless the program declares it.

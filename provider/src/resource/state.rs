@@ -101,6 +101,8 @@ pub enum Deletion {
 pub struct Change<'a, Inputs> {
     /// The inputs, with the live values wherever `ignoreChanges` applies.
     pub want: Inputs,
+    /// The inputs without those values.
+    pub declared: &'a Properties,
     pub prior: &'a Prior,
     pub(crate) touched: &'a BTreeSet<String>,
 }

@@ -110,6 +110,12 @@ async fn a_stale_read_does_not_make_a_running_instance_pass_for_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_root_volume_needs_the_id_of_its_image() {
+    let inputs = json!({"ami": "resolve:ssm:/images/latest", "rootBlockDevice": {"volumeSize": 20}});
+    world().1.up(&[instance(inputs)]).await.unwrap_err().assert_says("Give the image's ID");
+}
+
+#[tokio::test(start_paused = true)]
 async fn stop_protection_alone_refuses_a_replacement() {
     let with_key = |name| [instance(json!({"disableApiStop": true, "keyName": name}))];
     let (sim, mut stack) = deployed(&with_key("one")).await;

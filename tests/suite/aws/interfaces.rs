@@ -1,5 +1,8 @@
 //! An instance's network interfaces and security groups.
 
+use steady_tests::engine::Session;
+use steady_tests::values::UNKNOWN;
+
 use super::*;
 
 /// Returns its ID.
@@ -48,6 +51,40 @@ async fn groups_by_name_and_by_id_add_up_and_change_in_place() {
         assert_eq!(the(&sim, "instance")["_groups"], json!(["a", named]));
         assert_settled(&mut stack, &program).await;
     }
+    let program = [instance(json!({"vpcSecurityGroupIds": [by_id]}))];
+    assert_eq!(stack.up(&program).await.unwrap(), [Step::Update]);
+    assert_eq!(the(&sim, "instance")["_groups"], json!(["a"]));
+    assert_settled(&mut stack, &program).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_whose_changes_are_ignored_keeps_no_group_that_the_other_revokes() {
+    let (sim, mut stack) = world();
+    for name in ["a", "b"] {
+        let inputs = json!({"vpcSecurityGroupIds": [make_group(&sim, name, None)]});
+        stack.up(&[instance(inputs).ignoring(&["securityGroups"])]).await.unwrap();
+        assert_eq!(the(&sim, "instance")["_groups"], json!([name]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_makes_way_for_the_delete_of_a_group_that_it_names() {
+    let (_sim, stack) = deployed(&[instance(json!({"securityGroups": ["default"]}))]).await;
+    let (stored, urn) = (stack.get("vm"), Session::urn("steady:aws/ec2:Instance", "vm"));
+    let inputs = with(&stored.inputs, &json!({"securityGroups": UNKNOWN}));
+    let diff = Session::start(&stack.setup).await.unwrap().diff(&urn, stored, &inputs, &[]).await.unwrap();
+    assert_eq!(diff.replaces, ["securityGroups"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_template_from_elsewhere_keeps_its_interfaces_addresses() {
+    let (sim, mut stack) = world();
+    let data = json!({"NetworkInterfaces": [{"DeviceIndex": 0, "Ipv6AddressCount": 1}]});
+    ec2(&sim, "CreateLaunchTemplate", json!({"LaunchTemplateName": "base", "LaunchTemplateData": data}));
+    let inputs = json!({"launchTemplate": {"name": "base"}, "subnetId": make_network(&sim).0});
+    stack.up(&[instance(inputs)]).await.unwrap();
+    let launch = sim.requests().into_iter().find(|it| it.action.as_deref() == Some("RunInstances")).unwrap();
+    assert_has(&launch.body.to_string(), "NetworkInterface.1.Ipv6AddressCount");
 }
 
 #[tokio::test(start_paused = true)]

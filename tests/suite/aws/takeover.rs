@@ -88,6 +88,17 @@ async fn a_takeover_writes_nothing_before_or_after_a_refresh() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn nor_does_one_of_a_program_that_declares_zeros() {
+    let (sim, mut stack) = inherited().await;
+    let (mut program, disk) = (program(), "/blockDeviceMappings/0/ebs");
+    for inputs in [&mut program[7].inputs, &mut stack.entries[7].stored.inputs] {
+        inputs.pointer_mut(disk).unwrap()["iops"] = json!(0);
+    }
+    assert_settled(&mut stack, &program).await;
+    assert_eq!(writes(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_update_keeps_the_default_tags_that_steady_was_not_told_of() {
     let (sim, mut stack) = inherited().await;
     let mut changed = program();

@@ -48,3 +48,20 @@ async fn a_volume_that_is_detached_for_a_while_does_not_cost_the_instance() {
     stack.up(&tagged(json!({"kind": "disk"}))).await.unwrap();
     assert_eq!(stack.get("vm").id, attachment["InstanceId"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn nor_does_one_that_is_detached_and_then_leaves_the_program() {
+    let with_disks = |names: &[&str]| {
+        let disks: Vec<_> = names.iter().map(|name| json!({"deviceName": name})).collect();
+        [instance(json!({"ebsBlockDevices": disks}))]
+    };
+    let (sim, mut stack) = deployed(&with_disks(&["/dev/sdf", "/dev/sdg"])).await;
+    let vm = stack.get("vm").clone();
+    let volume = &vm.outputs["ebsBlockDevices"][1]["volumeId"];
+    ec2(&sim, "DetachVolume", json!({"VolumeId": volume, "InstanceId": vm.id, "Device": "/dev/sdg"}));
+    stack.refresh().await.unwrap();
+    assert_settled(&mut stack, &with_disks(&["/dev/sdf"])).await;
+    stack.refresh().await.unwrap();
+    assert_eq!(stack.said(Severity::Warning), "");
+    assert_eq!(stack.preview(&with_disks(&[])).await.unwrap().0, [Step::Replace]);
+}

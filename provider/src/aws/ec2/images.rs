@@ -71,6 +71,12 @@ pub async fn find_root_device(ec2: &Client<'_>, image: &str) -> Result<Option<St
 
 /// The device under which a launch has to describe the root volume.
 pub async fn root_device(ec2: &Client<'_>, image: &str) -> Result<String> {
+    if image.starts_with("resolve:ssm:") {
+        return Err(Error::permanent(format!(
+            "`rootBlockDevice` needs the image's root device, which {image} hides"
+        ))
+        .advise("Give the image's ID, from `getAmi` for example."));
+    }
     find_root_device(ec2, image).await?.ok_or_else(|| {
         Error::permanent(format!(
             "`rootBlockDevice` needs the image's root device, but EC2 has no image {image}"

@@ -146,7 +146,7 @@ async fn template_data(ec2: &Client<'_>, want: &Inputs) -> Result<data::Data> {
 async fn template_interfaces(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
     match template_data(ec2, want).await {
         Err(error) if is_denied(&error) => Ok(Vec::new()),
-        data => Ok(data?.interfaces().iter().map(data::interface_to_wire).collect()),
+        data => Ok(data?.interfaces_for_launch()),
     }
 }
 

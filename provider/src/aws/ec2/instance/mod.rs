@@ -79,6 +79,10 @@ impl Resource for Instance {
         volumes::trim_import(inputs);
     }
 
+    fn trim_state(outputs: &mut Object, inputs: &Properties) {
+        volumes::forget_detached(outputs, inputs);
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         launch::launch(op, want).await
     }

@@ -8,17 +8,34 @@ use super::{Inputs, Outputs};
 use crate::aws::client::Client;
 use crate::aws::known::in_order_of;
 use crate::error::{Error, Result};
-use crate::resource::Review;
+use crate::resource::{Change, Review};
+use crate::value::{Field, Properties};
+
+const GROUP_LISTS: [Field<Vec<String>>; 2] = [Inputs::VPC_SECURITY_GROUP_IDS, Inputs::SECURITY_GROUPS];
 
 pub fn review(review: &mut Review<'_>) {
     if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) || review.differs(Inputs::SECURITY_GROUPS) {
         review.unsettle(Outputs::VPC_SECURITY_GROUP_IDS);
         review.unsettle(Outputs::SECURITY_GROUPS);
+    } else if drops_a_list(&review.prior.inputs, review.inputs) {
+        review.require_update("the security groups are now in one list", &GROUP_LISTS.map(|list| list.name));
     }
+    // A group that is given by name is replaced by deleting it first.
+    review.pins(Inputs::SECURITY_GROUPS);
     let address = review.inputs.get(Inputs::PRIVATE_IP);
     if address.is_some() && address == review.prior.outputs.get(Outputs::PRIVATE_IP) {
         review.successor_clashes();
     }
+}
+
+/// The groups that only the dropped list named have to go, although no output differs.
+fn drops_a_list(old: &Properties, new: &Properties) -> bool {
+    let count = |inputs: &Properties| {
+        let is_given =
+            |list: &Field<_>| inputs.values.get(list.name).is_some_and(|it| it.as_list() != Some(&[]));
+        GROUP_LISTS.into_iter().filter(is_given).count()
+    };
+    (count(old), count(new)) == (2, 1)
 }
 
 /// Whether the program has anything to say about the interface.
@@ -37,7 +54,7 @@ pub async fn place(
     mut interfaces: Vec<Json>,
     params: &mut Json,
 ) -> Result<()> {
-    let groups = group_ids(ec2, want).await?;
+    let groups = group_ids(ec2, [&want.vpc_security_group_ids, &want.security_groups], &[]).await?;
     let declared = [
         ("subnetId", json!(want.subnet_id)),
         ("privateIpAddress", json!(want.private_ip)),
@@ -83,8 +100,20 @@ pub fn show_groups(outputs: &mut Outputs, live: &Described) {
     outputs.vpc_security_group_ids = share(&by_id, &by_name, |group| &group.group_id);
 }
 
-pub async fn set_groups(ec2: &Client<'_>, now: &Described, live: &mut Outputs, want: &Inputs) -> Result<()> {
-    let ids = &group_ids(ec2, want).await?;
+pub async fn update_groups(
+    ec2: &Client<'_>,
+    now: &Described,
+    live: &mut Outputs,
+    change: &Change<'_, Inputs>,
+) -> Result<()> {
+    if !GROUP_LISTS.into_iter().any(|list| change.touches(list))
+        && !drops_a_list(&change.prior.inputs, change.declared)
+    {
+        return Ok(());
+    }
+    // A list whose changes are ignored shows every group, so it would keep those that are to go.
+    let [by_id, by_name] = GROUP_LISTS.map(|list| change.declared.get(list).unwrap_or_default());
+    let ids = &group_ids(ec2, [&by_id, &by_name], now.groups()).await?;
     let interface = now.primary_interface().filter(|_| !ids.is_empty());
     let interface =
         interface.ok_or_else(|| Error::permanent("an instance needs at least one security group"))?;
@@ -96,8 +125,7 @@ pub async fn set_groups(ec2: &Client<'_>, now: &Described, live: &mut Outputs, w
             && ids.iter().all(|id| it.groups().iter().any(|group| group.group_id == *id))
     };
     let changed = ec2.visible(|| async { Ok(api::describe(ec2).await?.filter(has_them)) }).await?;
-    live.vpc_security_group_ids.clone_from(&want.vpc_security_group_ids);
-    live.security_groups.clone_from(&want.security_groups);
+    (live.vpc_security_group_ids, live.security_groups) = (by_id, by_name);
     show_groups(live, &changed);
     Ok(())
 }
@@ -113,7 +141,11 @@ pub async fn set_source_check(ec2: &Client<'_>, now: &Described, on: bool) -> Re
 }
 
 /// Programs put IDs in `securityGroups` too, and EC2 takes no names beside a subnet.
-async fn group_ids(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<String>> {
+async fn group_ids(
+    ec2: &Client<'_>,
+    [by_id, by_name]: [&[String]; 2],
+    attached: &[Group],
+) -> Result<Vec<String>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Page {
@@ -121,8 +153,12 @@ async fn group_ids(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<String>> {
         security_group_info: Vec<Group>,
     }
     let (mut ids, mut names): (Vec<_>, Vec<_>) =
-        want.security_groups.iter().cloned().partition(|it| it.starts_with("sg-"));
-    ids.extend(want.vpc_security_group_ids.iter().cloned());
+        by_name.iter().cloned().partition(|it| it.starts_with("sg-"));
+    ids.extend_from_slice(by_id);
+    for group in attached.iter().filter(|group| by_name.contains(&group.group_name)) {
+        ids.push(group.group_id.clone());
+        names.retain(|name| *name != group.group_name);
+    }
     let describe = |params| ec2.list("DescribeSecurityGroups", params, |it: Page| it.security_group_info);
     // A name may repeat one of the IDs, and only the default VPC's groups can be found by name.
     if !names.is_empty() && !ids.is_empty() {

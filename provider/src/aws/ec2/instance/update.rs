@@ -75,9 +75,7 @@ async fn while_running(
     change: &Change<'_, Inputs>,
 ) -> Result<()> {
     let (id, want) = (&ec2.subject, &change.want);
-    if change.touches(Inputs::VPC_SECURITY_GROUP_IDS) || change.touches(Inputs::SECURITY_GROUPS) {
-        network::set_groups(ec2, now, live, want).await?;
-    }
+    network::update_groups(ec2, now, live, change).await?;
     if change.touches(Inputs::SOURCE_DEST_CHECK) {
         network::set_source_check(ec2, now, want.source_dest_check).await?;
         live.source_dest_check = want.source_dest_check;

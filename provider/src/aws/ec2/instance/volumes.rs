@@ -156,14 +156,35 @@ pub fn keep_detached(ec2: &Client<'_>, prior: &Prior, live: &mut Outputs) {
         .map(|known| known.get(Inputs::EBS_BLOCK_DEVICES).unwrap_or_default());
     for device in stored {
         let is_among = |all: &[Device]| all.iter().any(|it| it.device_name == device.device_name);
-        if !is_among(&live.ebs_block_devices) && (is_among(&declared) || device.volume_id.is_none()) {
+        // The read that follows a failure has no inputs to go by.
+        if !is_among(&live.ebs_block_devices) && (is_among(&declared) || prior.inputs.values.is_empty()) {
             let (instance, name) = (&ec2.subject, &device.device_name);
-            ec2.cx
-                .report
-                .warn(format!("{instance} has no volume at {name}. Attach one, or replace the instance"));
+            ec2.cx.report.warn(format!(
+                "{instance} has no volume at {name}. Attach one, or take it out of `ebsBlockDevices`"
+            ));
             live.ebs_block_devices.push(Device { volume_id: None, ..device });
         }
     }
+}
+
+/// Such a volume can leave the program without a replacement.
+pub fn forget_detached(outputs: &mut Object, inputs: &Properties) {
+    fn member<'a>(device: &'a Value, name: &str) -> Option<&'a Value> {
+        device.as_object()?.get(name)
+    }
+    let name = Inputs::EBS_BLOCK_DEVICES.name;
+    let (Some(Value::List(stored)), Some(Value::List(wanted))) =
+        (outputs.get_mut(name), inputs.values.get(name))
+    else {
+        return;
+    };
+    stored.retain(|device| {
+        let names_it = |it: &Value| {
+            member(it, "deviceName")
+                .is_none_or(|name| !name.is_known() || Some(name) == member(device, "deviceName"))
+        };
+        member(device, "volumeId").is_some() || wanted.iter().any(names_it)
+    });
 }
 
 /// A launch cannot give each volume tags of its own.

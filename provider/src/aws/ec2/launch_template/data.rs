@@ -1,6 +1,6 @@
 //! What one version of a launch template holds.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{Inputs, Outputs};
@@ -54,7 +54,7 @@ pub struct Data {
     instance_market_options: Option<LaunchTemplateInstanceMarketOptions>,
     cpu_options: Option<LaunchTemplateCpuOptions>,
     block_device_mapping_set: Vec<LaunchTemplateBlockDeviceMapping>,
-    network_interface_set: Vec<(LaunchTemplateNetworkInterface, Nested)>,
+    network_interface_set: Vec<(LaunchTemplateNetworkInterface, Nested, MoreOfInterface)>,
     tag_specification_set: Vec<(LaunchTemplateTagSpecification, Nested)>,
 }
 
@@ -64,6 +64,19 @@ pub struct Data {
 struct Nested {
     group_set: Vec<String>,
     tag_set: Vec<Tag>,
+}
+
+/// What a template that was made elsewhere may say of an interface, beyond the schema.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct MoreOfInterface {
+    network_card_index: Option<i64>,
+    secondary_private_ip_address_count: Option<i64>,
+    ipv4_prefix_count: Option<i64>,
+    ipv6_address_count: Option<i64>,
+    ipv6_prefix_count: Option<i64>,
+    primary_ipv6: Option<bool>,
+    associate_carrier_ip_address: Option<bool>,
 }
 
 /// `template` is its `LaunchTemplateId` or its `LaunchTemplateName`.
@@ -83,7 +96,7 @@ pub async fn version(ec2: &Client<'_>, mut template: Json, version: &str) -> Res
         .ok_or_else(|| Error::new(Kind::Gone, format!("the launch template has no version {version}")))
 }
 
-pub fn interface_to_wire(interface: &LaunchTemplateNetworkInterface) -> Json {
+fn interface_to_wire(interface: &LaunchTemplateNetworkInterface) -> Json {
     let mut wire = json!(LaunchTemplateNetworkInterface { security_groups: Vec::new(), ..interface.clone() });
     wire["SecurityGroupId"] = json!(interface.security_groups);
     wire
@@ -112,8 +125,21 @@ pub fn to_wire(want: &Inputs) -> Json {
 }
 
 impl Data {
-    pub fn interfaces(&self) -> Vec<LaunchTemplateNetworkInterface> {
-        let whole = |(interface, nested): &(LaunchTemplateNetworkInterface, Nested)| {
+    /// For a launch that changes one of them, and so has to give them all.
+    pub fn interfaces_for_launch(&self) -> Vec<Json> {
+        let whole =
+            |(interface, (_, _, more)): (LaunchTemplateNetworkInterface, &(_, _, MoreOfInterface))| {
+                let mut wire = json!(more);
+                for (name, value) in interface_to_wire(&interface).as_object().into_iter().flatten() {
+                    wire[name] = value.clone();
+                }
+                wire
+            };
+        self.interfaces().into_iter().zip(&self.network_interface_set).map(whole).collect()
+    }
+
+    fn interfaces(&self) -> Vec<LaunchTemplateNetworkInterface> {
+        let whole = |(interface, nested, _): &(LaunchTemplateNetworkInterface, Nested, _)| {
             LaunchTemplateNetworkInterface { security_groups: nested.group_set.clone(), ..interface.clone() }
         };
         self.network_interface_set.iter().map(whole).collect()
