@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use aws_config::profile::{Profile, ProfileSet};
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use aws_types::os_shim_internal::{Env, Fs};
 
@@ -18,6 +19,12 @@ const FILES: [(EnvConfigFileKind, &str, &str); 2] = [
 /// A profile with any of these supplies credentials.
 const LOGIN_KEYS: [&str; 5] =
     ["aws_access_key_id", "credential_process", "role_arn", "sso_session", "sso_start_url"];
+
+const KEYS: [&str; 2] = ["aws_access_key_id", "aws_secret_access_key"];
+
+/// A profile with any of these does not use its keys.
+const BEFORE_KEYS: [&str; 5] =
+    ["credential_process", "credential_source", "sso_session", "sso_start_url", "web_identity_token_file"];
 
 pub struct SharedFiles {
     pub contents: EnvConfigFiles,
@@ -36,24 +43,61 @@ pub fn present(environment: &Environment) -> impl Iterator<Item = (EnvConfigFile
 
 /// Fails unless they can be parsed, and have the profile that the environment names.
 pub async fn read(environment: &Environment) -> Result<SharedFiles> {
-    let named = environment.get("AWS_PROFILE");
-    let name = named.unwrap_or("default");
     let mut contents = EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, "");
-    let (mut has_profile, mut has_login) = (false, false);
     for (kind, path) in present(environment) {
-        let problem = |problem| Error::permanent(problem).during(path.display());
-        let text = files::read_text(&path).map_err(|error| problem(error.to_string()))?;
-        let alone = EnvConfigFiles::builder().with_contents(kind, &text).build();
-        let parsed = aws_config::profile::load(&Fs::real(), &Env::from_slice(&[]), &alone, None).await;
-        if let Some(profile) = parsed.map_err(|error| problem(causes(&error)))?.get_profile(name) {
-            has_profile = true;
-            has_login |= LOGIN_KEYS.iter().any(|key| profile.get(key).is_some());
-        }
+        let in_file = |error: Error| error.during(path.display());
+        let text = files::read_text(&path).map_err(Error::permanent).map_err(in_file)?;
+        parse(&EnvConfigFiles::builder().with_contents(kind, &text).build()).await.map_err(in_file)?;
         contents = contents.with_contents(kind, text);
     }
-    if named.is_some() && !has_profile {
-        return Err(Error::permanent(format!("AWS's shared files have no profile `{name}`"))
-            .advise("Check `awsProfile` and AWS_PROFILE."));
+    let (contents, named) = (contents.build(), environment.get("AWS_PROFILE"));
+    let (profiles, name) = (parse(&contents).await?, named.unwrap_or("default"));
+    let profile = profiles.get_profile(name);
+    if named.is_some() && profile.is_none() {
+        return Err(missing(name).advise("Check `awsProfile` and AWS_PROFILE."));
     }
-    Ok(SharedFiles { contents: contents.build(), login: has_login.then(|| name.into()) })
+    let login = profile.filter(|profile| LOGIN_KEYS.iter().any(|key| profile.get(key).is_some()));
+    if let Some(profile) = login.filter(|_| environment.get("AWS_ACCESS_KEY_ID").is_none()) {
+        check_keys(key_holder(&profiles, profile)?)?;
+    }
+    Ok(SharedFiles { contents, login: login.map(|_| name.into()) })
+}
+
+async fn parse(contents: &EnvConfigFiles) -> Result<ProfileSet> {
+    let parsed = aws_config::profile::load(&Fs::real(), &Env::from_slice(&[]), contents, None).await;
+    parsed.map_err(|error| Error::permanent(causes(&error)))
+}
+
+fn missing(name: &str) -> Error {
+    Error::permanent(format!("AWS's shared files have no profile `{name}`"))
+}
+
+/// Follows `source_profile`, as aws-config takes a missing one for a reason to try the next source.
+fn key_holder<'a>(profiles: &'a ProfileSet, mut profile: &'a Profile) -> Result<&'a Profile> {
+    // aws-config reports a loop itself.
+    for _ in profiles.profiles() {
+        let Some(name) = profile.get("role_arn").and(profile.get("source_profile")) else { break };
+        let advice = format!("Check `source_profile` in the profile `{}`.", profile.name());
+        profile = profiles.get_profile(name).ok_or_else(|| missing(name).advise(advice))?;
+        if profile.get(KEYS[0]).is_some() {
+            break;
+        }
+    }
+    Ok(profile)
+}
+
+/// AWS would answer such a key with a wrong signature or an unknown token, and not say why.
+fn check_keys(profile: &Profile) -> Result<()> {
+    if BEFORE_KEYS.iter().any(|name| profile.get(name).is_some()) {
+        return Ok(());
+    }
+    let is_garbled =
+        |key: &str| key.is_empty() || !key.chars().all(|c| c.is_ascii_graphic() && !"\"'".contains(c));
+    match KEYS.iter().find(|name| profile.get(name).is_some_and(is_garbled)) {
+        Some(name) => Err(Error::permanent(format!(
+            "`{name}` in the profile `{}` is empty, or has quotes or spaces in it",
+            profile.name()
+        ))),
+        None => Ok(()),
+    }
 }

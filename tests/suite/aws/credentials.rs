@@ -77,6 +77,34 @@ async fn a_damaged_shared_file_is_named_and_not_quoted() {
     assert!(!failure.assert_says(".aws/credentials: ").assert_says("on line 2").message.contains(SECRET_KEY));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_broken_source_profile_is_an_error_although_the_machine_has_an_identity() {
+    for (source, key, said) in [
+        ("WORK", ACCESS_KEY.into(), "no profile `WORK`. Check `source_profile` in the profile `default`"),
+        (
+            "work",
+            format!("\"{ACCESS_KEY}\""),
+            "`aws_access_key_id` in the profile `work` is empty, or has quotes",
+        ),
+    ] {
+        let home = home_with(&[
+            ("config", &format!("[default]\nrole_arn = {OTHER_ACCOUNT}\nsource_profile = {source}")),
+            (
+                "credentials",
+                &format!("[work]\naws_access_key_id = {key}\naws_secret_access_key = {SECRET_KEY}"),
+            ),
+        ]);
+        let (sim, mut stack) = living_in(&home);
+        let environment = &mut stack.setup.environment;
+        environment.insert("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI".into(), CONTAINER_CREDENTIALS.into());
+        stack.up(&[role(json!({}))]).await.unwrap_err().assert_says(said);
+        assert_eq!(sim.request_count(), 0);
+
+        stack.setup.config = json!({"awsAccessKey": ACCESS_KEY, "awsSecretKey": SECRET_KEY});
+        stack.up(&[role(json!({}))]).await.unwrap();
+    }
+}
+
 // A paused clock would run to the deadline while the process runs.
 #[tokio::test]
 async fn a_credential_process_supplies_keys_and_its_failure_is_passed_on() {
@@ -84,7 +112,7 @@ async fn a_credential_process_supplies_keys_and_its_failure_is_passed_on() {
     let home = home_with(&[
         (
             "config",
-            "[default]\ncredential_process = /bin/sh ~/.aws/keys\n[profile locked]\ncredential_process = /bin/sh ~/.aws/fail",
+            "[default]\naws_access_key_id =\ncredential_process = /bin/sh ~/.aws/keys\n[profile locked]\ncredential_process = /bin/sh ~/.aws/fail",
         ),
         ("keys", &format!("echo '{keys}'")),
         ("fail", "echo 'the vault is locked' >&2; exit 1"),
