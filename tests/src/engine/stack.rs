@@ -87,8 +87,10 @@ impl Stack {
 
     /// Ctrl-C, for a simulator's hook to press.
     pub fn interrupter(&self) -> impl Fn() + Send + 'static {
-        let session = self.session.clone();
+        // The session holds the simulator, so a hook that held the session would keep both for ever.
+        let session = Arc::downgrade(&self.session);
         move || {
+            let session = session.upgrade().expect("the stack exists");
             let session = session.lock().unwrap().clone().expect("a command is running");
             // Cancel does not wait, so one poll completes it.
             let mut waker = std::task::Context::from_waker(std::task::Waker::noop());

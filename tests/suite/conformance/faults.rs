@@ -128,3 +128,18 @@ fn the_sweep_catches_careless_resources() {
     Careless::<DELETE_SWALLOWS_ERRORS>::assert_caught("403", "is live, but not in the state");
     Careless::<DELETE_TAKES_A_NEIGHBOUR>::assert_caught("403", "the bystander");
 }
+
+/// One that stays keeps its fork of moto, and a whole sweep has thousands.
+#[tokio::test(start_paused = true)]
+async fn a_simulator_with_a_ctrl_c_hook_ends_with_its_trial() {
+    let case = steady_tests::cases::all().remove(0);
+    let (mut trial, witness) = (super::Trial::new(&case), std::sync::Arc::new(()));
+    let (interrupt, held) = (trial.stack.interrupter(), witness.clone());
+    trial.sim.before(steady_sim::Selector::action("NeverSent"), move |_, _| {
+        let _ = &held;
+        interrupt();
+    });
+    trial.up(&case.inputs).await.unwrap();
+    drop(trial);
+    assert_eq!(std::sync::Arc::strong_count(&witness), 1);
+}
