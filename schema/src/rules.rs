@@ -37,6 +37,12 @@ pub struct Rules {
     /// A zero, an empty list or an empty block counts as unset, as in the established provider.
     #[serde(skip_serializing_if = "is_default")]
     pub zero_is_unset: bool,
+    /// The input names what holds the object, and takes it along when deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub container: bool,
+    /// A setting fills the input in at creation, and a replacement keeps what it filled in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub place: bool,
     /// An output that no update changes, so previews keep it known.
     #[serde(skip_serializing_if = "is_default")]
     pub stable: bool,
@@ -118,7 +124,7 @@ pub struct AutoName {
     pub alphanumeric: bool,
 }
 
-/// What the reference page of a resource or function says beyond its properties.
+/// What is declared of a resource or function beyond its properties.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Manual {
@@ -131,4 +137,11 @@ pub struct Manual {
     /// What a delete does, and what it leaves behind.
     #[serde(skip_serializing_if = "is_default")]
     pub delete: String,
+    /// An object holds what no program can make again, so it is never deleted before it has a
+    /// successor.
+    #[serde(skip_serializing_if = "is_default")]
+    pub irreplaceable: bool,
+    /// The cloud numbers the objects, so that equal inputs never mean the same one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unnamed: bool,
 }

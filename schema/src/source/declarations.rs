@@ -38,6 +38,10 @@ pub struct ResourceDecl {
     pub incumbent: Option<String>,
     pub imports: Vec<String>,
     pub delete: String,
+    #[serde(default)]
+    pub irreplaceable: bool,
+    #[serde(default)]
+    pub unnamed: bool,
     pub example: Map<String, Value>,
     #[serde(default)]
     pub inputs: Members,

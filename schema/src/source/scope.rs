@@ -38,6 +38,8 @@ impl Scope<'_> {
             example: declared.example.clone(),
             imports: declared.imports.clone(),
             delete: declared.delete.trim().into(),
+            irreplaceable: declared.irreplaceable,
+            unnamed: declared.unnamed,
         };
         Ok(Resource {
             description: declared.description.trim().into(),
