@@ -4,4 +4,5 @@
 pub mod cases;
 pub mod conformance;
 pub mod engine;
+pub mod histories;
 pub mod values;

@@ -1,10 +1,10 @@
 //! Runs the fault sweep and prints its tallies.
 
-use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use clap::Parser;
 use steady_tests::cases;
+use steady_tests::conformance::print_tallies;
 use steady_tests::conformance::sweep::{Selection, sweep};
 
 /// Puts every resource through every fault at every request of its life.
@@ -30,21 +30,13 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { case, fault, request, sample, seed } = Arguments::parse();
     let mut cases = cases::all();
-    cases.retain(|known| {
-        case.as_ref().is_none_or(|name| known.name == name || known.name.starts_with(&format!("{name}/")))
-    });
+    cases.retain(|known| case.as_ref().is_none_or(|name| known.is_among(name)));
     let report = sweep(&cases, &Selection { trouble: fault, request, sample, seed });
 
     report.failures.iter().for_each(|failure| println!("{failure}\n"));
-    print_table("resource", &report.by_case);
-    print_table("fault", &report.by_trouble);
+    print_tallies("resource", &report.by_case);
+    print_tallies("fault", &report.by_trouble);
     let passed: usize = report.by_case.values().map(|(runs, failures)| runs - failures).sum();
     println!("sweep: {passed} passed, {} failed", report.failures.len());
     if report.failures.is_empty() && passed > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-fn print_table(heading: &str, rows: &BTreeMap<String, (usize, usize)>) {
-    println!("{heading:40} {:>7} {:>9}", "runs", "failures");
-    rows.iter().for_each(|(name, (runs, failures))| println!("{name:40} {runs:7} {failures:9}"));
-    println!();
 }

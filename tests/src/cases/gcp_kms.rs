@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 use steady_sim::google::KeySnapshot;
 
-use crate::conformance::{Case, Footprint, Objects};
+use crate::conformance::{Case, Footprint, Objects, Parent};
 use crate::values::with;
 
 pub const RING: &str = "projects/steady-sim/locations/global/keyRings/ring";
@@ -135,6 +135,7 @@ fn key_case(name: &'static str, inputs: Json) -> Case {
         prepare: make_rings,
         removals: vec![erase, empty_outside],
         remove_parent: Some(erase_parent),
+        parent: Parent::of("gcp/KeyRing", json!({"keyRing": "${parent.id}"})),
         import_ids: short_ids,
         // A reused key is claimed before it gets its fresh version.
         is_begun: |sim, stored| {
@@ -251,6 +252,7 @@ fn version_case(name: &'static str, prepare: fn(&Simulator), inputs: Json) -> Ca
 
 fn version() -> Case {
     Case {
+        parent: Parent::of("gcp/CryptoKey", json!({"cryptoKey": "${parent.id}"})),
         updates: vec![json!({"state": "DISABLED"})],
         replacements: vec![json!({"cryptoKey": OTHER_KEY})],
         drifts: vec![|sim, id| {
@@ -297,6 +299,7 @@ fn ciphertext() -> Case {
         ],
         remove_parent: Some(|sim, _| erase(sim, KEY)),
         footprint: Footprint::None,
+        parent: Parent::of("gcp/CryptoKey", json!({"cryptoKey": "${parent.id}"})),
         ..Case::new("gcp/SecretCiphertext", "steady:gcp/kms:SecretCiphertext", inputs, |_| Objects::new())
     }
 }

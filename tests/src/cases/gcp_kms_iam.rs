@@ -5,7 +5,7 @@ use steady_sim::Simulator;
 use steady_sim::google::Binding;
 
 use super::gcp_kms::{KEY, OTHER_KEY, OTHER_RING, RING, erase, make_symmetric_key, outside, short_ids};
-use crate::conformance::{Case, Objects};
+use crate::conformance::{Case, Objects, Parent};
 use crate::values::with;
 
 const ROLE: &str = "roles/cloudkms.viewer";
@@ -14,8 +14,8 @@ const APP: &str = "serviceAccount:app@example.com";
 const STRANGER: &str = "group:strangers@example.com";
 
 pub fn cases() -> Vec<Case> {
-    let on_ring = |case: Case| on("keyRingId", RING, OTHER_RING, case);
-    let on_key = |case: Case| on("cryptoKeyId", KEY, OTHER_KEY, case);
+    let on_ring = |case: Case| on("gcp/KeyRing", "keyRingId", RING, OTHER_RING, case);
+    let on_key = |case: Case| on("gcp/CryptoKey", "cryptoKeyId", KEY, OTHER_KEY, case);
     vec![
         on_ring(member("gcp/KeyRingIAMMember", "steady:gcp/kms:KeyRingIAMMember", Some("weekdays"))),
         on_ring(binding("gcp/KeyRingIAMBinding", "steady:gcp/kms:KeyRingIAMBinding", None)),
@@ -28,8 +28,9 @@ fn condition(title: &str) -> Json {
     json!({"title": title, "description": "Mon/Fri", "expression": "request.time.getDayOfWeek() < 6"})
 }
 
-fn on(input: &str, holder: &str, other: &str, mut case: Case) -> Case {
+fn on(parent: &'static str, input: &str, holder: &str, other: &str, mut case: Case) -> Case {
     case.inputs[input] = holder.into();
+    case.parent = Parent::of(parent, json!({input: "${parent.id}"}));
     case.replacements.push(json!({ input: other }));
     case
 }

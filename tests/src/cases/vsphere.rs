@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 use steady_sim::vsphere::{DATASTORE, Item, Library, MACHINE, MACHINE_UUID};
 
-use crate::conformance::{Case, Objects};
+use crate::conformance::{Case, Objects, Parent};
 
 pub const LIBRARY: &str = "steady:vsphere:ContentLibrary";
 pub const ITEM: &str = "steady:vsphere:ContentLibraryItem";
@@ -189,6 +189,11 @@ fn item_case(name: &'static str, inputs: Json) -> Case {
         remove_parent: Some(|sim, _| {
             drop(outside(sim, "DELETE", &format!("local-library/{SHELF}"), Json::Null))
         }),
+        parent: Parent::changed(
+            "vsphere/ContentLibrary",
+            json!({"libraryId": "${parent.id}"}),
+            json!({"subscription": null}),
+        ),
         ..Case::new(name, ITEM, inputs, items)
     }
 }

@@ -27,6 +27,27 @@ pub enum Footprint {
     None,
 }
 
+/// A resource that a history may declare as well, in place of the parent that `prepare` makes.
+#[derive(Clone)]
+pub struct Parent {
+    /// The name of its case.
+    pub case: &'static str,
+    /// The child's inputs that refer to it, as `${parent.id}` or `${parent.output}`.
+    pub link: Json,
+    /// What its own inputs need, so that it can have this child.
+    pub changes: Json,
+}
+
+impl Parent {
+    pub fn of(case: &'static str, link: Json) -> Option<Self> {
+        Some(Self { case, link, changes: Json::Null })
+    }
+
+    pub fn changed(case: &'static str, link: Json, changes: Json) -> Option<Self> {
+        Some(Self { case, link, changes })
+    }
+}
+
 /// Changes are laid over `inputs` at the top level; a null unsets an input.
 #[derive(Clone)]
 pub struct Case {
@@ -56,6 +77,9 @@ pub struct Case {
     /// Whether an unfinished resource has an object that is its own, although not live yet.
     pub is_begun: fn(&Simulator, &Stored) -> bool,
     pub footprint: Footprint,
+    pub parent: Option<Parent>,
+    /// Valid values of the input `name`, a different one for each number.
+    pub names: fn(usize) -> String,
     pub catalog: fn() -> Catalog,
 }
 
@@ -82,8 +106,15 @@ impl Case {
             object_id: |id| id,
             is_begun: |_, _| false,
             footprint: Footprint::Object,
+            parent: None,
+            names: |number| format!("fixed{number}"),
             catalog: Catalog::standard,
         }
+    }
+
+    /// Whether the case has this name, or begins with it and a slash.
+    pub fn is_among(&self, name: &str) -> bool {
+        self.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn changed(&self, change: &Json) -> Json {

@@ -106,7 +106,7 @@ impl Recording {
     /// False if the fault cannot strike that request, as a stale read cannot strike a write.
     pub async fn relive(&self, trial: &mut Trial, request: usize, trouble: &Trouble) -> Result<bool, String> {
         let struck = &self.requests[request];
-        trouble.arm(trial, request);
+        trouble.arm(&trial.stack, request);
         for (number, (command, expected)) in self.life.iter().enumerate() {
             let troubled = number == struck.command;
             let deadline = struck.since_command_began + Duration::from_secs(1);

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::life::Recording;
-use super::{Case, Trial, on_paused_clock, troubles};
+use super::{Case, Trial, in_parallel, on_paused_clock, troubles};
 
 /// Which runs to make.
 #[derive(Default)]
@@ -86,21 +85,4 @@ fn log(trial: &Trial) -> String {
         );
         log
     })
-}
-
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claimed = std::iter::from_fn(|| {
-            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len())
-        });
-        claimed.map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
-    };
-    let results: BTreeMap<_, _> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..std::thread::available_parallelism().map_or(1, usize::from))
-            .map(|_| scope.spawn(worker))
-            .collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("no run panics")).collect()
-    });
-    results.into_values().collect()
 }

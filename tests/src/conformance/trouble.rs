@@ -2,7 +2,7 @@
 
 use steady_sim::{Fault, Selector};
 
-use super::Trial;
+use crate::engine::Stack;
 
 #[derive(Debug, Clone)]
 pub struct Trouble {
@@ -53,13 +53,13 @@ pub fn troubles() -> Vec<Trouble> {
 
 impl Trouble {
     /// Sets it to strike at one request. A deadline is the caller's to set.
-    pub fn arm(&self, trial: &Trial, request: usize) {
+    pub fn arm(&self, stack: &Stack, request: usize) {
         if let Some(fault) = &self.fault {
-            trial.sim.inject(Selector::index(request), fault.clone());
+            stack.setup.sim.inject(Selector::index(request), fault.clone());
         }
         if self.effect == Effect::Cancel {
-            let interrupt = trial.stack.interrupter();
-            trial.sim.before(Selector::index(request), move |_, _| interrupt());
+            let interrupt = stack.interrupter();
+            stack.setup.sim.before(Selector::index(request), move |_, _| interrupt());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Joins a provider to the simulator, and to a list of what it says.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -110,12 +111,27 @@ impl Transport for Link {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Transcript(pub Mutex<Vec<Message>>);
+/// The engine of one deployment, as its providers see it.
+pub(super) struct Transcript {
+    address: String,
+    pub messages: Mutex<Vec<Message>>,
+}
+
+impl Transcript {
+    pub fn new() -> Self {
+        static DEPLOYMENTS: AtomicU64 = AtomicU64::new(0);
+        let address = format!("model-{}:{}", std::process::id(), DEPLOYMENTS.fetch_add(1, Ordering::Relaxed));
+        Self { address, messages: Mutex::default() }
+    }
+}
 
 #[async_trait]
 impl Engine for Transcript {
+    fn address(&self) -> &str {
+        &self.address
+    }
+
     async fn log(&self, _urn: &str, message: Message) {
-        self.0.lock().unwrap().push(message);
+        self.messages.lock().unwrap().push(message);
     }
 }

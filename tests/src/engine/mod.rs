@@ -1,9 +1,15 @@
 //! A stand-in for Pulumi's engine: a [`Session`] makes single calls, and a [`Stack`] whole commands.
 
+mod deletes;
+mod deployment;
 mod link;
+mod processes;
+mod program;
 mod session;
 mod stack;
 
+pub use self::deployment::{Outcome, Step};
 pub use self::link::Setup;
+pub use self::program::{Declaration, Flags};
 pub use self::session::{Rejection, Session, Stored};
-pub use self::stack::{Declaration, Entry, Stack, Step};
+pub use self::stack::{Entry, Release, Stack};

@@ -77,16 +77,22 @@ pub struct Session {
 
 impl Session {
     pub fn unconfigured(setup: &Setup) -> Self {
-        let transcript = Arc::new(Transcript::default());
+        Self::under(setup, Arc::new(Transcript::new()))
+    }
+
+    pub(super) fn under(setup: &Setup, transcript: Arc<Transcript>) -> Self {
         Self { plugin: Arc::new(setup.plugin(transcript.clone())), timeout: None, transcript }
     }
 
     pub async fn start(setup: &Setup) -> Result<Self, Rejection> {
-        let session = Self::unconfigured(setup);
+        Self::unconfigured(setup).configured(setup).await
+    }
+
+    pub(super) async fn configured(self, setup: &Setup) -> Result<Self, Rejection> {
         let request =
             ConfigureRequest { args: to_struct(&setup.config), accept_secrets: true, ..Default::default() };
-        session.plugin.configure(Request::new(request)).await?;
-        Ok(session)
+        self.plugin.configure(Request::new(request)).await?;
+        Ok(self)
     }
 
     pub fn urn(token: &str, name: &str) -> String {
@@ -94,7 +100,7 @@ impl Session {
     }
 
     pub fn messages(&self) -> Vec<Message> {
-        self.transcript.0.lock().unwrap().clone()
+        self.transcript.messages.lock().unwrap().clone()
     }
 
     /// The messages of one severity, one to a line.

@@ -1,63 +1,77 @@
-//! Pulumi's commands, one resource at a time, with the engine's rules for what is stored.
+//! Pulumi's commands, and the state that they work on.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::{Value as Json, json};
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_provider::context::Severity;
 use steady_sim::Simulator;
 
-use super::{Rejection, Session, Setup, Stored};
-use crate::values::{UNKNOWN, rewrite};
-
-/// A resource in a program. An input `"${name.id}"` or `"${name.output}"` refers to an earlier one.
-#[derive(Debug, Clone)]
-pub struct Declaration {
-    pub token: String,
-    pub name: String,
-    pub inputs: Json,
-    pub ignore_changes: Vec<String>,
-}
-
-impl Declaration {
-    pub fn new(token: &str, name: &str, inputs: Json) -> Self {
-        Self { token: token.into(), name: name.into(), inputs, ignore_changes: Vec::new() }
-    }
-
-    pub fn ignoring(self, paths: &[&str]) -> Self {
-        Self { ignore_changes: paths.iter().map(|path| path.to_string()).collect(), ..self }
-    }
-}
+use super::deployment::Deployment;
+use super::processes::Processes;
+use super::program::Dependencies;
+use super::{Declaration, Flags, Outcome, Rejection, Session, Setup, Step, Stored};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub name: String,
     pub urn: String,
     pub stored: Stored,
+    pub provider: usize,
+    pub dependencies: Dependencies,
     /// The last create or update failed with partial state, so the next `up` updates regardless.
     pub init_failed: bool,
     /// Replaced, and not deleted yet.
     pub condemned: bool,
+    /// Deleted first, and not replaced yet.
+    pub pending_replacement: bool,
     /// A delete failed, which leaves the entry as it was whatever the delete had done.
     pub delete_failed: bool,
 }
 
+impl Entry {
+    pub fn new(name: &str, urn: String, stored: Stored) -> Self {
+        Self {
+            name: name.into(),
+            urn,
+            stored,
+            provider: 0,
+            dependencies: Dependencies::new(),
+            init_failed: false,
+            condemned: false,
+            pending_replacement: false,
+            delete_failed: false,
+        }
+    }
+
+    pub fn token(&self) -> &str {
+        self.urn.split("::").nth(2).expect("a URN has a type")
+    }
+
+    pub(super) fn depends_on(&self, name: &str) -> bool {
+        self.dependencies.values().any(|sources| sources.contains(name))
+    }
+}
+
+/// Whose ways to follow, where releases of the CLI differ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
-    Same,
-    Create,
-    Update,
-    Replace,
-    Delete,
+pub enum Release {
+    /// An import fails on any difference.
+    Oldest,
+    /// An update follows an import that differs.
+    Newest,
 }
 
 pub struct Stack {
     pub setup: Setup,
+    pub name: String,
     pub entries: Vec<Entry>,
     pub timeout: Option<Duration>,
-    /// The provider process of the running or the last command.
-    session: Arc<Mutex<Option<Session>>>,
+    pub release: Release,
+    /// Those of the running or the last command.
+    processes: Arc<Mutex<Option<Arc<Processes>>>>,
+    pub(super) interrupted: Arc<AtomicBool>,
 }
 
 impl Stack {
@@ -66,7 +80,15 @@ impl Stack {
     }
 
     pub fn with(setup: Setup) -> Self {
-        Self { setup, entries: Vec::new(), timeout: None, session: Arc::default() }
+        Self {
+            setup,
+            name: "dev".into(),
+            entries: Vec::new(),
+            timeout: None,
+            release: Release::Newest,
+            processes: Arc::default(),
+            interrupted: Arc::default(),
+        }
     }
 
     #[track_caller]
@@ -75,9 +97,13 @@ impl Stack {
         &entry.unwrap_or_else(|| panic!("`{name}` is not in the state")).stored
     }
 
-    /// The last command's process.
+    pub fn urn(&self, token: &str, name: &str) -> String {
+        format!("urn:pulumi:{}::app::{token}::{name}", self.name)
+    }
+
+    /// The last command's default provider.
     pub fn session(&self) -> Session {
-        self.session.lock().unwrap().clone().expect("a command has run")
+        self.processes.lock().unwrap().clone().expect("a command has run").running().remove(0)
     }
 
     /// What the last command said at one severity.
@@ -87,27 +113,45 @@ impl Stack {
 
     /// Ctrl-C, for a simulator's hook to press.
     pub fn interrupter(&self) -> impl Fn() + Send + 'static {
-        // The session holds the simulator, so a hook that held the session would keep both for ever.
-        let session = Arc::downgrade(&self.session);
+        // A process holds the simulator, so a hook that held the process would keep both for ever.
+        let (processes, interrupted) = (Arc::downgrade(&self.processes), self.interrupted.clone());
         move || {
-            let session = session.upgrade().expect("the stack exists");
-            let session = session.lock().unwrap().clone().expect("a command is running");
-            // Cancel does not wait, so one poll completes it.
-            let mut waker = std::task::Context::from_waker(std::task::Waker::noop());
-            assert!(std::pin::pin!(session.cancel()).poll(&mut waker).is_ready());
+            interrupted.store(true, Ordering::Relaxed);
+            let processes = processes.upgrade().expect("the stack exists");
+            let processes = processes.lock().unwrap().clone().expect("a command is running");
+            for session in processes.running() {
+                // Cancel does not wait, so one poll completes it.
+                let mut waker = std::task::Context::from_waker(std::task::Waker::noop());
+                assert!(std::pin::pin!(session.cancel()).poll(&mut waker).is_ready());
+            }
         }
     }
 
     pub async fn up(&mut self, program: &[Declaration]) -> Result<Vec<Step>, Rejection> {
-        let session = self.start().await?;
-        Deployment { session, entries: &mut self.entries, preview: false }.run(program).await
+        self.up_with(program, &Flags::default()).await.into_result()
+    }
+
+    pub async fn up_with(&mut self, program: &[Declaration], flags: &Flags) -> Outcome {
+        let failed = |rejection| Outcome { errors: vec![(String::new(), rejection)], ..Outcome::default() };
+        let processes = match self.start().await {
+            Ok(processes) => processes,
+            Err(rejection) => return failed(rejection),
+        };
+        if flags.refresh
+            && let Err(rejection) = self.refresh_with(&processes, flags).await
+        {
+            return failed(rejection);
+        }
+        let outcome;
+        (outcome, self.entries) = Deployment::new(self, &processes, flags, false).run(program).await;
+        outcome
     }
 
     /// The steps, and the state that they are expected to lead to.
     pub async fn preview(&self, program: &[Declaration]) -> Result<(Vec<Step>, Vec<Entry>), Rejection> {
-        let (session, mut entries) = (self.start().await?, self.entries.clone());
-        let steps = Deployment { session, entries: &mut entries, preview: true }.run(program).await?;
-        Ok((steps, entries))
+        let (processes, flags) = (self.start().await?, Flags::default());
+        let (outcome, entries) = Deployment::new(self, &processes, &flags, true).run(program).await;
+        Ok((outcome.into_result()?, entries))
     }
 
     pub async fn destroy(&mut self) -> Result<Vec<Step>, Rejection> {
@@ -115,10 +159,35 @@ impl Stack {
     }
 
     pub async fn refresh(&mut self) -> Result<Vec<Step>, Rejection> {
-        let (session, mut steps) = (self.start().await?, Vec::new());
-        let mut index = 0;
+        let processes = self.start().await?;
+        self.refresh_with(&processes, &Flags::default()).await
+    }
+
+    /// `pulumi import`. False if there is no such object.
+    pub async fn import(&mut self, token: &str, name: &str, id: &str) -> Result<bool, Rejection> {
+        let urn = self.urn(token, name);
+        let Some(stored) = self.start().await?.of(0).await?.import(&urn, id).await? else { return Ok(false) };
+        self.entries.push(Entry::new(name, urn, stored));
+        Ok(true)
+    }
+
+    /// `pulumi stack rename`.
+    pub fn rename(&mut self, name: &str) {
+        self.name = name.into();
+        let urns: Vec<_> = self.entries.iter().map(|entry| self.urn(entry.token(), &entry.name)).collect();
+        self.entries.iter_mut().zip(urns).for_each(|(entry, urn)| entry.urn = urn);
+    }
+
+    async fn refresh_with(&mut self, processes: &Processes, flags: &Flags) -> Result<Vec<Step>, Rejection> {
+        let (mut steps, mut index) = (Vec::new(), 0);
         while let Some(entry) = self.entries.get_mut(index) {
+            index += 1;
+            if entry.pending_replacement || !flags.is_target(&entry.name) {
+                continue;
+            }
+            let session = processes.of(entry.provider).await?;
             let Some(read) = session.read(&entry.urn, &entry.stored).await? else {
+                index -= 1;
                 self.entries.remove(index);
                 steps.push(Step::Delete);
                 continue;
@@ -126,124 +195,15 @@ impl Stack {
             let diff = session.diff(&entry.urn, &read, &entry.stored.inputs, &[]).await?;
             steps.push(if diff.changes() == DiffChanges::DiffSome { Step::Update } else { Step::Same });
             (entry.stored, entry.init_failed, entry.delete_failed) = (read, false, false);
-            index += 1;
         }
         Ok(steps)
     }
 
-    /// `pulumi import`. False if there is no such object.
-    pub async fn import(&mut self, token: &str, name: &str, id: &str) -> Result<bool, Rejection> {
-        let urn = Session::urn(token, name);
-        let Some(stored) = self.start().await?.import(&urn, id).await? else { return Ok(false) };
-        self.entries.push(Entry::new(name, urn, stored));
-        Ok(true)
-    }
-
-    async fn start(&self) -> Result<Session, Rejection> {
-        let mut session = Session::start(&self.setup).await?;
-        session.timeout = self.timeout;
-        *self.session.lock().unwrap() = Some(session.clone());
-        Ok(session)
-    }
-}
-
-impl Entry {
-    pub fn new(name: &str, urn: String, stored: Stored) -> Self {
-        Self { name: name.into(), urn, stored, init_failed: false, condemned: false, delete_failed: false }
-    }
-}
-
-struct Deployment<'a> {
-    session: Session,
-    entries: &'a mut Vec<Entry>,
-    preview: bool,
-}
-
-impl Deployment<'_> {
-    async fn run(&mut self, program: &[Declaration]) -> Result<Vec<Step>, Rejection> {
-        let mut steps = Vec::new();
-        for declaration in program {
-            steps.push(self.register(declaration).await?);
-        }
-        for index in (0..self.entries.len()).rev() {
-            let entry = &self.entries[index];
-            let declared = program.iter().any(|declaration| declaration.name == entry.name);
-            steps.extend((!declared && !entry.condemned).then_some(Step::Delete));
-            if entry.condemned || !declared {
-                self.delete(index).await?;
-            }
-        }
-        Ok(steps)
-    }
-
-    async fn register(&mut self, declaration: &Declaration) -> Result<Step, Rejection> {
-        let Declaration { name, ignore_changes, .. } = declaration;
-        let (urn, news) = (Session::urn(&declaration.token, name), self.resolve(&declaration.inputs));
-        let Some(index) = self.entries.iter().position(|entry| entry.urn == urn && !entry.condemned) else {
-            let inputs = self.session.check(&urn, &json!({}), &news).await?;
-            return self.create(name, &urn, &inputs).await.map(|()| Step::Create);
-        };
-
-        let old = self.entries[index].clone();
-        let inputs = self.session.check(&urn, &old.stored.inputs, &news).await?;
-        let diff = self.session.diff(&urn, &old.stored, &inputs, ignore_changes).await?;
-        if !diff.replaces.is_empty() {
-            let inputs = self.session.check(&urn, &json!({}), &news).await?;
-            if diff.delete_before_replace {
-                self.delete(index).await?;
-            }
-            return self.create(name, &urn, &inputs).await.map(|()| Step::Replace);
-        }
-        if diff.changes() == DiffChanges::DiffNone && !old.init_failed {
-            self.entries[index].stored.inputs = inputs;
-            return Ok(Step::Same);
-        }
-
-        let updated = self.session.update(&urn, &old.stored, &inputs, ignore_changes, self.preview).await;
-        let entry = &mut self.entries[index];
-        match &updated {
-            Ok(stored) => (entry.stored, entry.init_failed) = (stored.clone(), false),
-            // The engine keeps the old inputs.
-            Err(Rejection { partial: Some(partial), .. }) => {
-                (entry.stored.outputs, entry.init_failed) = (partial.outputs.clone(), true);
-            }
-            Err(_) => {}
-        }
-        updated.map(|_| Step::Update)
-    }
-
-    async fn create(&mut self, name: &str, urn: &str, inputs: &Json) -> Result<(), Rejection> {
-        let created = self.session.create(urn, inputs, self.preview).await;
-        let stored = created.as_ref().map_or_else(|rejection| rejection.partial.as_deref(), Some);
-        if let Some(stored) = stored {
-            assert!(self.preview || !stored.id.is_empty(), "a create returned no ID");
-            self.entries.iter_mut().filter(|entry| entry.urn == urn).for_each(|entry| entry.condemned = true);
-            self.entries.push(Entry {
-                init_failed: created.is_err(),
-                ..Entry::new(name, urn.into(), stored.clone())
-            });
-        }
-        created.map(drop)
-    }
-
-    async fn delete(&mut self, index: usize) -> Result<(), Rejection> {
-        let entry = &mut self.entries[index];
-        if !self.preview {
-            self.session
-                .delete(&entry.urn, &entry.stored)
-                .await
-                .inspect_err(|_| entry.delete_failed = true)?;
-        }
-        self.entries.remove(index);
-        Ok(())
-    }
-
-    fn resolve(&self, inputs: &Json) -> Json {
-        rewrite(inputs, &|part| {
-            let (name, output) = part.as_str()?.strip_prefix("${")?.strip_suffix('}')?.split_once('.')?;
-            let stored = &self.entries.iter().find(|entry| entry.name == name && !entry.condemned)?.stored;
-            let value = if output == "id" { json!(stored.id) } else { stored.outputs[output].clone() };
-            Some(if self.preview && (value.is_null() || value == "") { UNKNOWN.into() } else { value })
-        })
+    async fn start(&self) -> Result<Arc<Processes>, Rejection> {
+        let processes = Arc::new(Processes::new(&self.setup, self.timeout));
+        self.interrupted.store(false, Ordering::Relaxed);
+        *self.processes.lock().unwrap() = Some(processes.clone());
+        processes.of(0).await?;
+        Ok(processes)
     }
 }

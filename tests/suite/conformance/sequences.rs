@@ -59,7 +59,7 @@ async fn play(case: &Case, turns: &[Turn], story: &mut Vec<String>) -> Result<()
             stale += usize::from(trouble.fault == Some(Fault::StaleRead));
             if stale <= 1 || trouble.fault != Some(Fault::StaleRead) {
                 story.push(format!("{} at request {offset} of:", trouble.name));
-                trouble.arm(&trial, trial.sim.request_count() + offset);
+                trouble.arm(&trial.stack, trial.sim.request_count() + offset);
             }
             if trouble.effect == Effect::Deadline {
                 trial.stack.timeout = Some(Duration::from_secs(30));

@@ -74,6 +74,7 @@ fn instance() -> Case {
         ]
         .concat(),
         drifts: vec![unmonitor],
+        parent: Parent::of("aws/InstanceProfile", json!({"iamInstanceProfile": "${parent.name}"})),
         ..instance_case("aws/Instance", json!({}))
     }
 }

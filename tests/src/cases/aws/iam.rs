@@ -56,6 +56,12 @@ fn role() -> Case {
     }
 }
 
+/// A role that leaves its policies to other resources.
+fn bare_role() -> Option<Parent> {
+    let changes = json!({"managedPolicyArns": null, "inlinePolicies": null, "permissionsBoundary": null});
+    Parent::changed("aws/Role", json!({"role": "${parent.name}"}), changes)
+}
+
 fn policy() -> Case {
     let rewrite = |sim: &Simulator, id: &str| {
         iam(
@@ -91,6 +97,7 @@ fn role_policy() -> Case {
         drifts: vec![|sim, id| put_inline(sim, "app", id.trim_start_matches("app:"))],
         removals: vec![remove],
         remove_parent: Some(|sim, _| delete_role(sim, "app")),
+        parent: bare_role(),
         ..Case::new("aws/RolePolicy", "steady:aws/iam:RolePolicy", inputs, |sim| objects(sim, "role-policy"))
     }
 }
@@ -110,6 +117,7 @@ fn attachment() -> Case {
         replacements: each(json!({"role": "other", "policyArn": SHARED})),
         removals: vec![detach],
         remove_parent: Some(|sim, _| delete_role(sim, "app")),
+        parent: bare_role(),
         ..Case::new("aws/RolePolicyAttachment", token, inputs, |sim| objects(sim, "attachment"))
     }
 }
@@ -134,6 +142,7 @@ fn profile() -> Case {
         replacements: renamed_or("named", "pre-", json!({"path": "/team/"})),
         drifts: vec![empty_profile],
         removals: vec![remove],
+        parent: bare_role(),
         ..Case::new("aws/InstanceProfile", token, inputs, |sim| objects(sim, "instance-profile"))
     }
 }

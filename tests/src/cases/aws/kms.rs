@@ -57,6 +57,7 @@ fn alias() -> Case {
         drifts: vec![|sim, id| kms(sim, "UpdateAlias", json!({"AliasName": id, "TargetKeyId": KEYS[0]}))],
         removals: vec![|sim, id| kms(sim, "DeleteAlias", json!({"AliasName": id}))],
         import_ids: with_region,
+        parent: Parent::of("aws/Key", json!({"targetKeyId": "${parent.id}"})),
         ..Case::new("aws/Alias", "steady:aws/kms:Alias", inputs, |sim| objects(sim, "alias"))
     }
 }

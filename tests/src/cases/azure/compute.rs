@@ -2,7 +2,7 @@ use serde_json::json;
 use steady_sim::Simulator;
 
 use super::{GROUP, delete, delete_group, make_groups, outside, resources, retag};
-use crate::conformance::Case;
+use crate::conformance::{Case, Parent};
 
 pub const IMAGE: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app/providers/Microsoft.Compute/galleries/images/images/base";
 pub const SOURCE: &str = "/subscriptions/s/resourceGroups/build/providers/Microsoft.Compute/images/built";
@@ -40,6 +40,7 @@ fn gallery() -> Case {
     let community = json!({"eula": "https://example.com/eula", "prefix": "acme", "publisherEmail": "ops@example.com", "publisherUri": "https://example.com/"});
     let inputs = json!({"name": "shelf", "resourceGroupName": "app"});
     with_parents(Case {
+        parent: Parent::of("azure/ResourceGroup", json!({"resourceGroupName": "${parent.name}"})),
         updates: vec![json!({"description": "For machines"}), json!({"tags": {"team": "payments"}})],
         replacements: vec![
             json!({"sharing": {"permission": "Community", "communityGallery": community}}),
@@ -58,7 +59,9 @@ fn image() -> Case {
         "name": "web-server", "resourceGroupName": "app", "galleryName": "images", "osType": "Linux",
         "identifier": {"publisher": "acme", "offer": "frontend", "sku": "stable"}, "endOfLifeDate": "2090-01-01T00:00:00Z",
     });
+    let link = json!({"resourceGroupName": "${parent.resourceGroupName}", "galleryName": "${parent.name}"});
     with_parents(Case {
+        parent: Parent::of("azure/SharedImageGallery", link),
         updates: vec![
             json!({"description": "For machines", "releaseNoteUri": "https://example.com/notes", "tags": {"team": "payments"}}),
             json!({"endOfLifeDate": "2091-01-01T00:00:00Z", "diskTypesNotAlloweds": ["Standard_LRS"]}),
@@ -91,7 +94,13 @@ fn version() -> Case {
     });
     let stored_on =
         |kind: &str| crate::values::with(&region("westeurope", 1), &json!({"storageAccountType": kind}));
+    let link = json!({
+        "resourceGroupName": "${parent.resourceGroupName}", "galleryName": "${parent.galleryName}",
+        "imageName": "${parent.name}",
+    });
     with_parents(Case {
+        parent: Parent::of("azure/SharedImage", link),
+        names: |number| format!("2.0.{number}"),
         updates: vec![
             json!({"deletionOfReplicatedLocationsEnabled": false}),
             json!({"targetRegions": [region("West Europe", 2), region("eastus", 1)]}),

@@ -3,7 +3,7 @@ use steady_sim::Simulator;
 use steady_sim::azure::{Item, ItemState, OBJECT_ID, TENANT};
 
 use super::{delete, delete_group, make_groups, make_vault, outside, resources, retag, tags, vault_id};
-use crate::conformance::{Case, Objects};
+use crate::conformance::{Case, Objects, Parent};
 use crate::values::with;
 
 const OTHER: &str = "55555555-5555-4555-8555-555555555555";
@@ -99,6 +99,7 @@ fn vault() -> Case {
         drifts: vec![retag, |sim, id| change_policy(sim, id, "replace", grant(TENANT, OBJECT_ID))],
         removals: vec![delete],
         remove_parent: Some(delete_group),
+        parent: Parent::of("azure/ResourceGroup", json!({"resourceGroupName": "${parent.name}"})),
         ..Case::new("azure/KeyVault", "steady:azure/keyvault:KeyVault", inputs, |sim| {
             let mut vaults = resources(sim, "Microsoft.KeyVault/vaults");
             for policies in
@@ -109,6 +110,12 @@ fn vault() -> Case {
             vaults
         })
     }
+}
+
+/// A vault that can be reached, and leaves its access policies to other resources.
+fn open_vault() -> Option<Parent> {
+    let changes = json!({"accessPolicies": null, "networkAcls": null, "publicNetworkAccessEnabled": null});
+    Parent::changed("azure/KeyVault", json!({"keyVaultId": "${parent.id}"}), changes)
 }
 
 fn policies(sim: &Simulator) -> Objects {
@@ -147,6 +154,7 @@ fn access_policy() -> Case {
             );
         }],
         remove_parent: Some(|sim, _| delete(sim, &vault_id("orders"))),
+        parent: open_vault(),
         ..Case::new("azure/AccessPolicy", "steady:azure/keyvault:AccessPolicy", inputs, policies)
     }
 }
@@ -172,6 +180,7 @@ fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) 
 fn in_a_vault(case: Case) -> Case {
     Case {
         prepare,
+        parent: open_vault(),
         object_id: versionless,
         removals: vec![|sim, id| delete(sim, versionless(id))],
         remove_parent: Some(|sim, _| delete(sim, &vault_id("orders"))),
