@@ -148,11 +148,16 @@ impl Simulator {
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
         match http::Request::builder().method(method).uri(path.replace(' ', "%20")).body(body) {
             Ok(request) => {
-                let response = self.world().answer(&request.into(), Mode::Outside);
+                let response = self.send(request);
                 (response.status().as_u16(), body_as_json(response.body()))
             }
             Err(error) => (StatusCode::BAD_REQUEST.as_u16(), error.to_string().into()),
         }
+    }
+
+    /// The same for a request with headers or a raw body. AWS reads the signature's scope only.
+    pub fn send(&self, request: http::Request<Bytes>) -> http::Response<Bytes> {
+        self.world().answer(&request.into(), Mode::Outside)
     }
 
     pub fn requests(&self) -> Vec<LogEntry> {

@@ -137,6 +137,7 @@ impl Cloud for Aws {
             "body": String::from_utf8_lossy(&request.body),
             "remember": context.expects_stale_read,
             "stale": context.mode == Mode::Stale,
+            "trusted": context.mode == Mode::Outside,
             "revoked": signer(request).is_some_and(|(key, _)| self.revoked.contains(key)),
         }))
     }
