@@ -5,4 +5,5 @@ pub mod cases;
 pub mod conformance;
 pub mod engine;
 pub mod histories;
+pub mod released;
 pub mod values;

@@ -6,6 +6,7 @@ mod conformance;
 mod credentials;
 mod kms;
 mod protocol;
+mod released;
 mod replay;
 mod retries;
 mod round_trips;
