@@ -147,6 +147,10 @@ impl AzureDate {
         Timestamp::from_second(second).ok().map(Self)
     }
 
+    pub fn time(self) -> Timestamp {
+        self.0
+    }
+
     pub fn as_second(self) -> i64 {
         self.0.as_second()
     }

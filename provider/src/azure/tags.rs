@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::document::Document;
+use super::formats::AzureDate;
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Facts, Problems};
+use crate::resource::{Facts, Found, Problems, Seen};
 use crate::value::{Field, Path, Properties, Value};
 
 pub type Tags = BTreeMap<String, String>;
 
 pub const TAGS: Field<Tags> = Field::new("tags");
+
+/// On a recovered vault: when it had been deleted. What is older came back with it.
+pub const RECOVERED: &str = "steady-recovered";
 
 /// The most tags that a resource can have, and that a secret or key can.
 pub const MOST_ON_RESOURCES: usize = 50;
@@ -17,7 +21,7 @@ pub const MOST_IN_VAULTS: usize = 15;
 
 pub fn shown(object: &Document) -> Tags {
     let mut tags: Tags = object.get("/tags").unwrap_or_default();
-    tags.remove(OWNER_LABEL);
+    tags.retain(|name, _| name != OWNER_LABEL && name != RECOVERED);
     tags
 }
 
@@ -25,8 +29,23 @@ pub fn mark(object: &Document) -> Option<String> {
     object.optional(&format!("/tags/{OWNER_LABEL}"))
 }
 
+pub fn deletion_date(vault: &Document) -> Option<AzureDate> {
+    vault.get(&format!("/tags/{RECOVERED}"))
+}
+
 pub fn facts(object: &Document) -> Facts {
     Facts { owner: mark(object), ..Facts::default() }
+}
+
+pub fn found(object: Document, ended: bool) -> Found {
+    Found { facts: facts(&object), ended, seen: Seen::new(object) }
+}
+
+/// All of an object's tags, with another mark.
+pub fn remarked(object: &Document, mark: &str) -> Tags {
+    let mut tags: Tags = object.get("/tags").unwrap_or_default();
+    tags.insert(OWNER_LABEL.into(), mark.into());
+    tags
 }
 
 /// The user's tags come first: an object that has no room for the mark goes without.
@@ -40,7 +59,9 @@ pub fn check(inputs: &Properties, most: usize, problems: &mut Problems) {
     if tags.len() > most {
         problems.with(TAGS, format!("must have at most {most} entries"));
     }
-    for name in tags.keys().filter(|name| name.eq_ignore_ascii_case(OWNER_LABEL)) {
+    let is_reserved =
+        |name: &&String| [OWNER_LABEL, RECOVERED].iter().any(|it| name.eq_ignore_ascii_case(it));
+    for name in tags.keys().filter(is_reserved) {
         problems.at(&Path::of(TAGS.name).key(name), "is reserved for steady's owner mark");
     }
 }

@@ -33,7 +33,7 @@ impl Call<'_> {
                 inputs: self.admit(inputs),
             })
         };
-        match (self.resource.create(&cx, &scope, &wanted.values).await, scope.take_checkpoint()) {
+        match (self.create_or_revive(&cx, &scope, &wanted.values).await, scope.take_checkpoint()) {
             (Ok(state), _) => Ok(save(state, false)?),
             (Err(error), None) => Err(error.into()),
             (Err(error), Some(state)) => {

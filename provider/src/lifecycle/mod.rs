@@ -20,6 +20,7 @@ mod preview;
 mod read;
 mod record;
 mod revision;
+mod revival;
 mod schema;
 mod secrecy;
 mod update;

@@ -13,8 +13,8 @@ use crate::resource::erased::RawState;
 use crate::resource::{Prior, Reading, Scope};
 use crate::value::{Object, Properties};
 
-/// How long a failed create or update may take to learn what it left.
-const LAST_LOOK: Duration = Duration::from_secs(15);
+/// How long a failed operation may take to learn what it left.
+pub(super) const LAST_LOOK: Duration = Duration::from_secs(15);
 
 impl Call<'_> {
     /// `None` takes the resource out of the state, or fails an import.
@@ -98,7 +98,7 @@ impl Call<'_> {
         let doubtful = |reading: &Reading<RawState>| match reading {
             Reading::Live(live) => prior.is_some_and(|prior| !prior.owns(&live.facts)),
             Reading::Absent => true,
-            Reading::Ended(_) => false,
+            Reading::Ended(remains) => prior.is_some_and(|prior| !prior.owns_mark(remains.mark.as_deref())),
         };
         confirm(cx, self.resource.traits().read_lag, doubtful, || self.resource.read(cx, &scope, id, prior))
             .await
@@ -115,7 +115,7 @@ impl Call<'_> {
         let cx = Context::new(LAST_LOOK, Default::default(), self.report.clone());
         match catch_panic(self.resource.read(&cx, scope, id, Some(&interim))).await {
             Ok(Reading::Live(mut seen)) if interim.owns(&seen.facts) => {
-                seen.facts.owner = interim.facts.owner;
+                seen.facts.inherit_ownership(&interim.facts);
                 Some(seen)
             }
             _ => None,
@@ -129,7 +129,7 @@ impl Call<'_> {
         prior: &Prior,
         live: &mut RawState,
     ) -> Result<String> {
-        live.facts.owner.clone_from(&prior.facts.owner);
+        live.facts.inherit_ownership(&prior.facts);
         match &prior.account {
             // Only an identity shows that the same object answers at another address.
             Some(recorded) if prior.facts.identity.is_none() => Ok(recorded.clone()),
@@ -140,7 +140,7 @@ impl Call<'_> {
     fn if_live(&self, reading: Reading<RawState>) -> Option<RawState> {
         match reading {
             Reading::Live(live) => return Some(live),
-            Reading::Ended(how) => self.report.warn(how),
+            Reading::Ended(remains) => self.report.warn(remains.fate),
             Reading::Absent => {}
         }
         None

@@ -75,7 +75,7 @@ impl Call<'_> {
                     .advise("It was not touched. Forget it with `pulumi state delete`.")
             }
             Reading::Absent => Error::permanent(format!("{} no longer exists", prior.id)).advise(forget),
-            Reading::Ended(how) => Error::permanent(how).advise(forget),
+            Reading::Ended(remains) => Error::permanent(remains.fate).advise(forget),
         };
         self.ensure_same_account(cx, prior).await?;
         Err(error)

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::ownership::OWNER_LABEL;
 use super::{
-    Api, Change, Deletion, Function, Listable, Listed, Op, Prior, Problems, Reading, Resource, Review, Scope,
-    State, Traits,
+    Api, Change, Deletion, Found, Function, Listable, Listed, Op, Prior, Problems, Reading, Recovery,
+    Remains, Resource, Review, Scope, State, Traits,
 };
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
@@ -39,6 +39,15 @@ pub(crate) trait AnyResource: Send + Sync {
     fn inherited_account(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
     async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
+    fn recovery(&self, settings: &Settings) -> Option<Recovery>;
+    async fn revive(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        id: &str,
+        remains: &Remains,
+        want: &Object,
+    ) -> Result<RawState>;
     async fn read(
         &self,
         cx: &Context,
@@ -53,6 +62,8 @@ pub(crate) trait AnyResource: Send + Sync {
         live: RawState,
         change: Change<'_, Object>,
     ) -> Result<RawState>;
+    async fn find(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Option<Found>>;
+    async fn remark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()>;
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion>;
 }
 
@@ -119,6 +130,22 @@ impl<R: Resource> AnyResource for Erased<R> {
         erase(&catch_panic(R::create(&Op::new(cx, scope)?, &to_typed(want)?)).await?)
     }
 
+    fn recovery(&self, settings: &Settings) -> Option<Recovery> {
+        R::recovery(settings)
+    }
+
+    async fn revive(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        id: &str,
+        remains: &Remains,
+        want: &Object,
+    ) -> Result<RawState> {
+        let id = R::parse_id(id, &scope.run.settings)?;
+        erase(&catch_panic(R::revive(&Op::new(cx, scope)?, &id, remains, &to_typed(want)?)).await?)
+    }
+
     async fn read(
         &self,
         cx: &Context,
@@ -129,7 +156,7 @@ impl<R: Resource> AnyResource for Erased<R> {
         Ok(match R::read(&Op::new(cx, scope)?, &R::parse_id(id, &scope.run.settings)?, prior).await? {
             Reading::Live(state) => Reading::Live(erase(&state)?),
             Reading::Absent => Reading::Absent,
-            Reading::Ended(how) => Reading::Ended(how),
+            Reading::Ended(remains) => Reading::Ended(remains),
         })
     }
 
@@ -145,6 +172,14 @@ impl<R: Resource> AnyResource for Erased<R> {
         let Change { want, declared, prior, touched } = change;
         let change = Change { want: to_typed(&want)?, declared, prior, touched };
         erase(&catch_panic(R::update(&Op::new(cx, scope)?, live, &change)).await?)
+    }
+
+    async fn find(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Option<Found>> {
+        R::find(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior).await
+    }
+
+    async fn remark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()> {
+        R::remark(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior, mark).await
     }
 
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {

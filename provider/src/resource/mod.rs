@@ -5,6 +5,7 @@ mod ledger;
 mod op;
 pub mod ownership;
 mod problems;
+mod remains;
 mod review;
 mod state;
 
@@ -18,6 +19,7 @@ pub(crate) use self::ledger::{Ledger, Phase};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
+pub use self::remains::{Found, Recoverable, Recovery, Remains, Return, Seen};
 pub(crate) use self::review::Verdict;
 pub use self::review::{Prospect, Review};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
@@ -123,6 +125,22 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// or cancellation still leaves it in the state.
     fn create(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<StateOf<Self>>;
 
+    /// For a kind that is soft-deleted with its contents. Without it, any remains are revived.
+    fn recovery(_settings: &Settings) -> Option<Recovery> {
+        None
+    }
+
+    /// Takes over what `create` reported through [`Op::name_held_by`], and brings it to what is
+    /// declared. Until it has its new mark, its facts are [`Facts::reviving`].
+    fn revive(
+        _op: &Op<'_, Self>,
+        _id: &Self::Id,
+        _remains: &Remains,
+        _want: &Self::Inputs,
+    ) -> impl Step<StateOf<Self>> {
+        async { Err(Error::bug("this kind of object cannot be revived")) }
+    }
+
     /// Serves refresh, import and `.get()`, and precedes every update. Only refresh and update
     /// have a `prior`.
     fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> impl Step<Reading<StateOf<Self>>>;
@@ -136,7 +154,19 @@ pub trait Resource: Sized + Send + Sync + 'static {
         async { Ok(live) }
     }
 
-    /// Safe to repeat. Reports in one message what stays behind, and until when.
+    /// The least read that tells the object from a namesake. Only if it is the one in state does
+    /// `delete` follow, and get it as [`Prior::found`]. By default nothing is read.
+    fn find(_op: &Op<'_, Self>, _id: &Self::Id, _prior: &Prior) -> impl Step<Option<Found>> {
+        async { Ok(Some(Found::default())) }
+    }
+
+    /// Gives the object that `find` found another owner mark. A kind with a `recovery` needs it.
+    fn remark(_op: &Op<'_, Self>, _id: &Self::Id, _prior: &Prior, _mark: &str) -> impl Step<()> {
+        async { Err(Error::bug("this kind of object cannot be given another mark")) }
+    }
+
+    /// Safe to repeat. Reports in one message what stays behind, and until when. The step that ends
+    /// the object comes last, because the state learns nothing from a failure.
     fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> impl Step<Deletion>;
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
-use super::{Claims, Resource, StateOf, ownership};
+use super::{Claims, Remains, Resource, StateOf, ownership};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::run::Run;
@@ -17,11 +17,21 @@ pub(crate) struct Scope<'a> {
     pub run: &'a Run,
     pub urn: &'a Urn,
     checkpoint: Mutex<Option<RawState>>,
+    /// What a create met under its name, and that object's ID.
+    remains: Mutex<Option<(String, Remains)>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(run: &'a Run, urn: &'a Urn) -> Self {
-        Self { run, urn, checkpoint: Mutex::default() }
+        Self { run, urn, checkpoint: Mutex::default(), remains: Mutex::default() }
+    }
+
+    pub fn take_remains(&self) -> Option<(String, Remains)> {
+        lock(&self.remains).take()
+    }
+
+    pub fn has_checkpoint(&self) -> bool {
+        lock(&self.checkpoint).is_some()
     }
 
     pub fn take_checkpoint(&self) -> Option<RawState> {
@@ -51,9 +61,12 @@ impl<'a, R: Resource> Op<'a, R> {
         self.settings().owner_mark.then(|| ownership::new_mark(self.scope.urn)).transpose()
     }
 
-    /// Whether a mark was made for a resource with this one's URN, in any stack of that name.
-    pub fn has_our_urn(&self, mark: &str) -> bool {
-        ownership::is_for(mark, self.scope.urn)
+    /// The error for a create whose name belongs to what a delete has left. The lifecycle layer then
+    /// calls [`Resource::revive`], or refuses.
+    pub fn name_held_by(&self, id: impl Display, remains: Remains) -> Error {
+        let error = self.name_taken(&id, remains.mark.as_deref());
+        *lock(&self.scope.remains) = Some((id.to_string(), remains));
+        error
     }
 
     /// What to put in the state if the operation fails from here on.

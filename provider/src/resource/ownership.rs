@@ -16,6 +16,20 @@ pub fn new_mark(urn: &Urn) -> Result<String> {
     Ok(format!("{}-{}", short_hash(urn.as_str().as_bytes()), nonce()?))
 }
 
+/// The same mark, as if it had been made for another URN.
+pub fn moved(mark: &str, urn: &Urn) -> String {
+    format!("{}-{}", short_hash(urn.as_str().as_bytes()), nonce_of(mark))
+}
+
+/// Only the nonce counts, because a delete may have [`moved`] the mark.
+pub fn is_same(one: &str, other: &str) -> bool {
+    nonce_of(one) == nonce_of(other)
+}
+
+fn nonce_of(mark: &str) -> &str {
+    mark.split_once('-').map_or(mark, |(_, nonce)| nonce)
+}
+
 pub fn is_for(mark: &str, urn: &Urn) -> bool {
     mark.split_once('-').is_some_and(|(hash, _)| hash == short_hash(urn.as_str().as_bytes()))
 }

@@ -4,7 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Found, Remains, ownership};
 use crate::value::{Field, Properties};
+
+/// A note in the state of an unfinished revival: the mark that the object came back with, which is
+/// not another's although it is not yet this resource's.
+const REVIVED_WITH: &str = "recoveredWith";
 
 /// An object as the cloud has it.
 #[derive(Clone)]
@@ -32,6 +37,25 @@ pub struct Facts {
     pub notes: BTreeMap<String, String>,
 }
 
+impl Facts {
+    /// For an object that has just been taken back with the mark `former`, and is to get `owner`.
+    pub fn reviving(former: Option<&str>, owner: Option<&str>) -> Self {
+        let notes = [(REVIVED_WITH.into(), former.unwrap_or_default().into())].into();
+        Self { owner: owner.map(String::from), notes, ..Self::default() }
+    }
+
+    /// Whether the object was taken back, and is not as declared yet.
+    pub fn is_reviving(&self) -> bool {
+        self.notes.contains_key(REVIVED_WITH)
+    }
+
+    /// A read never changes whose an object is.
+    pub(crate) fn inherit_ownership(&mut self, stored: &Self) {
+        self.owner.clone_from(&stored.owner);
+        self.notes.extend(stored.notes.get(REVIVED_WITH).map(|former| (REVIVED_WITH.into(), former.clone())));
+    }
+}
+
 /// What the stack's state says about an object. The established provider may have written it.
 #[derive(Clone, Default)]
 pub struct Prior {
@@ -44,14 +68,20 @@ pub struct Prior {
     pub unfinished: bool,
     /// The account that held the object; `None` in state that steady did not write.
     pub account: Option<String>,
+    /// In a delete: the object, as it has just been found and shown to be this one.
+    pub found: Found,
 }
 
 impl Prior {
     /// Whether a live object is the one that this state describes. An unmarked object can be.
     pub fn owns(&self, live: &Facts) -> bool {
         let identities = self.facts.identity.as_ref().zip(live.identity.as_ref());
-        (live.owner.is_none() || live.owner == self.facts.owner)
-            && identities.is_none_or(|(ours, its)| ours == its)
+        self.owns_mark(live.owner.as_deref()) && identities.is_none_or(|(ours, its)| ours == its)
+    }
+
+    pub(crate) fn owns_mark(&self, mark: Option<&str>) -> bool {
+        let mut ours = self.facts.owner.iter().chain(self.facts.notes.get(REVIVED_WITH));
+        mark.is_none_or(|mark| ours.any(|ours| ownership::is_same(ours, mark)))
     }
 
     pub fn is_inherited(&self) -> bool {
@@ -73,9 +103,8 @@ pub enum Reading<S> {
     Live(S),
     /// The API said that there is no such object.
     Absent,
-    /// The object is as gone as its cloud allows. The text says how, and until when it can be
-    /// restored.
-    Ended(String),
+    /// The object is as gone as its cloud allows.
+    Ended(Remains),
 }
 
 impl<S> Reading<S> {
@@ -83,7 +112,7 @@ impl<S> Reading<S> {
         match self {
             Self::Live(live) => Reading::Live(change(live)),
             Self::Absent => Reading::Absent,
-            Self::Ended(how) => Reading::Ended(how),
+            Self::Ended(remains) => Reading::Ended(remains),
         }
     }
 }

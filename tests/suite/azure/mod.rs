@@ -3,8 +3,10 @@
 mod credentials;
 mod functions;
 mod gallery;
+mod material;
 mod ownership;
 mod policies;
+mod revival;
 mod scale;
 mod soft_delete;
 mod takeover;

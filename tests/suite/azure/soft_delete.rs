@@ -178,21 +178,6 @@ async fn only_what_the_setting_allows_is_recovered() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_that_could_not_be_recovered_is_not_deleted_for_a_replacement() {
-    let (sim, mut stack) = world_with_vault();
-    stack.setup.config = json!({"azureRecoverSoftDeleted": "never"});
-    stack.up(&[key(json!({}))]).await.unwrap();
-    sim.clear_requests();
-    stack
-        .up(&[key(json!({"curve": "P-384"}))])
-        .await
-        .unwrap_err()
-        .assert_says("give the resource a new name");
-    assert_eq!(sim.request_count(), 0);
-    stack.up(&[key(json!({"curve": "P-384", "name": "next"}))]).await.unwrap();
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_lost_reply_adds_no_second_version() {
     for marks in [true, false] {
         let (sim, mut stack) = world_with_vault();

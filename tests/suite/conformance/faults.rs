@@ -29,6 +29,7 @@ const ANY_ERROR_MEANS_GONE: u8 = 3;
 const DELETE_TRUSTS_THE_REPLY: u8 = 4;
 const DELETE_SWALLOWS_ERRORS: u8 = 5;
 const DELETE_TAKES_A_NEIGHBOUR: u8 = 6;
+const NEVER_RETRIES: u8 = 7;
 
 /// A key version with one mistake that providers commonly make.
 struct Careless<const FLAW: u8>;
@@ -79,6 +80,7 @@ impl<const FLAW: u8> Resource for Careless<FLAW> {
         let (key, body) = (want.crypto_key.resolve(op.settings())?, json!({}));
         let version = match FLAW {
             RESENDS_CREATE => retry(op.cx, || op.api.create_version(op.cx, &key, &body)).await?,
+            NEVER_RETRIES => op.api.create_version(op.cx, &key, &body).await?,
             _ => op.api.add_version(op.cx, &key, &body).await?,
         };
         let id = key.version(version.number);
@@ -94,10 +96,10 @@ impl<const FLAW: u8> Resource for Careless<FLAW> {
         _prior: Option<&Prior>,
     ) -> Result<Reading<StateOf<Self>>> {
         Ok(match op.api.version(op.cx, id).await.or_gone() {
-            Err(error) if FLAW == ANY_ERROR_MEANS_GONE => Reading::Ended(error.message),
+            Err(error) if FLAW == ANY_ERROR_MEANS_GONE => Reading::Ended(error.message.into()),
             read => match read? {
                 None => Reading::Absent,
-                Some(version) if version.is_dead() => Reading::Ended(version.state),
+                Some(version) if version.is_dead() => Reading::Ended(version.state.into()),
                 Some(version) => Reading::Live(Self::state(id, &version)),
             },
         })
@@ -124,9 +126,14 @@ fn the_sweep_catches_careless_resources() {
     Careless::<RESENDS_CREATE>::assert_caught("applied-500", "is live, but not in the state");
     Careless::<NO_PARTIAL_STATE>::assert_caught("cancel", "is live, but not in the state");
     Careless::<ANY_ERROR_MEANS_GONE>::assert_caught("403", "is live, but not in the state");
-    Careless::<DELETE_TRUSTS_THE_REPLY>::assert_caught("applied-dropped", "at destroy: cannot destroy");
+    Careless::<NEVER_RETRIES>::assert_caught("429", "cannot add a version");
     Careless::<DELETE_SWALLOWS_ERRORS>::assert_caught("403", "is live, but not in the state");
     Careless::<DELETE_TAKES_A_NEIGHBOUR>::assert_caught("403", "the bystander");
+}
+
+#[test]
+fn the_lifecycle_judges_a_delete_by_the_state_that_it_reached() {
+    assert_eq!(Careless::<DELETE_TRUSTS_THE_REPLY>::sweep("applied-dropped").failures, [""; 0]);
 }
 
 /// One that stays keeps its fork of moto, and a whole sweep has thousands.

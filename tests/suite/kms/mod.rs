@@ -7,6 +7,7 @@ mod lists;
 mod lookups;
 mod merging;
 mod refresh;
+mod reuse;
 mod teardown;
 
 use serde_json::{Value as Json, json};

@@ -95,7 +95,7 @@ async fn a_version_that_stays_pending_fails_the_delete_at_its_deadline() {
         .unwrap_err()
         .assert_says("timed out after 1m 30s (waiting for version 2 to leave PENDING_IMPORT)");
     assert_eq!(started.elapsed().as_secs(), 90);
-    assert_eq!(key(&sim).states(), [DestroyScheduled, PendingImport]);
+    assert_eq!(key(&sim).states(), [Enabled, PendingImport]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -17,7 +17,7 @@ use crate::aws::regional::{self, RegionalId, import_id};
 use crate::error::{Error, Kind, Result};
 use crate::net::retry;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Facts, Found, Op, Prior, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_kms::{AliasInputs as Inputs, AliasOutputs as Outputs};
@@ -105,16 +105,16 @@ impl Resource for Alias {
         Ok(State { facts: live.facts, ..state(&kms, name, region, key.clone()).await? })
     }
 
+    async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
+        let region = id.region(&op.api, op.cx, Some(prior)).await?;
+        let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
+        Ok(find(&kms, &Known::stored(Some(prior))).await?.map(|entry| Found::live(entry.facts())))
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
         let region = id.region(&op.api, op.cx, Some(prior)).await?;
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
-        match find(&kms, &Known::stored(Some(prior))).await? {
-            None => Ok(Deletion::Absent),
-            Some(entry) if !prior.owns(&entry.facts()) => Ok(Deletion::Foreign),
-            Some(_) => {
-                kms.remove("DeleteAlias", json!({"AliasName": id.name})).await.map(|()| Deletion::Done)
-            }
-        }
+        kms.remove("DeleteAlias", json!({"AliasName": id.name})).await.map(|()| Deletion::Done)
     }
 }
 

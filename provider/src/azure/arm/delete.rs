@@ -13,7 +13,7 @@ use crate::azure::{Azure, READ_LAG, ResourceId, tags};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{Progress, confirm, retry};
-use crate::resource::{Deletion, Op, Prior};
+use crate::resource::{Deletion, Found, Op, Prior};
 
 /// How long a parent may go on counting children that have gone. It is 10 to 20 seconds as a rule.
 const LINGER_PATIENCE: Duration = Duration::from_mins(10);
@@ -24,7 +24,11 @@ const ACCEPTED_PATIENCE: Duration = Duration::from_mins(2);
 /// How many children an error names.
 pub const MOST_NAMED: usize = 10;
 
-/// Deletes a resource if it is the one in state, once `prepare` has succeeded with it.
+pub async fn find(azure: &Azure, cx: &Context, id: &ResourceId) -> Result<Option<Found>> {
+    Ok(azure.get(cx, id).await?.map(|live| tags::found(live, false)))
+}
+
+/// Deletes the resource that [`find`] found, once `prepare` has succeeded with it.
 pub async fn delete<R: Managed, F: Future<Output = Result<()>>>(
     op: &Op<'_, R>,
     id: &ResourceId,
@@ -32,18 +36,11 @@ pub async fn delete<R: Managed, F: Future<Output = Result<()>>>(
     children: Option<&'static ResourceKind>,
     prepare: impl Fn(Document) -> F,
 ) -> Result<Deletion> {
-    let obstacle = retry(op.cx, || async {
-        match op.api.get(op.cx, id).await? {
-            None => Ok(Some(Deletion::Absent)),
-            Some(live) if !prior.owns(&tags::facts(&live)) => Ok(Some(Deletion::Foreign)),
-            Some(live) if is_going(&live) => Ok(None),
-            Some(live) => prepare(live).await.map(|()| None).map_err(not_visible_yet),
-        }
-    });
-    match obstacle.await? {
-        Some(outcome) => Ok(outcome),
-        None => remove(&op.api, op.cx, id, children).await.map(|()| Deletion::Done),
+    let live: &Document = prior.found.seen.get()?;
+    if !is_going(live) {
+        prepare(live.clone()).await.map_err(not_visible_yet)?;
     }
+    remove(&op.api, op.cx, id, children).await.map(|()| Deletion::Done)
 }
 
 /// Deletes a resource, waiting out `children` that have just gone.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::{Stream, TryStreamExt};
 use http::Method;
 
-pub use self::delete::{MOST_NAMED, delete, lingering_children, remove};
+pub use self::delete::{MOST_NAMED, delete, find, lingering_children, remove};
 pub use self::operation::{Operation, Status};
 pub use self::upsert::{Settling, create, ensure_free, update};
 use super::call::{Call, Reply};

@@ -10,7 +10,9 @@ use crate::azure::formats::AzureRegion;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::Result;
 use crate::net::{Progress, retry};
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated};
+use crate::resource::{
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+};
 use crate::types::azure_compute::{
     SharedImageGalleryInputs as Inputs, SharedImageGalleryOutputs as Outputs,
     SharedImageGallerySharing as Sharing, SharedImageGallerySharingCommunityGallery as Community,
@@ -72,6 +74,10 @@ impl Resource for SharedImageGallery {
         let want = &change.want;
         arm::update(op, &live, &want.tags, |now| body(want, &now.word("/location"), sharing(now).as_ref()))
             .await
+    }
+
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
+        arm::find(&op.api, op.cx, id).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {

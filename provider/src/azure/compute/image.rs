@@ -6,7 +6,9 @@ use crate::azure::arm::{self, Managed, managed_as};
 use crate::azure::document::Document;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::Result;
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated};
+use crate::resource::{
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+};
 use crate::types::azure_compute::{
     Architecture, HyperVGeneration, SharedImageIdentifier, SharedImageInputs as Inputs,
     SharedImageOutputs as Outputs, SharedImagePurchasePlan,
@@ -105,7 +107,8 @@ impl Resource for SharedImage {
         let body = json!({ "location": location, "properties": properties(want) });
         arm::create(op, &id, body, &want.tags).await.map_err(|error| match error.has_code("Conflict") {
             true => {
-                error.advise("A replacement that keeps `identifier` needs the `deleteBeforeReplace` option.")
+                error.advise("No two images of a gallery can have one `identifier`, so give this one another. Only an image \
+                 that has no versions can be replaced with the `deleteBeforeReplace` option instead.")
             }
             false => error,
         })
@@ -131,6 +134,10 @@ impl Resource for SharedImage {
             json!({ "location": now.at("/location"), "properties": properties })
         })
         .await
+    }
+
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
+        arm::find(&op.api, op.cx, id).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {

@@ -11,7 +11,9 @@ use crate::azure::document::Document;
 use crate::azure::formats::ForeignId;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::{Error, Result};
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
+use crate::resource::{
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits,
+};
 use crate::types::azure_compute::{
     ReplicationMode, SharedImageVersionInputs as Inputs, SharedImageVersionOutputs as Outputs,
 };
@@ -144,6 +146,10 @@ impl Resource for SharedImageVersion {
         let settling =
             Settling { enough: &|live| has_come_far_enough(want, live), ..Settling::new(op, &live.id) };
         Ok(announced(op, settling.update(changes, owner, &want.tags, |now| body(want, now)).await?))
+    }
+
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
+        arm::find(&op.api, op.cx, id).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {

@@ -12,7 +12,9 @@ use crate::azure::formats::AzureRegion;
 use crate::azure::{READ_LAG, ResourceId, ids, tags};
 use crate::error::{Error, Kind, Result};
 use crate::net::confirm;
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated};
+use crate::resource::{
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+};
 use crate::types::azure_core::{ResourceGroupInputs as Inputs, ResourceGroupOutputs as Outputs};
 use crate::value::Properties;
 
@@ -73,6 +75,10 @@ impl Resource for ResourceGroup {
             |now| json!({ "location": now.at("/location"), "managedBy": want.managed_by }),
         )
         .await
+    }
+
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
+        arm::find(&op.api, op.cx, id).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {

@@ -1,27 +1,25 @@
-//! A key. A new version has new material, so none is ever added by a retry or by an update.
+//! A key. A new version has new material, so none is ever added by a retry, and an update adds one
+//! only for a change that no version can take.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::Method;
 use serde_json::{Value as Json, json};
 
-use super::item::{self, Claim, Collection, Item, ItemId, NewVersion};
+use super::item::{self, Collection, Item, ItemId, NewVersion};
+use super::material::{self, is_rsa, may_become};
 use super::public_key::PublicKey;
-use super::reach::Grant;
 use super::{recovery, rotation};
 use crate::azure::document::Document;
 use crate::azure::formats::{ReleaseRules, VaultId};
 use crate::azure::{Azure, TRAITS, tags};
-use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Base64;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
+    StateOf, Traits, generated,
 };
 use crate::types::Settings;
-use crate::types::azure::RecoveryPolicy;
-use crate::types::azure_keyvault::{
-    KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyType,
-};
+use crate::types::azure_keyvault::{KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy};
 use crate::value::Properties;
 
 pub static KEYS: Collection = Collection { name: "keys", id_at: "/key/kid" };
@@ -56,21 +54,9 @@ impl Resource for Key {
     }
 
     fn review(review: &mut Review<'_>) {
-        let Review { prior, inputs, settings, .. } = *review;
-        if settings.azure_recover_soft_deleted == RecoveryPolicy::Never && !settings.azure_purge_on_destroy {
-            review.name_outlives_delete();
-        }
-        let (had, wanted) = (prior.outputs.get(Outputs::RELEASE_POLICY), inputs.get(Inputs::RELEASE_POLICY));
-        if wanted.is_some_and(|wanted| !may_become(had.as_ref(), &wanted))
-            && !recovery::is_unfinished(&prior.facts)
-        {
-            let refusal = Error::permanent(
-                "`releasePolicy` cannot be added to a key, nor changed once it is immutable",
-            );
-            review.update().refuse(Some(
-                refusal.advise("Replace the key with `pulumi up --replace` and `deleteBeforeReplace`"),
-            ));
-        }
+        let prior = review.prior;
+        review.name_outlives_delete();
+        material::review(review);
         review.replacement().warn(format!(
             "replacing this key deletes {}. The new key cannot decrypt or verify what it protects",
             prior.id
@@ -79,36 +65,24 @@ impl Resource for Key {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let item = &Item::new(&op.api, op.cx, &KEYS, &want.key_vault_id.0, &generated(&want.name)?).await?;
-        let mark = op.new_mark()?;
-        let (bundle, recovered) = match item
-            .claim(op, &new_version(item, want, mark.as_deref()), &|bundle| outputs(item, bundle))
-            .await?
-        {
-            Claim::Created(bundle) => (bundle, false),
-            Claim::Recovered(old) => {
-                let (reused, facts) = (
-                    reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await,
-                    recovery::facts_on_recovery(&old, mark.as_deref()),
-                );
-                let look = |cx: Context| async move {
-                    let newest = item.newest(&cx, Grant::Established).await?;
-                    Ok(newest.map(|live| State { id: item.id(None), outputs: outputs(item, &live), facts }))
-                };
-                (recovery::recording_failure(op, reused, look).await?, true)
-            }
-        };
-        let mut state = State {
-            id: item.id(Some(&bundle)),
-            outputs: outputs(item, &bundle),
-            facts: tags::facts(&bundle),
-        };
-        op.exists(&state)?;
-        if want.rotation_policy.is_some() || (recovered && rotation::read(item, op.cx, None).await?.is_some())
-        {
-            state.outputs.rotation_policy =
-                rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?;
-        }
-        Ok(state)
+        let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
+        finish(op, item, &bundle, want, false).await
+    }
+
+    fn recovery(settings: &Settings) -> Option<Recovery> {
+        Some(recovery::policy(settings))
+    }
+
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ItemId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
+        let old = item.recover(op, remains, mark.as_deref(), &|bundle| outputs(item, bundle)).await?;
+        let bundle = reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await?;
+        finish(op, item, &bundle, want, true).await
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -116,7 +90,7 @@ impl Resource for Key {
         let mut reading = item.read(op.cx, prior).await?.map(|bundle| State {
             id: id.kept(&item, &bundle),
             outputs: outputs(&item, &bundle),
-            facts: recovery::facts(&bundle, prior),
+            facts: tags::facts(&bundle),
         });
         if let Reading::Live(live) = &mut reading {
             if lacks_material(&live.outputs) {
@@ -138,10 +112,17 @@ impl Resource for Key {
     ) -> Result<StateOf<Self>> {
         let item = &live.id.locate(&op.api, op.cx, Some(change.prior)).await?;
         let (want, had, mark) = (&change.want, live.outputs, live.facts.owner.as_deref());
-        let recovered = recovery::is_unfinished(&live.facts);
+        let recovered = live.facts.is_reviving();
         op.api.verify_vault(op.cx, &item.vault).await?;
         let bundle = match recovered {
             true => reuse(op, item, &had, want, mark).await?,
+            false if material::must_change(change) => {
+                // An unset curve is left as it is.
+                let kept =
+                    Some(had.curve.clone()).filter(|_| !is_rsa(&had.key_type) && !is_rsa(&want.key_type));
+                let want = Inputs { curve: want.curve.clone().or(kept), ..want.clone() };
+                item.add_version(op.cx, &new_version(item, &want, mark), Some(&had.version)).await?
+            }
             false => item.edit(op.cx, &had.version, editable(want, mark)).await?,
         };
         let rotation_policy =
@@ -156,13 +137,34 @@ impl Resource for Key {
         })
     }
 
+    async fn find(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Option<Found>> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.find(op.cx, prior).await
+    }
+
+    async fn remark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.remark(op.cx, &prior.found, mark).await
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
-        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, prior).await
+        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
     }
 }
 
-fn is_rsa(kind: &KeyType) -> bool {
-    matches!(kind, KeyType::Rsa | KeyType::RsaHsm)
+/// Sets the rotation policy. A recovered key may have one to lose.
+async fn finish(
+    op: &Op<'_, Key>,
+    item: &Item<'_>,
+    bundle: &Document,
+    want: &Inputs,
+    recovered: bool,
+) -> Result<StateOf<Key>> {
+    let mut state =
+        State { id: item.id(Some(bundle)), outputs: outputs(item, bundle), facts: tags::facts(bundle) };
+    op.exists(&state)?;
+    if want.rotation_policy.is_some() || (recovered && rotation::read(item, op.cx, None).await?.is_some()) {
+        state.outputs.rotation_policy = rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?;
+    }
+    Ok(state)
 }
 
 fn lacks_material(key: &Outputs) -> bool {
@@ -183,12 +185,6 @@ fn fill_in(key: &mut Outputs, prior: Option<&Prior>) -> Option<()> {
     [key.public_key_pem, key.public_key_openssh] =
         [Outputs::PUBLIC_KEY_PEM, Outputs::PUBLIC_KEY_OPENSSH].map(text);
     Some(())
-}
-
-fn may_become(had: Option<&KeyReleasePolicy>, wanted: &KeyReleasePolicy) -> bool {
-    had.is_some_and(|had| {
-        had.immutable != Some(true) || (had.json == wanted.json && wanted.immutable == Some(true))
-    })
 }
 
 /// Keeps a recovered key's material if it is of the declared kind, so that what it protects stays readable.

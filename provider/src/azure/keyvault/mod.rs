@@ -4,6 +4,7 @@ mod access_policy;
 mod functions;
 mod item;
 mod key;
+mod material;
 mod policies;
 mod public_key;
 mod reach;

@@ -12,13 +12,16 @@ use tokio::time::Instant;
 
 use super::item::Item;
 use crate::azure::call::{Call, Reply};
+use crate::azure::document::Document;
 use crate::azure::errors::{
     AUTHORIZATION_FAILED, NO_POLICY, NO_ROLE, RECOVERABLE, UNANSWERED, UNEXPLAINED, not_visible_yet,
 };
-use crate::azure::{Azure, ResourceId, arm};
+use crate::azure::formats::AzureDate;
+use crate::azure::{Azure, ResourceId, arm, tags};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::net::{Effect, retry};
+use crate::resource::Return;
 use crate::sync::lock;
 
 /// The code of a not-found that is about the vault itself.
@@ -54,7 +57,9 @@ pub struct Vault {
     /// Held while the vault or its access policies are written. Azure refuses writes that overlap.
     pub writing: tokio::sync::Mutex<()>,
     recovered: AtomicBool,
-    verified: OnceCell<()>,
+    /// Set once the name is known to be this vault's. Holds the date that it was deleted on, if an
+    /// earlier run recovered it.
+    verified: OnceCell<Option<AzureDate>>,
     /// The URLs of the secrets and keys that this run's creates hold.
     claimed: Mutex<HashSet<String>>,
     /// What Resource Manager last said, and when it was asked.
@@ -69,6 +74,15 @@ impl Vault {
     /// Whether this run brought the vault back, and with it whatever it held.
     pub fn was_recovered(&self) -> bool {
         self.recovered.load(Ordering::Relaxed)
+    }
+
+    /// When an item came back with the vault, if nobody has written it since.
+    pub fn brought_back(&self, item: &Document) -> Option<Return> {
+        if self.was_recovered() {
+            return Some(Return::ThisRun);
+        }
+        let (deleted, written) = ((*self.verified.get()?)?, item.get::<i64>("/attributes/updated")?);
+        (written <= deleted.as_second()).then_some(Return::EarlierRun)
     }
 
     pub fn note_claimed(&self, item: &Item) {
@@ -99,10 +113,10 @@ impl Azure {
     pub(super) async fn confirm_vault(&self, cx: &Context, id: &ResourceId) -> Result<()> {
         let verify = async || match self.call(cx, &arm::reading(id)).await {
             // Rights inside a vault need none in Resource Manager.
-            Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(()),
-            other => other.map(drop),
+            Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(None),
+            other => other.map(|reply| tags::deletion_date(&reply.body)),
         };
-        cx.until_stopped(self.vaults.of(id).verified.get_or_try_init(verify)).await?.copied()
+        cx.until_stopped(self.vaults.of(id).verified.get_or_try_init(verify)).await?.map(drop)
     }
 
     /// Makes a call to a vault that is safe to repeat.

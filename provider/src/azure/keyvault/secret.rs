@@ -3,14 +3,15 @@
 use http::Method;
 use serde_json::Value as Json;
 
-use super::item::{self, Claim, Collection, Dates, Item, ItemId, NewVersion};
+use super::item::{self, Collection, Dates, Item, ItemId, NewVersion};
 use super::recovery;
 use crate::azure::document::Document;
 use crate::azure::formats::VaultId;
 use crate::azure::{Azure, TRAITS, tags};
 use crate::error::Result;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
+    StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{SecretInputs as Inputs, SecretOutputs as Outputs};
@@ -66,13 +67,25 @@ impl Resource for Secret {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let item =
             &Item::new(&op.api, op.cx, &SECRETS, &want.key_vault_id.0, &generated(&want.name)?).await?;
-        let write = new_version(item, want, op.new_mark()?.as_deref());
+        let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
+        Ok(created(item, &bundle, want))
+    }
+
+    fn recovery(settings: &Settings) -> Option<Recovery> {
+        Some(recovery::policy(settings))
+    }
+
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ItemId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
         let outputs = |bundle: &Document| outputs(item, bundle, want.value_wo_version);
-        let bundle = match item.claim(op, &write, &outputs).await? {
-            Claim::Created(bundle) => bundle,
-            Claim::Recovered(old) => item.add_version(op.cx, &write, Some(item.version_of(&old))).await?,
-        };
-        Ok(State { id: item.id(Some(&bundle)), outputs: outputs(&bundle), facts: tags::facts(&bundle) })
+        let old = item.recover(op, remains, mark.as_deref(), &outputs).await?;
+        let write = new_version(item, want, mark.as_deref());
+        Ok(created(item, &item.add_version(op.cx, &write, Some(item.version_of(&old))).await?, want))
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -88,7 +101,7 @@ impl Resource for Secret {
                 op.cx.report.warn(format!("{item} is disabled, so its value cannot be read"));
                 outputs.value = stored.and_then(|stored| stored.get(Outputs::VALUE));
             }
-            State { id: id.kept(&item, &bundle), outputs, facts: recovery::facts(&bundle, prior) }
+            State { id: id.kept(&item, &bundle), outputs, facts: tags::facts(&bundle) }
         }))
     }
 
@@ -101,7 +114,7 @@ impl Resource for Secret {
         let (want, had, mark) = (&change.want, &live.outputs, live.facts.owner.as_deref());
         let adds_a_version = change.touches(Inputs::VALUE)
             || change.touches(Inputs::VALUE_WO_VERSION)
-            || recovery::is_unfinished(&live.facts)
+            || live.facts.is_reviving()
             || item::sheds_a_date([had.not_before_date, had.expiration_date], dates(want))
             || (change.touches(Inputs::NOT_BEFORE_DATE) && want.not_before_date.is_none())
             || (change.touches(Inputs::EXPIRATION_DATE) && want.expiration_date.is_none());
@@ -117,9 +130,22 @@ impl Resource for Secret {
         Ok(State { id: live.id, outputs, facts: tags::facts(&bundle) })
     }
 
-    async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
-        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, prior).await
+    async fn find(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Option<Found>> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.find(op.cx, prior).await
     }
+
+    async fn remark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.remark(op.cx, &prior.found, mark).await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
+    }
+}
+
+fn created(item: &Item, bundle: &Document, want: &Inputs) -> StateOf<Secret> {
+    let outputs = outputs(item, bundle, want.value_wo_version);
+    State { id: item.id(Some(bundle)), outputs, facts: tags::facts(bundle) }
 }
 
 fn dates(want: &Inputs) -> Dates {

@@ -55,7 +55,7 @@ impl Resource for CryptoKeyVersion {
         Ok(match op.api.version(op.cx, id).await.or_gone()? {
             None => Reading::Absent,
             Some(version) if version.is_dead() => {
-                Reading::Ended(format!("{}, so it counts as deleted", fate(id, &version)))
+                Reading::Ended(format!("{}, so it counts as deleted", fate(id, &version)).into())
             }
             Some(version) => Reading::Live(state(id, version)),
         })

@@ -69,10 +69,13 @@ impl Resource for SecretCiphertext {
         let name = key.version(number);
         Ok(match op.api.version(op.cx, &name).await.or_gone()? {
             None => Reading::Absent,
-            Some(version) if version.is_dead() => Reading::Ended(format!(
-                "{}. The ciphertext needs that version, so it counts as deleted",
-                fate(&name, &version)
-            )),
+            Some(version) if version.is_dead() => Reading::Ended(
+                format!(
+                    "{}. The ciphertext needs that version, so it counts as deleted",
+                    fate(&name, &version)
+                )
+                .into(),
+            ),
             Some(_) => live,
         })
     }

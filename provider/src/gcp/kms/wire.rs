@@ -129,6 +129,7 @@ pub struct Listing<T> {
 }
 
 /// The body of a write, and the mask that goes with it in a PATCH.
+#[derive(Clone)]
 pub struct Fields {
     pub mask: Vec<&'static str>,
     pub body: Json,

@@ -39,9 +39,27 @@ pub fn cases() -> Vec<Case> {
             name: "azure/Key+releasePolicy",
             inputs: key().changed(&released),
             updates: vec![json!({"releasePolicy": {"json": r#"{"version": "1.0.0", "anyOf": [{}]}"#}})],
-            replacements: vec![json!({"name": "second"}), json!({"releasePolicy": null})],
+            replacements: vec![json!({"name": "second"})],
             refusals: vec![],
             drifts: vec![],
+            ..key()
+        },
+        Case {
+            name: "azure/Key+material",
+            inputs: key().changed(&json!({"curve": "P-256"})),
+            updates: vec![
+                json!({"keyType": "RSA", "keySize": 2048, "curve": null}),
+                json!({"keyType": "EC", "keySize": null, "curve": "P-384"}),
+                json!({"expirationDate": null}),
+                released,
+            ],
+            replacements: vec![],
+            refusals: vec![],
+            drifts: vec![],
+            // Undoing these updates takes no version away.
+            objects: |sim| {
+                items(sim, "keys", |item, newest| with(&key_of(item, newest), &json!({"_versions": null})))
+            },
             ..key()
         },
     ]
@@ -233,23 +251,21 @@ fn key() -> Case {
             json!({"rotationPolicy": {"expireAfter": "P90D", "automatic": {"timeBeforeExpiry": "P10D"}}}),
         ],
         replacements: vec![
-            json!({"curve": "P-384"}),
-            json!({"keyType": "RSA", "keySize": 2048}),
+            json!({"name": "second"}),
             json!({"name": "second", "keyVaultId": vault_id("spare")}),
-            json!({"expirationDate": null}),
         ],
-        refusals: vec![json!({"keySize": 2048}), json!({"releasePolicy": {"json": "{}"}})],
+        refusals: vec![json!({"keySize": 2048})],
         drifts: vec![retag, |sim, id| {
             drop(outside(sim, "PUT", &format!("{}/rotationpolicy", versionless(id)), json!({})))
         }],
-        ..Case::new("azure/Key", "steady:azure/keyvault:Key", inputs, |sim| {
-            items(sim, "keys", |item, newest| {
-                let expiry = item.rotation_policy.as_ref().map(|policy| &policy["attributes"]["expiryTime"]);
-                json!({
-                    "keyType": newest["key"]["kty"], "keyOpts": newest["key"]["key_ops"], "_versions": item.versions.len(),
-                    "_curve": newest["key"]["crv"], "_release": newest["release_policy"], "_rotation": expiry,
-                })
-            })
-        })
+        ..Case::new("azure/Key", "steady:azure/keyvault:Key", inputs, |sim| items(sim, "keys", key_of))
+    })
+}
+
+fn key_of(item: &Item, newest: &Json) -> Json {
+    let expiry = item.rotation_policy.as_ref().map(|policy| &policy["attributes"]["expiryTime"]);
+    json!({
+        "keyType": newest["key"]["kty"], "keyOpts": newest["key"]["key_ops"], "_versions": item.versions.len(),
+        "_curve": newest["key"]["crv"], "_release": newest["release_policy"], "_rotation": expiry,
     })
 }

@@ -69,7 +69,7 @@ fn retag(sim: &Simulator, target: &str) {
 /// As the output has them.
 fn tags(object: &Json) -> Json {
     let mut tags = object["tags"].as_object().cloned().unwrap_or_default();
-    tags.remove("steady-owner");
+    tags.retain(|name, _| name != "steady-owner" && name != "steady-recovered");
     if tags.is_empty() { Json::Null } else { tags.into() }
 }
 

@@ -97,7 +97,9 @@ impl Resource for Instance {
         let instance = match api::describe(&ec2).await? {
             None => return Ok(Reading::Absent),
             Some(instance) if instance.is_ending() => {
-                return Ok(Reading::Ended(instance.condition() + &spot::successor_warning(&instance, prior)));
+                return Ok(Reading::Ended(
+                    (instance.condition() + &spot::successor_warning(&instance, prior)).into(),
+                ));
             }
             Some(instance) => instance,
         };

@@ -18,10 +18,11 @@ use crate::aws::formats::{AwsRegion, KeyReference, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::regional::{self, RegionalId};
 use crate::aws::tags::{self, Tagged};
-use crate::error::{Kind, OrGone, Result};
+use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::confirm;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, State, StateOf,
+    Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_kms::{KeyInputs as Inputs, KeyOutputs as Outputs};
@@ -81,7 +82,8 @@ impl Resource for Key {
                 return Ok(Reading::Absent);
             };
             if key.is_ending() {
-                return Ok(Reading::Ended(outlook(&kms.subject, key.deletion_date)));
+                let fate = outlook(&kms.subject, key.deletion_date);
+                return Ok(Reading::Ended(Remains { deadline: time(key.deletion_date), ..fate.into() }));
             }
             let kms = op.api.client(op.cx, Product::Kms, Some(&region), &key.key_id);
             let live_tags = api::tags(&kms).await?;
@@ -104,43 +106,62 @@ impl Resource for Key {
         update::update(op, live, change).await
     }
 
+    async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
+        let region = id.region(&op.api, op.cx, Some(prior)).await?;
+        let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
+        match api::tags(&kms).await.or_gone() {
+            Ok(all) => Ok(all.map(|all| Found::live(Tagged::default().facts(tags::mark(&all), None)))),
+            Err(refusal) => {
+                let seen = Seen::new(pending_deletion(&kms, refusal).await?);
+                Ok(Some(Found { ended: true, seen, ..Found::default() }))
+            }
+        }
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
         let region = id.region(&op.api, op.cx, Some(prior)).await?;
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
-        let refusal = match schedule_deletion(&kms, prior).await {
-            Err(error) if error.kind == Kind::Gone => return Ok(Deletion::Absent),
-            Err(error) => error,
-            done => return done,
+        let deletion_date = match prior.found.ended {
+            true => *prior.found.seen.get::<Option<f64>>()?,
+            false => match schedule_deletion(&kms, prior).await {
+                Ok(date) => date,
+                Err(error) if error.kind == Kind::Gone => return Ok(Deletion::Absent),
+                Err(refusal) => pending_deletion(&kms, refusal).await?,
+            },
         };
-        let live = |key: &Option<Metadata>| !key.as_ref().is_some_and(Metadata::is_ending);
-        match confirm(op.cx, Self::TRAITS.read_lag, live, || api::describe(&kms)).await {
-            Ok(Some(key)) if key.is_ending() => op.cx.report.info(outlook(&kms.subject, key.deletion_date)),
-            _ if says(&refusal, "is pending deletion") => op.cx.report.info(outlook(&kms.subject, None)),
-            _ => return Err(refusal),
-        }
+        op.cx.report.info(outlook(&kms.subject, deletion_date));
         Ok(Deletion::Done)
     }
 }
 
-async fn schedule_deletion(kms: &Client<'_>, prior: &Prior) -> Result<Deletion> {
+/// Gives the date of the deletion.
+async fn schedule_deletion(kms: &Client<'_>, prior: &Prior) -> Result<Option<f64>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Scheduled {
         deletion_date: Option<f64>,
     }
-    if !prior.owns(&Tagged::default().facts(tags::mark(&api::tags(kms).await?), None)) {
-        return Ok(Deletion::Foreign);
-    }
     let days = prior.outputs.get(Inputs::DELETION_WINDOW_IN_DAYS).filter(|days| *days > 0);
     let params = json!({"KeyId": kms.subject, "PendingWindowInDays": days});
-    let scheduled: Scheduled = kms.call("ScheduleKeyDeletion", params).await?;
-    kms.cx.report.info(outlook(&kms.subject, scheduled.deletion_date));
-    Ok(Deletion::Done)
+    Ok(kms.call::<Scheduled>("ScheduleKeyDeletion", params).await?.deletion_date)
+}
+
+/// A refusal is no failure if the key is pending deletion anyway. Gives the date, if it is known.
+async fn pending_deletion(kms: &Client<'_>, refusal: Error) -> Result<Option<f64>> {
+    let live = |key: &Option<Metadata>| !key.as_ref().is_some_and(Metadata::is_ending);
+    match confirm(&kms.cx, Key::TRAITS.read_lag, live, || api::describe(kms)).await {
+        Ok(Some(key)) if key.is_ending() => Ok(key.deletion_date),
+        _ if says(&refusal, "is pending deletion") => Ok(None),
+        _ => Err(refusal),
+    }
+}
+
+fn time(seconds: Option<f64>) -> Option<Timestamp> {
+    Timestamp::from_second(seconds? as i64).ok()
 }
 
 fn outlook(key: &str, deletion_date: Option<f64>) -> String {
-    let date = deletion_date.and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
-    let until = date.map_or("its waiting period is over".into(), |date| date.to_string());
+    let until = time(deletion_date).map_or("its waiting period is over".into(), |date| date.to_string());
     format!(
         "the key {key} is pending deletion, and counts as deleted. \
          Until {until}, `aws kms cancel-key-deletion` restores it"

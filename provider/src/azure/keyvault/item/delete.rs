@@ -1,33 +1,46 @@
 //! Deleting a secret or key, and purging it if that is asked for.
 
 use http::Method;
+use serde_json::json;
 
 use super::{Item, Trace};
 use crate::azure::document::Document;
 use crate::azure::keyvault::reach::{Grant, VAULT_GONE, passing};
 use crate::azure::keyvault::recovery;
+use crate::azure::tags;
 use crate::context::Context;
 use crate::error::{Kind, OrGone, Result};
-use crate::resource::{Deletion, Op, Prior, Resource};
+use crate::resource::{Deletion, Found, Op, Prior, Resource};
 
 impl Item<'_> {
-    pub async fn delete<R: Resource>(&self, op: &Op<'_, R>, prior: &Prior) -> Result<Deletion> {
-        let deleted = match self.trace(op.cx, Some(prior)).await? {
-            Trace::None => return Ok(Deletion::Absent),
-            Trace::Live(found) | Trace::Deleted(found) if !self.is_in_state(op.cx, prior, &found).await? => {
-                return Ok(Deletion::Foreign);
+    pub async fn find(&self, cx: &Context, prior: &Prior) -> Result<Option<Found>> {
+        Ok(match self.trace(cx, Some(prior)).await? {
+            Trace::Live(live) => Some(tags::found(live, false)),
+            Trace::Deleted(deleted) => Some(tags::found(deleted, true)),
+            Trace::None => None,
+        })
+    }
+
+    pub async fn remark(&self, cx: &Context, found: &Found, mark: &str) -> Result<()> {
+        let newest: &Document = found.seen.get()?;
+        self.edit(cx, self.version_of(newest), json!({ "tags": tags::remarked(newest, mark) }))
+            .await
+            .map(drop)
+    }
+
+    pub async fn delete<R: Resource>(&self, op: &Op<'_, R>, found: &Found) -> Result<Deletion> {
+        if found.facts.owner.is_none() && !self.is_in_state(op.cx).await? {
+            return Ok(Deletion::Foreign);
+        }
+        let mut deleted = found.seen.get::<Document>()?.clone();
+        if !found.ended {
+            match self.call(op.cx, self.about("delete").method(Method::DELETE), Grant::Established).await {
+                Err(error) if error.has_code(VAULT_GONE) => return Ok(Deletion::Absent),
+                // Someone was quicker, or an attempt whose reply was lost.
+                Err(error) if error.kind == Kind::Gone => {}
+                reply => deleted = reply?,
             }
-            Trace::Deleted(deleted) => deleted,
-            Trace::Live(live) => {
-                match self.call(op.cx, self.about("delete").method(Method::DELETE), Grant::Established).await
-                {
-                    Err(error) if error.has_code(VAULT_GONE) => return Ok(Deletion::Absent),
-                    // Someone was quicker, or an attempt whose reply was lost.
-                    Err(error) if error.kind == Kind::Gone => live,
-                    deleted => deleted?,
-                }
-            }
-        };
+        }
         let level = deleted.text("/attributes/recoveryLevel");
         let purged = match op.settings().azure_purge_on_destroy {
             // An old vault without soft delete has kept nothing.
@@ -36,17 +49,13 @@ impl Item<'_> {
             true if level.is_empty() || level.contains("Purgeable") => Some(self.purge(op.cx).await),
             true => Some(Err(recovery::purge_protected())),
         };
-        recovery::report(op, self.what_stays(&deleted), purged)?;
+        recovery::report(op, self.remains(deleted).fate, purged)?;
         Ok(Deletion::Done)
     }
 
     /// Without a mark, the object may be in another vault that has since got this one's name, or be
     /// what a create of this run has just returned under another version's ID.
-    async fn is_in_state(&self, cx: &Context, prior: &Prior, found: &Document) -> Result<bool> {
-        let facts = recovery::facts(found, Some(prior));
-        if facts.owner.is_some() {
-            return Ok(prior.owns(&facts));
-        }
+    async fn is_in_state(&self, cx: &Context) -> Result<bool> {
         Ok(!self.azure.vaults.of(&self.vault).was_claimed(self)
             && self.azure.confirm_vault(cx, &self.vault).await.or_gone()?.is_some())
     }

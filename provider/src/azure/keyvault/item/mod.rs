@@ -12,7 +12,6 @@ use http::Method;
 use serde_json::{Value as Json, json};
 use url::Url;
 
-pub use self::claim::Claim;
 pub use self::id::ItemId;
 use super::reach::{Grant, VAULT_GONE, passing};
 use super::recovery;
@@ -25,7 +24,7 @@ use crate::azure::{Azure, READ_LAG, ResourceId};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{confirm, create_once, paged};
-use crate::resource::{Prior, Reading};
+use crate::resource::{Prior, Reading, Remains};
 
 /// How long an object that is being recovered may go on being missed.
 const RECOVERY_LAG: Duration = Duration::from_mins(1);
@@ -126,18 +125,18 @@ impl<'a> Item<'a> {
             .or_gone()
     }
 
-    /// The newest version of the object in state, or else its soft-deleted remains.
+    /// The newest version, whichever version an ID names, or else the soft-deleted remains.
     async fn trace(&self, cx: &Context, prior: Option<&Prior>) -> Result<Trace> {
-        let recovering = prior.is_some_and(|prior| recovery::is_unfinished(&prior.facts));
+        let recovering = prior.is_some_and(|prior| prior.facts.is_reviving());
         let lag = if recovering { RECOVERY_LAG } else { Duration::ZERO };
         if let Some(live) = confirm(cx, lag, Option::is_none, || self.newest(cx, Grant::Established)).await? {
             return Ok(Trace::Live(live));
         }
-        let Some(prior) = prior else { return Ok(Trace::None) };
+        if prior.is_none() {
+            return Ok(Trace::None);
+        }
         Ok(match self.deleted(cx).await {
-            Ok(Some(deleted)) if prior.owns(&recovery::facts(&deleted, Some(prior))) => {
-                Trace::Deleted(deleted)
-            }
+            Ok(Some(deleted)) => Trace::Deleted(deleted),
             Err(error) if !error.has_code(NO_POLICY) && !error.has_code(NO_ROLE) => return Err(error),
             _ => Trace::None,
         })
@@ -146,13 +145,15 @@ impl<'a> Item<'a> {
     pub async fn read(&self, cx: &Context, prior: Option<&Prior>) -> Result<Reading<Document>> {
         Ok(match self.trace(cx, prior).await? {
             Trace::Live(live) => Reading::Live(live),
-            Trace::Deleted(deleted) => Reading::Ended(self.what_stays(&deleted)),
+            Trace::Deleted(deleted) => Reading::Ended(self.remains(deleted)),
             Trace::None => Reading::Absent,
         })
     }
 
-    fn what_stays(&self, deleted: &Document) -> String {
-        recovery::what_stays(self, date(deleted, "/scheduledPurgeDate"))
+    fn remains(&self, deleted: Document) -> Remains {
+        let until = date(&deleted, "/scheduledPurgeDate");
+        let purgeable = deleted.text("/attributes/recoveryLevel").contains("Purgeable");
+        recovery::remains(self, deleted, until, purgeable)
     }
 
     /// Adds one version, whatever becomes of the reply. `after` is the newest so far, if any. On a

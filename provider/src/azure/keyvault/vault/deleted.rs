@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::Method;
 use serde_json::json;
 
-use super::{Inputs, KeyVault, Outputs, properties, state};
+use super::{DELETED_ON, Inputs, KeyVault, Outputs, properties, state};
 use crate::azure::arm::{self, Operation, Settling, Status};
 use crate::azure::call::Call;
 use crate::azure::document::Document;
@@ -15,8 +15,7 @@ use crate::azure::keyvault::recovery;
 use crate::azure::{ResourceId, ids, tags};
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::Progress;
-use crate::resource::{Deletion, Facts, Op, Prior, Reading, StateOf};
-use crate::types::azure::RecoveryPolicy;
+use crate::resource::{Deletion, Facts, Found, Op, Prior, Reading, Recoverable, Remains, StateOf};
 
 const SECONDS_PER_DAY: i64 = 86_400;
 
@@ -33,23 +32,30 @@ fn about(id: &ResourceId, location: &AzureRegion, verb: &str) -> Call {
 }
 
 /// The deleted vault's `properties`. Reading them takes rights over the whole subscription.
-async fn find(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -> Result<Option<Document>> {
+async fn find_in(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -> Result<Option<Document>> {
     let reply = op.api.call(op.cx, &about(id, location, "read").requiring("/properties")).await.or_gone()?;
     Ok(reply.and_then(|reply| reply.body.part("/properties")))
 }
 
-/// The deleted vault that was the one in state, as far as can be told.
-async fn find_ours(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Result<Option<Document>> {
-    let Some(location) = prior.outputs.get(Outputs::LOCATION) else { return Ok(None) };
-    match find(op, id, &location).await {
+/// The deleted vault that had the ID in state, as far as can be told.
+async fn find_at(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Result<Option<Document>> {
+    // A vault that is being recovered may still look deleted, and only an absence is read again.
+    let location = prior.outputs.get(Outputs::LOCATION).filter(|_| !prior.unfinished);
+    let Some(location) = location else { return Ok(None) };
+    match find_in(op, id, &location).await {
         Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(None),
-        found => Ok(found?
-            .filter(|deleted| was_at(deleted, id) && prior.owns(&recovery::facts(deleted, Some(prior))))),
+        found => Ok(found?.filter(|deleted| former_id(deleted).as_ref() == Some(id))),
     }
 }
 
-fn was_at(deleted: &Document, id: &ResourceId) -> bool {
-    ResourceId::parse(deleted.text("/vaultId"), &ids::VAULT).is_ok_and(|its| its == *id)
+fn former_id(deleted: &Document) -> Option<ResourceId> {
+    ResourceId::parse(deleted.text("/vaultId"), &ids::VAULT).ok()
+}
+
+fn remains(id: &ResourceId, deleted: Document) -> Remains {
+    let (until, protected) = (deleted.get("/scheduledPurgeDate"), deleted.flag("/purgeProtectionEnabled"));
+    let former = former_id(&deleted);
+    recovery::remains(former.as_ref().unwrap_or(id), deleted, until, !protected)
 }
 
 pub async fn read(
@@ -57,47 +63,52 @@ pub async fn read(
     id: &ResourceId,
     prior: Option<&Prior>,
 ) -> Result<Reading<StateOf<KeyVault>>> {
-    // A vault that is being recovered may still look deleted, and only an absence is read again.
-    let Some(prior) = prior.filter(|prior| !prior.unfinished) else { return Ok(Reading::Absent) };
-    let deleted = find_ours(op, id, prior).await?;
-    Ok(deleted.map_or(Reading::Absent, |deleted| {
-        Reading::Ended(recovery::what_stays(id, deleted.get("/scheduledPurgeDate")))
-    }))
+    let Some(prior) = prior else { return Ok(Reading::Absent) };
+    Ok(find_at(op, id, prior).await?.map_or(Reading::Absent, |deleted| Reading::Ended(remains(id, deleted))))
+}
+
+/// What a create was told holds the name, with the region that it is in.
+pub async fn holder(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -> Result<Remains> {
+    match find_in(op, id, location).await {
+        Ok(Some(deleted)) => Ok(remains(id, deleted)),
+        Ok(None) => {
+            let problem =
+                format!("a soft-deleted vault holds the name of {id}, but there is none in {location}");
+            let error = Error::new(Kind::NotVisibleYet, problem).with_patience(DELETION_PATIENCE);
+            Err(error.advise(
+                "Choose another name, or declare it in its old region, which `az keyvault list-deleted` shows.",
+            ))
+        }
+        Err(error) if !error.has_code(AUTHORIZATION_FAILED) => Err(error),
+        Err(_) if recovery::policy(op.settings()).of == Recoverable::All => {
+            Ok(remains(id, Document(json!({ "vaultId": id.to_string(), "location": location }))))
+        }
+        Err(error) => Err(error.during(format!("{id} is soft-deleted")).advise(
+            "Recovery needs Microsoft.KeyVault/locations/deletedVaults/read on the subscription to tell whose \
+             vault it was, unless `azureRecoverSoftDeleted` is `always`.",
+        )),
+    }
 }
 
 /// Brings the vault back as it was, and gives the facts to record until it is as declared.
 pub async fn recover(
     op: &Op<'_, KeyVault>,
     id: &ResourceId,
+    deleted: &Document,
     want: &Inputs,
-    location: &AzureRegion,
     facts: &Facts,
 ) -> Result<Facts> {
-    match find(op, id, location).await {
-        Ok(Some(deleted)) => ensure_suitable(op, id, want, &deleted)?,
-        Ok(None) => {
-            let problem =
-                format!("a soft-deleted vault holds the name of {id}, but there is none in {location}");
-            let error = Error::new(Kind::NotVisibleYet, problem).with_patience(DELETION_PATIENCE);
-            return Err(error.advise("Declare it in its old region, purge it, or choose another name."));
-        }
-        Err(error) if !error.has_code(AUTHORIZATION_FAILED) => return Err(error),
-        Err(_) if op.settings().azure_recover_soft_deleted == RecoveryPolicy::Always => {}
-        Err(error) => {
-            return Err(error.during(format!("{id} is soft-deleted")).advise(
-                "Recovery needs Microsoft.KeyVault/locations/deletedVaults/read on the subscription to tell whose \
-                 vault it was, unless `azureRecoverSoftDeleted` is `always`.",
-            ));
-        }
-    }
-
+    ensure_suitable(id, want, deleted)?;
+    let deleted_on = deleted.get("/deletionDate").or(AzureDate::from_second(op.run.now().as_second()));
     let recovered = |live: &Document| {
-        let mut recovered = recovery::facts_on_recovery(live, facts.owner.as_deref());
+        let mut recovered = Facts::reviving(tags::mark(live).as_deref(), facts.owner.as_deref());
         recovered.notes.extend(facts.notes.clone());
+        recovered.notes.extend(deleted_on.map(|date| (DELETED_ON.into(), date.to_string())));
         recovered
     };
     let mut properties = properties::initial(want);
     properties["createMode"] = "recover".into();
+    let location: AzureRegion = deleted.word("/location");
     let settling = Settling { state: &|id, live| state(id, live, &recovered(live)), ..Settling::new(op, id) };
     let reply = match settling
         .put_new(Document::body(json!({ "location": location, "properties": properties })), |_| true)
@@ -115,55 +126,59 @@ pub async fn recover(
     Ok(recovered(&settling.finish(&reply, None).await?))
 }
 
-fn ensure_suitable(op: &Op<'_, KeyVault>, id: &ResourceId, want: &Inputs, deleted: &Document) -> Result<()> {
-    recovery::ensure_reusable(op, id, tags::mark(deleted).as_deref())?;
+/// The advice leaves out a purge, which loses the contents and which purge protection forbids.
+fn ensure_suitable(id: &ResourceId, want: &Inputs, deleted: &Document) -> Result<()> {
+    let refusal = |obstacle: String, advice: String| {
+        let until = deleted.get::<AzureDate>("/scheduledPurgeDate").map(|date| format!(" until {date}"));
+        let held = format!("a soft-deleted vault holds the name of {id}{}", until.unwrap_or_default());
+        Err(Error::permanent(format!("{held}, but {obstacle}")).advise(format!(
+            "To get it back with its contents, {advice}. For an empty vault, choose another name."
+        )))
+    };
+    if let Some(former) = former_id(deleted).filter(|former| former != id) {
+        let group: String = former.name_at(0);
+        return refusal(
+            format!("it can come back only as {former}"),
+            format!("declare a resource group with the `name` `{group}`, and put the vault in it"),
+        );
+    }
     let second = |at| deleted.get::<AzureDate>(at).map(AzureDate::as_second);
     let days = second("/scheduledPurgeDate").zip(second("/deletionDate"));
     let had = (
         days.map(|(end, start)| (end - start + SECONDS_PER_DAY / 2) / SECONDS_PER_DAY),
         deleted.get("/purgeProtectionEnabled"),
     );
-    let obstacle = match was_at(deleted, id) {
-        true => properties::one_way_conflict(
-            had,
-            (Some(want.soft_delete_retention_days), want.purge_protection_enabled),
-        ),
-        false => Some(format!("it can come back only as {}", deleted.text("/vaultId"))),
-    };
-    obstacle.map_or(Ok(()), |obstacle| {
-        Err(Error::permanent(format!("a soft-deleted vault holds the name of {id}, but {obstacle}"))
-            .advise("Declare it as it was, purge it, or choose another name."))
-    })
+    properties::one_way_conflict(had, (Some(want.soft_delete_retention_days), want.purge_protection_enabled))
+        .map_or(Ok(()), |obstacle| refusal(obstacle, "declare it as it was".into()))
 }
 
-pub async fn delete(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
+pub async fn find(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Result<Option<Found>> {
+    match arm::find(&op.api, op.cx, id).await? {
+        None => Ok(find_at(op, id, prior).await?.map(|deleted| tags::found(deleted, true))),
+        live => Ok(live),
+    }
+}
+
+pub async fn delete(op: &Op<'_, KeyVault>, id: &ResourceId, found: &Found) -> Result<Deletion> {
     let purges = op.settings().azure_purge_on_destroy;
-    let (location, protected, until) = match op.api.get(op.cx, id).await? {
-        Some(live) if !prior.owns(&recovery::facts(&live, Some(prior))) => return Ok(Deletion::Foreign),
-        Some(live) => {
-            arm::remove(&op.api, op.cx, id, None).await?;
-            let vault = properties::outputs(id, &live);
-            let retention = vault.soft_delete_retention_days.saturating_mul(SECONDS_PER_DAY);
-            (
-                vault.location,
-                vault.purge_protection_enabled,
-                AzureDate::from_second(op.run.now().as_second().saturating_add(retention)),
-            )
-        }
-        None if prior.unfinished => return Ok(Deletion::Absent),
-        None => match find_ours(op, id, prior).await? {
-            Some(it) => {
-                (it.word("/location"), it.flag("/purgeProtectionEnabled"), it.get("/scheduledPurgeDate"))
-            }
-            None => return Ok(Deletion::Absent),
-        },
+    let it: &Document = found.seen.get()?;
+    let (location, protected, until) = if found.ended {
+        (it.word("/location"), it.flag("/purgeProtectionEnabled"), it.get("/scheduledPurgeDate"))
+    } else {
+        arm::remove(&op.api, op.cx, id, None).await?;
+        let vault = properties::outputs(id, it);
+        let retention = vault.soft_delete_retention_days.saturating_mul(SECONDS_PER_DAY);
+        let until = AzureDate::from_second(op.run.now().as_second().saturating_add(retention));
+        (vault.location, vault.purge_protection_enabled, until)
     };
     let purged = match (purges, protected) {
         (false, _) => None,
         (true, true) => Some(Err(recovery::purge_protected())),
         (true, false) => Some(purge(op, id, &location).await),
     };
-    recovery::report(op, recovery::what_stays(id, until), purged)?;
+    let group: String = id.name_at(0);
+    let stays = format!("{}, in a resource group named `{group}` only", recovery::what_stays(id, until));
+    recovery::report(op, stays, purged)?;
     Ok(Deletion::Done)
 }
 
@@ -174,7 +189,7 @@ async fn purge(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -
         match status {
             Status::Failed(error) => Err(error),
             Status::Succeeded => Ok(Progress::Done(())),
-            Status::Untold if find(op, id, location).await?.is_none() => Ok(Progress::Done(())),
+            Status::Untold if find_in(op, id, location).await?.is_none() => Ok(Progress::Done(())),
             _ => Ok(Progress::Waiting("the purge to end".into())),
         }
     };

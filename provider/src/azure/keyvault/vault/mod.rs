@@ -12,13 +12,13 @@ use crate::azure::arm::{self, Managed, Settling, managed_as};
 use crate::azure::call::Reply;
 use crate::azure::document::Document;
 use crate::azure::errors::VAULT_IS_DELETED;
-use crate::azure::tags::{self, MOST_ON_RESOURCES};
+use crate::azure::tags::{self, MOST_ON_RESOURCES, Tags};
 use crate::azure::{ResourceId, TRAITS, ids};
-use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::retry;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
+    Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
+    StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
@@ -27,6 +27,9 @@ use crate::value::Properties;
 /// A note in the state: the principals whose policies `accessPolicies` manages, in its order. The
 /// output shows only those, so the policies of separate resources are neither drift nor removed.
 const PRINCIPALS: &str = "principals";
+
+/// A note in the state of an unfinished recovery: the date for the tag [`tags::RECOVERED`].
+const DELETED_ON: &str = "deletedOn";
 
 pub struct KeyVault;
 
@@ -72,10 +75,7 @@ impl Resource for KeyVault {
         let id =
             &op.api.group(op.cx, &want.resource_group_name).await?.child(&ids::VAULT, generated(&want.name)?);
         let (location, mark) = (op.api.location(op.cx, id, &want.location).await?, op.new_mark()?);
-        let facts = with_principals(
-            Facts { owner: mark.clone(), ..Facts::default() },
-            want.access_policies.as_deref().map(principals),
-        );
+        let facts = initial_facts(want, mark.clone());
         let tags = tags::marked(&want.tags, mark.as_deref(), MOST_ON_RESOURCES);
         let body = Document::body(
             json!({ "location": location, "tags": tags, "properties": properties::initial(want) }),
@@ -87,13 +87,7 @@ impl Resource for KeyVault {
             match settling.put_new(body.clone(), |live| tags::mark(live) == tags::mark(&body)).await {
                 Ok(reply) => settling.finish(&reply, None).await.map(|live| state(id, &live, &facts)),
                 Err(error) if error.has_code(VAULT_IS_DELETED) => {
-                    let recovered = deleted::recover(op, id, want, &location, &facts).await?;
-                    let (converged, facts) =
-                        (converge(op, id, want, recovered.clone(), true).await, &recovered);
-                    let look = |cx: Context| async move {
-                        Ok(op.api.get(&cx, id).await?.map(|live| state(id, &live, facts)))
-                    };
-                    recovery::recording_failure(op, converged, look).await
+                    Err(op.name_held_by(id, deleted::holder(op, id, &location).await?))
                 }
                 Err(error) if error.has_code("VaultAlreadyExists") => Err(error.advise(
                     "Vault names are unique in the whole cloud, soft-deleted ones included: choose another.",
@@ -102,6 +96,23 @@ impl Resource for KeyVault {
             }
         })
         .await?;
+        await_host(op, &live).await?;
+        Ok(live)
+    }
+
+    fn recovery(settings: &Settings) -> Option<Recovery> {
+        Some(recovery::policy(settings))
+    }
+
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ResourceId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let facts = initial_facts(want, op.new_mark()?);
+        let recovered = deleted::recover(op, id, remains.seen.get()?, want, &facts).await?;
+        let live = converge(op, id, want, recovered, true).await?;
         await_host(op, &live).await?;
         Ok(live)
     }
@@ -119,7 +130,9 @@ impl Resource for KeyVault {
             // An import declares them all.
             None => Some(principals(&policies::all(&live))).filter(|all| !all.is_empty()),
         };
-        Ok(Reading::Live(state(id, &live, &with_principals(recovery::facts(&live, prior), managed))))
+        let mut facts = with_principals(tags::facts(&live), managed);
+        facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(DELETED_ON)));
+        Ok(Reading::Live(state(id, &live, &facts)))
     }
 
     async fn update(
@@ -142,9 +155,33 @@ impl Resource for KeyVault {
         Ok(updated)
     }
 
-    async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
-        deleted::delete(op, id, prior).await
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Option<Found>> {
+        deleted::find(op, id, prior).await
     }
+
+    async fn remark(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior, mark: &str) -> Result<()> {
+        let body = Document(json!({ "tags": tags::remarked(prior.found.seen.get()?, mark) }));
+        Settling::new(op, id).change(Method::PATCH, body).await.map(drop)
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
+        deleted::delete(op, id, &prior.found).await
+    }
+}
+
+fn initial_facts(want: &Inputs, owner: Option<String>) -> Facts {
+    with_principals(Facts { owner, ..Facts::default() }, want.access_policies.as_deref().map(principals))
+}
+
+/// The declared tags, and those of steady's own that there is room for.
+fn all_tags(want: &Inputs, facts: &Facts, live: &Document) -> Tags {
+    let mut all = tags::marked(&want.tags, facts.owner.as_deref(), MOST_ON_RESOURCES);
+    let noted = facts.notes.get(DELETED_ON).filter(|_| facts.owner.is_some()).cloned();
+    let deleted_on = noted.or_else(|| tags::deletion_date(live).map(|date| date.to_string()));
+    if let Some(date) = deleted_on.filter(|_| all.len() < MOST_ON_RESOURCES) {
+        all.insert(tags::RECOVERED.into(), date);
+    }
+    all
 }
 
 fn principals(policies: &[Policy]) -> Vec<String> {
@@ -183,8 +220,7 @@ async fn converge(
     facts: Facts,
     policies_change: bool,
 ) -> Result<StateOf<KeyVault>> {
-    let (shared, recovered, had) =
-        (op.api.vaults.of(id), recovery::is_unfinished(&facts), managed_principals(&facts));
+    let (shared, recovered, had) = (op.api.vaults.of(id), facts.is_reviving(), managed_principals(&facts));
     if recovered {
         shared.note_recovered();
     }
@@ -198,7 +234,7 @@ async fn converge(
     let settling = Settling { state: &|id, live| state(id, live, &interim), ..Settling::new(op, id) };
     let before = op.api.expect(op.cx, id).await?;
     op.exists(&state(id, &before, &interim))?;
-    let tags = tags::marked(&want.tags, facts.owner.as_deref(), MOST_ON_RESOURCES);
+    let tags = all_tags(want, &facts, &before);
     let body = Document::body(json!({ "tags": tags, "properties": properties::changed(want, &before) }));
     let reply = {
         let _turn = op.cx.until_stopped(shared.writing.lock()).await?;

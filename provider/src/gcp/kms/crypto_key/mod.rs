@@ -2,6 +2,7 @@
 
 mod create;
 mod notes;
+mod reuse;
 mod rules;
 mod teardown;
 mod update;
@@ -17,7 +18,7 @@ use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, Review, State, StateOf,
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, State, StateOf,
 };
 use crate::types::Settings;
 use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
@@ -64,6 +65,15 @@ impl Resource for CryptoKey {
         create::create(op, want).await
     }
 
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &CryptoKeyName,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        reuse::reuse(op, id, remains, want).await
+    }
+
     async fn read(
         op: &Op<'_, Self>,
         id: &CryptoKeyName,
@@ -88,7 +98,7 @@ impl Resource for CryptoKey {
             live.facts.drift = Some(DEAD_BUT_ROTATING.into());
             return Ok(Reading::Live(live));
         }
-        Ok(Reading::Ended(format!("{id} has no live version, so it counts as deleted. {}", census.outlook())))
+        Ok(Reading::Ended(remains(id, key, census)))
     }
 
     async fn update(
@@ -116,7 +126,17 @@ pub async fn is_importable(cx: &Context, api: &Kms, id: &CryptoKeyName, key: &Ke
 }
 
 fn is_emptied(key: &Key, census: &Census, inherited_versions: u64) -> bool {
+    let inherited_versions = inherited_versions.max(notes::versions_before(mark(key)));
     census.living.is_none() && (census.highest_destroyed > inherited_versions || is_released(key))
+}
+
+fn remains(id: &CryptoKeyName, key: Key, census: Census) -> Remains {
+    Remains {
+        fate: format!("{id} has no live version, so it counts as deleted. {}", census.outlook()),
+        mark: mark(&key).map(String::from),
+        seen: Seen::new((key, census)),
+        ..Remains::default()
+    }
 }
 
 fn mark(key: &Key) -> Option<&str> {

@@ -33,3 +33,14 @@ impl Notes {
         facts
     }
 }
+
+/// The mark of a key that is reused without a new version. It ends in the number of the last dead
+/// one, because nothing else would tell another stack that the key is held.
+pub fn mark_after(mark: String, inherited_versions: u64) -> String {
+    format!("{mark}-{inherited_versions}")
+}
+
+/// The number that [`mark_after`] put in a mark, or 0.
+pub fn versions_before(mark: Option<&str>) -> u64 {
+    mark.and_then(|mark| mark.split('-').nth(2)?.parse().ok()).unwrap_or(0)
+}

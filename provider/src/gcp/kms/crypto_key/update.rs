@@ -25,13 +25,16 @@ pub async fn update(
     let before = Selection::in_state(change.prior, op.settings());
     let managed = before.next(&want.labels, op.settings());
     let selection = Selection::of(&want.labels, &managed);
-    let labels = before.exchange(&live.outputs.effective_labels, &managed);
+    // A reused key keeps none of the labels of its earlier life.
+    let reviving = live.facts.is_reviving();
+    let labels =
+        if reviving { managed.clone() } else { before.exchange(&live.outputs.effective_labels, &managed) };
     let mut notes = Notes::of(&live.facts);
     notes.version_due |= live.facts.drift.is_some();
 
     let mut fields = Fields::default();
     // The live read may be stale, so what the state says counts as well.
-    let unsettled = labels::need_writing(change.prior, &want.labels, op.settings());
+    let unsettled = reviving || labels::need_writing(change.prior, &want.labels, op.settings());
     if unsettled || change.touches(Inputs::LABELS) || labels != live.outputs.effective_labels {
         fields.set("labels", Some(labels::with_mark(labels.clone(), live.facts.owner.as_deref())));
     }
