@@ -24,6 +24,11 @@ pub trait Text: FromStr<Err = String> + Display + PartialEq {
         true
     }
 
+    /// Refuses in a program what parsing has to accept from a cloud or from an old state.
+    fn vet(_text: &str) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Whether a text, valid or not, holds a credential. It is then a secret, declared so or not.
     fn is_secret(_text: &str) -> bool {
         false
@@ -43,7 +48,7 @@ pub struct Format {
 impl Format {
     pub const fn of<T: Text>() -> Self {
         Self {
-            validate: |text| text.parse::<T>().map(drop),
+            validate: |text| text.parse::<T>().and_then(|_| T::vet(text)),
             same: |a, b| a == b || matches!((a.parse::<T>(), b.parse::<T>()), (Ok(a), Ok(b)) if a.same(&b)),
             output: |text| text.parse().ok().filter(T::is_complete).map(|value| value.to_string()),
             is_secret: T::is_secret,

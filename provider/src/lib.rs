@@ -24,6 +24,7 @@ pub mod value;
 pub mod vsphere;
 
 mod files;
+mod json;
 mod jwt;
 mod sync;
 mod xml;

@@ -11,7 +11,7 @@ pub use model::{
     Alias, Config, DefaultInfo, EnumValue, Function, NamedType, ObjectType, Package, Properties, Property,
     Resource,
 };
-pub use rules::{Accepts, AutoName, Change, Language, Manual, Rules, Unset};
+pub use rules::{Accepts, AutoName, Change, Language, Manual, Removed, Rules, Unset};
 pub use source::assemble;
 pub use types::{Shape, Type};
 

@@ -25,6 +25,8 @@ pub struct Rules {
     pub change: Change,
     #[serde(skip_serializing_if = "is_default")]
     pub unset: Unset,
+    #[serde(skip_serializing_if = "is_default")]
+    pub removed: Removed,
     /// The cloud does not store the value: the output repeats the input.
     #[serde(skip_serializing_if = "is_default")]
     pub local: bool,
@@ -113,6 +115,24 @@ pub enum Unset {
     ClearIfDeclared,
     /// The same, for a value that only a new object can be without.
     ReplaceIfDeclared,
+}
+
+/// What follows when a program stops declaring an input that is [`Unset::Keep`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Removed {
+    /// The default that it goes back to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub to: Option<Value>,
+    /// Why it stays as it is, to follow "because". It holds for the members inside too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stays: Option<String>,
+    /// A sibling that takes its place. While that is set, nothing was removed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub twin: Option<String>,
+    /// A sibling that supplies the default at creation. While that is set, the value stays.
+    #[serde(skip_serializing_if = "is_default")]
+    pub default_from: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -133,6 +133,10 @@ fn account_of_root(principal: &str) -> &str {
 }
 
 impl Text for PolicyDocument {
+    fn vet(text: &str) -> Result<(), String> {
+        crate::json::refuse_repeated_keys(text)
+    }
+
     fn same(&self, other: &Self) -> bool {
         self.meaning() == other.meaning()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Facts, Prior, Problems, Review};
+use crate::resource::{Change, Facts, Prior, Problems, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
 
@@ -118,18 +118,21 @@ impl Tagged {
         Facts { owner, identity, notes: notes.into_iter().collect(), ..Facts::default() }
     }
 
-    /// Plans an update, and turns `live` into its result. Only what the state shows is removed,
-    /// since the preview showed no more.
-    pub fn update(prior: &Prior, live: Live<'_>, want: &Tags, settings: &Settings) -> Edit {
+    /// Plans an update, and turns `live` into its result. Only what differs from the state is
+    /// written, since the preview showed no more.
+    pub fn update<I>(change: &Change<'_, I>, live: Live<'_>, want: &Tags, settings: &Settings) -> Edit {
+        let (prior, (previewed, spared)) = (change.prior, change.previewed(DECLARED, want));
         let stored = Self::stored(Some(prior), settings);
-        let next = stored.next(want, settings);
+        let next = stored.next(&previewed, settings);
+        // An interrupted operation may have written more or less than the state shows.
+        let in_doubt = |key: &String| prior.unfinished && !spared.contains(key);
         let mut set = next.all.clone();
         set.retain(|key, value| {
             !next.left.contains(key)
-                && (live.all.get(key) != Some(value) || stored.all.get(key) != Some(value))
+                && (stored.all.get(key) != Some(value) || (in_doubt(key) && live.all.get(key) != Some(value)))
         });
         let present: BTreeSet<_> =
-            stored.all.keys().chain(live.all.keys().filter(|_| prior.unfinished)).collect();
+            stored.all.keys().chain(live.all.keys().filter(|key| in_doubt(key))).collect();
         let unwanted = |key: &&String| {
             !next.all.contains_key(*key) && !next.left.contains(*key) && is_shown(key, settings)
         };
@@ -162,7 +165,7 @@ macro_rules! retag {
     ($op:expr, $state:expr, $change:expr) => {{
         let (outputs, facts) = (&mut $state.outputs, &mut $state.facts);
         let live = $crate::aws::tags::Live { declared: &mut outputs.tags, all: &mut outputs.tags_all, facts };
-        $crate::aws::tags::Tagged::update($change.prior, live, &$change.want.tags, $op.settings())
+        $crate::aws::tags::Tagged::update($change, live, &$change.want.tags, $op.settings())
     }};
 }
 pub(super) use retag;

@@ -178,6 +178,10 @@ impl Display for AzureDate {
 pub struct ReleaseRules(pub serde_json::Value);
 
 impl Text for ReleaseRules {
+    fn vet(text: &str) -> Result<(), String> {
+        crate::json::refuse_repeated_keys(text)
+    }
+
     fn is_complete(&self) -> bool {
         false
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Prior, Problems, Review};
+use crate::resource::{Change, Prior, Problems, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
 
@@ -99,6 +99,31 @@ pub fn review(review: &mut Review<'_>) {
     if unknown || differ_from_state(prior, &read(inputs, DECLARED), settings) {
         review.require_update("the labels differ from the default labels", &[MANAGED, EFFECTIVE]);
     }
+}
+
+/// An update's labels.
+pub struct Relabelling {
+    /// Those of the program, and all that Pulumi manages, as the preview showed them.
+    pub declared: Labels,
+    pub managed: Labels,
+    /// What the object is to have. A label that the preview did not show stays as it is.
+    pub effective: Labels,
+}
+
+pub fn relabel<I>(change: &Change<'_, I>, want: &Labels, live: &Labels, settings: &Settings) -> Relabelling {
+    let (prior, (declared, spared)) = (change.prior, change.previewed(DECLARED, want));
+    let before = Selection::in_state(prior, settings);
+    let managed = before.next(&declared, settings);
+    let mut effective = before.exchange(live, &managed);
+    let mut recorded = read(&prior.outputs, MANAGED);
+    recorded.extend(read(&prior.outputs, DECLARED));
+    for (key, value) in &managed {
+        if recorded.get(key) == Some(value) && (!prior.unfinished || spared.contains(key)) {
+            effective.remove(key);
+            effective.extend(live.get(key).map(|value| (key.clone(), value.clone())));
+        }
+    }
+    Relabelling { declared, managed, effective }
 }
 
 /// Whether the object's labels change, going by the state. Beginning to manage a label that is

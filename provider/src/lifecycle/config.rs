@@ -68,7 +68,8 @@ impl Provider {
 
         let (values, found) = schema.settings(&given.values);
         let mut problems = Problems::default();
-        for (path, problem) in found.iter() {
+        // CheckConfig refuses a repeated key, and a state that has one must still open.
+        for (path, problem) in found.iter().filter(|(_, it)| !it.starts_with(crate::json::REPEATS_A_KEY)) {
             let variable = path.top().and_then(|name| variables.get(name));
             problems.at(
                 &variable.map_or_else(|| given.secrets.visible(path), |variable| Path::of(variable)),

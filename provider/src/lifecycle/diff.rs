@@ -90,6 +90,7 @@ impl Call<'_> {
         let stored = &comparison.prior.outputs.values;
         let mut secrets = comparison.inputs.secrets.clone();
         self.schema.find_secrets(&self.declared.properties, stored, &Path::default(), &mut secrets);
+        secrets.extend(&super::secrecy::repeating_settings(stored, &self.run.configuration.values));
         let exposed = |path: &&Path| {
             // The established providers store an empty string for what is unset.
             let is_set = |value: &Value| *value != Value::Null && value.as_str() != Some("");

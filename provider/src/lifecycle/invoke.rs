@@ -39,7 +39,9 @@ impl Provider {
                 args.values.get(name).filter(|_| property.rules().local).map(|v| (name.clone(), v.clone())),
             );
         }
-        Ok((schema.protect(&declared.outputs.properties, result, &args), problems))
+        let mut result = schema.protect(&declared.outputs.properties, result, &args);
+        result.secrets.extend(&secrecy::repeating_settings(&result.values, &run.configuration.values));
+        Ok((result, problems))
     }
 }
 

@@ -9,6 +9,7 @@ mod conform;
 mod create;
 mod delete;
 mod diff;
+mod extent;
 #[cfg(test)]
 mod fixture;
 mod incumbent;
@@ -19,6 +20,7 @@ mod nested;
 mod preview;
 mod read;
 mod record;
+mod removal;
 mod revision;
 mod revival;
 mod schema;

@@ -24,7 +24,10 @@ impl Call<'_> {
         let outputs = self.declared.properties.iter().filter_map(|(name, property)| {
             let foreseen =
                 if comparison.differences.iter().any(|difference| difference.path.top() == Some(name)) {
-                    self.schema.foresee(property, want.get(name))
+                    match comparison.resets(name) {
+                        true => Some(Value::Unknown),
+                        false => self.schema.foresee(property, want.get(name)),
+                    }
                 } else if comparison.verdict.unknown.contains(&name.as_str()) && !want.contains_key(name) {
                     Some(Value::Unknown)
                 } else if self.declared.input_properties.contains_key(name)

@@ -42,7 +42,9 @@ impl Call<'_> {
         let mut values = self.inputs_of(&live.outputs);
         self.resource.trim_import(&mut values);
         self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
-        let inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
+        values.insert(super::removal::IMPORTED.into(), crate::value::Value::Bool(true));
+        let mut inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
+        self.protect_borrowed(&mut inputs, |_| true);
         let account = self.resource.account(cx, &self.run).await?;
         Ok(Some(Saved {
             id: live.id.clone(),
@@ -72,6 +74,9 @@ impl Call<'_> {
             self.report.warn(format!("{}: {drift}", prior.id));
         }
         self.record_drift(&live.outputs, &mut inputs.values);
+        let drifted = inputs.values.clone();
+        self.protect_borrowed(&mut inputs, |name| drifted.get(name) != prior.inputs.values.get(name));
+        live.facts.notes.extend(prior.unfinished_note(super::extent::CHANGING));
 
         // Local inputs come from the outputs, which hold what the last operation went by.
         let mut source = inputs.clone();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Call;
+use super::{Call, secrecy};
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
 use crate::resource::{Facts, Prior};
@@ -66,14 +66,20 @@ impl Call<'_> {
     pub(super) fn echo_and_protect(&self, mut outputs: Object, inputs: &Properties) -> Properties {
         self.copy_local(&inputs.values, &mut outputs);
         let mut outputs = self.schema.protect(&self.declared.properties, outputs, inputs);
+        outputs.secrets.extend(&secrecy::repeating_settings(&outputs.values, &self.run.configuration.values));
+        self.protect_borrowed(&mut outputs, |name| !inputs.values.contains_key(name));
+        outputs
+    }
+
+    /// Marks as secret the borrowed values that came from the cloud, and not from the program.
+    pub(super) fn protect_borrowed(&self, properties: &mut Properties, was_read: impl Fn(&str) -> bool) {
         for name in self.resource.traits().borrowed {
-            let shown = outputs.values.get(*name).filter(|value| value.is_known());
+            let shown = properties.values.get(*name).filter(|value| value.is_known());
             let shows_any = shown.is_some_and(|value| value.as_list().is_none_or(|items| !items.is_empty()));
-            if shows_any && !inputs.values.contains_key(*name) {
-                outputs.secrets.insert(&Path::of(name));
+            if shows_any && was_read(name) {
+                properties.secrets.insert(&Path::of(name));
             }
         }
-        outputs
     }
 
     pub(super) fn copy_local(&self, from: &Object, into: &mut Object) {

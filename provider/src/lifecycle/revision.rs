@@ -4,6 +4,8 @@ use steady_schema::{Change, Property, Type, Unset};
 
 use super::Call;
 use super::compare::{Difference, Edit, Sides};
+use super::naming::GENERATED;
+use super::removal::{Finder, IMPORTED, Removals};
 use crate::error::{Error, Result};
 use crate::resource::{Prior, Review, Verdict};
 use crate::value::{Object, Path, Properties, Value};
@@ -23,15 +25,18 @@ pub(super) struct Comparison {
     pub inputs: Properties,
     pub differences: Vec<Difference>,
     pub verdict: Verdict,
+    removals: Removals,
     ignored: Vec<Path>,
     /// The maps among the inputs, of which an unset one is the same as an empty one.
     maps: Vec<&'static str>,
 }
 
 impl Comparison {
-    /// The inputs, with what the object has wherever changes are ignored.
+    /// The inputs, with the defaults of those that were removed, and with what the object has
+    /// wherever changes are ignored.
     pub fn want(&self, have: &Object) -> Object {
         let mut want = self.inputs.values.clone();
+        self.removals.resets.iter().for_each(|(path, default)| path.set(Some(default.clone()), &mut want));
         for path in &self.ignored {
             if let Some(map) = path.top().filter(|name| self.maps.contains(name)) {
                 want.entry(map.into()).or_insert_with(|| Value::Object(Object::new()));
@@ -39,6 +44,16 @@ impl Comparison {
             path.copy(have, &mut want);
         }
         want
+    }
+
+    /// Whether something in this input goes back to its default.
+    pub fn resets(&self, input: &str) -> bool {
+        self.removals.resets.iter().any(|(path, _)| path.top() == Some(input))
+    }
+
+    /// As much of `path` as can be shown.
+    pub fn visible(&self, path: &Path) -> Path {
+        self.prior.outputs.secrets.visible(&self.inputs.secrets.visible(path))
     }
 
     /// Why an update is due although no input differs.
@@ -56,6 +71,7 @@ impl Call<'_> {
         let inputs = &self.declared.input_properties;
         let is_map =
             |input: &Property| matches!(input.ty, Type::Map(_)) && input.rules().unset == Unset::Clear;
+        let generated = revision.new_inputs.values.get(GENERATED).cloned();
         let mut comparison = Comparison {
             prior: Prior {
                 inputs: self.admit(revision.old_inputs),
@@ -64,14 +80,51 @@ impl Call<'_> {
             inputs: self.conform(revision.new_inputs).0,
             differences: Vec::new(),
             verdict: Verdict::default(),
+            removals: Removals::default(),
             ignored,
             maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
+        comparison.removals = self.removals(&comparison, generated);
         let inputs = comparison.want(&comparison.prior.outputs.values).into();
         self.resource.trim_state(&mut comparison.prior.outputs.values, &inputs);
         comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
         self.review(&mut comparison)?;
+        self.explain_removals(&mut comparison);
         Ok(comparison)
+    }
+
+    fn removals(&self, comparison: &Comparison, generated: Option<Value>) -> Removals {
+        let (prior, mut new) = (&comparison.prior, comparison.inputs.values.clone());
+        new.extend(generated.map(|names| (GENERATED.into(), names)));
+        let mut finder = Finder {
+            schema: self.schema,
+            recorded: &prior.outputs.values,
+            imported: prior.inputs.values.contains_key(IMPORTED),
+            inherited: prior.is_inherited(),
+            found: Removals::default(),
+        };
+        finder.members(&self.declared.input_properties, [&prior.inputs.values, &new], &Path::default(), None);
+        finder.found.forget(&comparison.ignored);
+        finder.found
+    }
+
+    fn explain_removals(&self, comparison: &mut Comparison) {
+        let provenance = self.resource.traits().provenance;
+        let Comparison { differences, removals, .. } = comparison;
+        for difference in differences {
+            if removals.resets.iter().any(|(path, _)| *path == difference.path) {
+                difference.edit = Edit::Delete;
+            } else if difference.edit == Edit::Delete && difference.is_among(provenance) {
+                removals
+                    .staying
+                    .push((difference.path.clone(), "it says only where the content came from".into()));
+            }
+        }
+        if let Some(text) = comparison.removals.warning(|path| comparison.visible(path)) {
+            let update = &mut comparison.verdict.update;
+            let all: Vec<_> = update.warning.take().into_iter().chain([text]).collect();
+            update.warn(all.join("\n"));
+        }
     }
 
     fn review(&self, comparison: &mut Comparison) -> Result<()> {

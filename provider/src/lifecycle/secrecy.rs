@@ -2,9 +2,9 @@
 
 use steady_schema::{Properties as Declarations, Shape, Type};
 
-use super::Schema;
+use super::{INTERNAL_PREFIX, Schema};
 use crate::context::Reporter;
-use crate::value::{Object, Path, Properties, SecretPaths, SecretTexts, Value};
+use crate::value::{Object, Path, Properties, SecretPaths, SecretTexts, Step, Value};
 
 impl Schema {
     /// Takes in values from the engine: adds the secrets that the schema declares, and keeps all
@@ -77,6 +77,28 @@ impl Schema {
             _ => {}
         }
     }
+}
+
+/// The outputs that show an entry of a secret setting, such as a default tag.
+pub(super) fn repeating_settings(outputs: &Object, settings: &Properties) -> SecretPaths {
+    fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+        value.descendants().filter_map(Value::as_object).flatten().filter(|(_, it)| it.as_str().is_some())
+    }
+    let mut secret = Vec::new();
+    for path in settings.secrets.iter() {
+        let Some(value) = path.find(&settings.values) else { continue };
+        secret.extend(entries(value));
+        if let [_, .., Step::Key(key)] = path.steps() {
+            secret.push((key, value));
+        }
+    }
+    let mut found = SecretPaths::default();
+    for (name, value) in outputs.iter().filter(|(name, _)| !name.starts_with(INTERNAL_PREFIX)) {
+        if entries(value).any(|entry| secret.contains(&entry)) {
+            found.insert(&Path::of(name));
+        }
+    }
+    found
 }
 
 /// Logs the declared properties, without their secrets. An undeclared one may be a misspelt secret.

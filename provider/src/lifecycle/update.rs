@@ -1,15 +1,16 @@
-//! Update: reads the object, and brings it to what the program declares.
+//! Update: reads the object, and makes the changes that the preview showed.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::extent::CHANGING;
 use super::revision::{Comparison, Revision};
 use super::{Call, Failure, Saved};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::net::confirm;
 use crate::resource::erased::RawState;
 use crate::resource::{Change, Prior, Reading, Scope};
-use crate::value::Properties;
+use crate::value::{Path, Properties};
 
 impl Call<'_> {
     pub async fn update(
@@ -23,30 +24,46 @@ impl Call<'_> {
             return Ok(self.preview_update(&comparison));
         }
         let Comparison { prior, inputs, .. } = &comparison;
-        let stored =
-            |name: &&str| self.declared.input_properties.get(*name).is_some_and(|p| !p.rules().local);
-        let differing = comparison.differences.iter().filter_map(|difference| difference.path.top());
-        let mut touched: BTreeSet<String> = differing.filter(stored).map(String::from).collect();
-        if touched.is_empty() && comparison.other_reason().is_none() {
+        let mut differing = comparison.differences.iter().filter_map(|difference| difference.path.top());
+        if !differing.any(|name| self.is_stored(name)) && comparison.other_reason().is_none() {
             return Ok(self.echo_and_protect(prior.outputs.values.clone(), inputs));
         }
 
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
-        let mut live = self.still_ours(&cx, prior).await?;
+        let doubtful = |live: &RawState| self.shows_outside_change(&comparison, &live.outputs);
+        let mut live =
+            confirm(&cx, self.resource.traits().read_lag, doubtful, || self.still_ours(&cx, prior)).await?;
         let account = self.account_after(&cx, prior, &mut live).await?;
+        let unseen_damage = live.facts.drift.take_if(|_| prior.repair().is_none());
+        let extent = self.extent(&comparison, &live.outputs);
         let mut have = live.outputs.clone();
         self.copy_local(&prior.outputs.values, &mut have);
-        let drifted = self.differences(&comparison, &have);
-        touched.extend(drifted.iter().filter_map(|difference| difference.path.top()).map(String::from));
+        // What was set outside may be as secret as what it replaced.
+        let want =
+            Properties { values: extent.sparing(comparison.want(&have)), secrets: inputs.secrets.clone() };
+        let want = self.admit(want).values;
+        self.warn_of_spared(&comparison, &extent.spared);
 
-        let change = Change { want: comparison.want(&have), declared: inputs, prior, touched: &touched };
+        let change = Change { want, declared: inputs, prior, touched: &extent.touched };
         let updated = self.resource.update(&cx, &scope, live.clone(), change).await;
-        let save = |mut state: RawState, unfinished, inputs: &Properties| {
+        let save = |mut state: RawState, unfinished: bool, inputs: &Properties| {
             state.facts.owner.clone_from(&prior.facts.owner);
+            state.facts.notes.remove(CHANGING);
+            let note = Self::note_of(&comparison, &extent).filter(|_| unfinished);
+            state.facts.notes.extend(note.map(|note| (CHANGING.into(), note)));
+            self.leave_to_refresh(&comparison, &extent, !unfinished, &mut state.outputs);
             self.outputs(state, &account, unfinished, inputs)
         };
         let error = match updated {
-            Ok(state) => return Ok(save(state, false, inputs)?),
+            Ok(mut state) => {
+                // The next preview shows the repair, unless this write happened to make it.
+                if unseen_damage.is_some() {
+                    let seen = self.last_look(&scope, &prior.id, &save(state.clone(), false, inputs)?).await;
+                    state.facts.drift = seen.map_or(unseen_damage, |seen| seen.facts.drift);
+                    state.facts.drift.iter().for_each(|it| self.report.warn(format!("{}: {it}", prior.id)));
+                }
+                return Ok(save(state, false, inputs)?);
+            }
             Err(error) if !cx.may_have_written() => return Err(error.into()),
             Err(error) => error,
         };
@@ -64,6 +81,18 @@ impl Call<'_> {
             error,
             partial: Some(Box::new(Saved { id: prior.id.clone(), inputs: inputs.clone(), outputs })),
         })
+    }
+
+    fn warn_of_spared(&self, comparison: &Comparison, spared: &[Path]) {
+        let mut parts: Vec<_> = spared.iter().map(|part| format!("`{}`", comparison.visible(part))).collect();
+        parts.dedup();
+        if !parts.is_empty() {
+            self.report.warn(format!(
+                "{} changed outside Pulumi, and this update leaves that as it is. `pulumi refresh` shows the \
+                 change, and the `pulumi up` after it undoes it.",
+                parts.join(" and ")
+            ));
+        }
     }
 
     async fn still_ours(&self, cx: &Context, prior: &Prior) -> Result<RawState> {

@@ -128,7 +128,8 @@ pub enum Deletion {
 
 /// What an update is to bring about.
 pub struct Change<'a, Inputs> {
-    /// The inputs, with the live values wherever `ignoreChanges` applies.
+    /// The inputs, with the live values wherever `ignoreChanges` applies, and wherever the object
+    /// was changed outside Pulumi and the preview showed nothing.
     pub want: Inputs,
     /// The inputs without those values.
     pub declared: &'a Properties,
@@ -136,10 +137,23 @@ pub struct Change<'a, Inputs> {
     pub(crate) touched: &'a BTreeSet<String>,
 }
 
+type Entries = BTreeMap<String, String>;
+
 impl<Inputs> Change<'_, Inputs> {
-    /// Whether the input differs in meaning from the live object, or from the state. The second
-    /// counts because the read may have been stale.
+    /// Whether the input is to be written: the preview showed it, or an interrupted operation has
+    /// left it undone. The live object may seem to have it already, as the read may have been stale.
     pub fn touches<T>(&self, field: Field<T>) -> bool {
         self.touched.contains(field.name)
+    }
+
+    /// A map of `want` as the preview showed it, and the keys in which `want` has live values instead.
+    pub fn previewed(&self, map: &'static str, want: &Entries) -> (Entries, BTreeSet<String>) {
+        let [mut previewed, recorded] = [self.declared, &self.prior.outputs]
+            .map(|side| side.get::<Entries>(Field::new(map)).unwrap_or_default());
+        let keys = previewed.keys().chain(want.keys()).chain(recorded.keys());
+        let spared: BTreeSet<_> = keys.filter(|key| previewed.get(*key) != want.get(*key)).cloned().collect();
+        previewed.retain(|key, _| !spared.contains(key));
+        previewed.extend(recorded.into_iter().filter(|(key, _)| spared.contains(key)));
+        (previewed, spared)
     }
 }

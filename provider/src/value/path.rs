@@ -49,6 +49,26 @@ impl Path {
         })
     }
 
+    /// Whether `other` is this path, or one inside it.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.0.starts_with(&self.0)
+    }
+
+    /// Sets or removes the value at a path of keys. A value brings the objects on its way.
+    pub fn set(&self, value: Option<Value>, mut into: &mut Object) {
+        let Some((Step::Key(last), way)) = self.0.split_last() else { return };
+        for step in way {
+            let Step::Key(key) = step else { return };
+            if value.is_some() && into.get(key).and_then(Value::as_object).is_none() {
+                into.insert(key.clone(), Value::Object(Object::new()));
+            }
+            let Some(Value::Object(inner)) = into.get_mut(key) else { return };
+            into = inner;
+        }
+        into.remove(last);
+        into.extend(value.map(|value| (last.clone(), value)));
+    }
+
     /// Makes `into` agree with `from` wherever this path matches. It adds no object on the way,
     /// which would lack its other members.
     pub fn copy(&self, from: &Object, into: &mut Object) {

@@ -12,6 +12,7 @@ mod policies;
 mod replacements;
 mod spot;
 mod takeover;
+mod updates;
 mod volumes;
 
 use std::time::Duration;

@@ -1,6 +1,8 @@
 //! Policy documents: their forms, their secrets and their sizes.
 
-use steady_tests::values::{UNKNOWN, is_secret, secret};
+use steady_proto::pulumirpc::CheckRequest;
+use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
+use steady_tests::values::{UNKNOWN, is_secret, secret, to_struct};
 
 use super::*;
 
@@ -62,4 +64,50 @@ async fn an_inline_policy_makes_room_for_its_successor_only_if_that_fits() {
     stack.up(&with_inline("new", 6000)).await.unwrap();
     assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
     assert_eq!(calls(&sim, "DeleteRolePolicy"), 1);
+}
+
+/// The second condition hides the first.
+const REPEATING: &str = r#"{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:*", "Resource": "*",
+    "Condition": {"Bool": {"aws:SecureTransport": "true"}, "Bool": {"aws:ViaAWSService": "false"}}}]}"#;
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_repeats_a_key_is_refused_wherever_it_is_given() {
+    let (sim, mut stack) = world();
+    for declared in [
+        role(json!({"assumeRolePolicy": REPEATING})),
+        role(json!({"inlinePolicies": [{"name": "own", "policy": REPEATING}]})),
+        declare("iam:Policy", "it", json!({"policy": REPEATING})),
+        declare("iam:RolePolicy", "it", json!({"role": "app", "policy": REPEATING})),
+        declare("kms:Key", "it", json!({"policy": REPEATING})),
+    ] {
+        stack.up(&[declared]).await.unwrap_err().assert_says("repeats a key at line 2");
+    }
+    for list in ["sourcePolicyDocuments", "overridePolicyDocuments"] {
+        let composed =
+            stack.session().invoke("steady:aws/iam:getPolicyDocument", &json!({list: [REPEATING]})).await;
+        composed.unwrap_err().assert_says("repeats a key");
+    }
+    assert_eq!(sim.request_count(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_state_with_a_repeated_key_still_opens() {
+    let program = [declare("iam:Policy", "it", json!({"policy": allowing("s3:*")}))];
+    let (sim, mut stack) = deployed(&program).await;
+    let stored = &mut stack.entries[0].stored;
+    (stored.inputs["policy"], stored.outputs["policy"]) = (json!(REPEATING), json!(REPEATING));
+    let old = stack.entries.clone();
+    assert_eq!(stack.up(&program).await.unwrap(), [Step::Update]);
+    stack.entries = old.clone();
+    stack.refresh().await.unwrap();
+    stack.entries = old;
+    stack.destroy().await.unwrap();
+    assert!(objects(&sim, "policy").is_empty());
+
+    let role = json!({"roleArn": "arn:aws:iam::123456789012:role/deploy", "policy": REPEATING});
+    stack.setup.config = json!({"awsAssumeRoles": [role]});
+    stack.refresh().await.unwrap();
+    let request = CheckRequest { news: to_struct(&stack.setup.config), ..CheckRequest::default() };
+    let checked = stack.session().plugin.check_config(tonic::Request::new(request)).await.unwrap();
+    assert_has(&checked.into_inner().failures[0].reason, "repeats a key");
 }

@@ -10,6 +10,7 @@ mod revival;
 mod scale;
 mod soft_delete;
 mod takeover;
+mod updates;
 mod vaults;
 
 use std::time::Duration;

@@ -6,6 +6,7 @@ mod lifecycle;
 mod previews;
 mod secrets;
 mod sequences;
+mod updates;
 
 use steady_tests::cases;
 use steady_tests::conformance::{Case, Trial, on_paused_clock};

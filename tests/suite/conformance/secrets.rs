@@ -80,3 +80,37 @@ fn an_input_that_becomes_secret_leaves_the_outputs_without_a_request() {
         assert_hidden(&hidden(&plain, &inputs), &exposed(&trial));
     });
 }
+
+#[test]
+fn secret_default_tags_and_labels_appear_in_clear_nowhere() {
+    let (defaults, hidden) = (json!({"cost": "hunter2", "x": "y"}), ["hunter2".to_owned()]);
+    let config = json!({
+        "awsDefaultTags": secret(json!({"tags": defaults}).to_string()),
+        "gcpDefaultLabels": secret(defaults.to_string()),
+    });
+    for_each_case(async |case| {
+        let outputs = &case.declared().properties;
+        let Some(all) = ["tagsAll", "effectiveLabels"].into_iter().find(|it| outputs.contains_key(*it))
+        else {
+            return;
+        };
+        let mut trial = Trial::new(case);
+        trial.stack.setup.config = config.clone();
+        let check = |trial: &Trial| {
+            assert_eq!(revealed(&trial.stored().outputs)[all]["cost"], "hunter2");
+            assert_hidden(&hidden, &exposed(trial));
+        };
+        for inputs in [case.inputs.clone(), case.fully_updated()] {
+            let (_, foreseen) = trial.stack.preview(&trial.program(&inputs)).await.unwrap();
+            assert_hidden(&hidden, &in_clear(&foreseen[0].stored.outputs).to_string());
+            trial.up(&inputs).await.unwrap();
+            check(&trial);
+            trial.stack.refresh().await.unwrap();
+            check(&trial);
+            assert_eq!(trial.up(&inputs).await.unwrap(), Step::Same);
+        }
+        let id = trial.stack.entries.remove(0).stored.id;
+        assert!(trial.stack.import(case.token, steady_tests::conformance::NAME, &id).await.unwrap());
+        check(&trial);
+    });
+}

@@ -3,6 +3,7 @@
 mod create;
 mod crypto;
 mod grants;
+mod labels;
 mod lists;
 mod lookups;
 mod merging;

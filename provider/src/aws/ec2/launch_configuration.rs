@@ -85,7 +85,8 @@ impl Resource for LaunchConfiguration {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = regional::TRAITS;
+    const TRAITS: Traits =
+        Traits { borrowed: &[super::USER_DATA.name, super::USER_DATA_BASE64.name], ..regional::TRAITS };
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a launch configuration's name", |name| !name.is_empty())

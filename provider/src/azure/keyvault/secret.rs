@@ -4,6 +4,7 @@ use http::Method;
 use serde_json::Value as Json;
 
 use super::item::{self, Collection, Dates, Item, ItemId, NewVersion};
+use super::reach::Grant;
 use super::recovery;
 use crate::azure::document::Document;
 use crate::azure::formats::VaultId;
@@ -120,7 +121,18 @@ impl Resource for Secret {
             || (change.touches(Inputs::EXPIRATION_DATE) && want.expiration_date.is_none());
         op.api.verify_vault(op.cx, &item.vault).await?;
         let bundle = if adds_a_version {
-            item.add_version(op.cx, &new_version(&item, want, mark), Some(&had.version)).await?
+            let mut write = new_version(&item, want, mark);
+            // No output shows a write-only value, which may have been rotated.
+            if want.value_wo.is_some()
+                && !change.touches(Inputs::VALUE_WO_VERSION)
+                && !live.facts.is_reviving()
+                && let Some(value) =
+                    item.newest(op.cx, Grant::Established).await?.and_then(|it| it.get::<String>("/value"))
+            {
+                op.cx.report.conceal([&value]);
+                write.body.0["value"] = value.into();
+            }
+            item.add_version(op.cx, &write, Some(&had.version)).await?
         } else {
             let mut body = metadata(want, mark);
             body["contentType"] = want.content_type.as_deref().unwrap_or_default().into();

@@ -59,6 +59,11 @@ def _check_type(kind: str) -> None:
         raise RefusedError("InvalidInstanceType", message)
 
 
+def _usual_cpu(kind: str) -> Json:
+    offer = INSTANCE_TYPES[kind]["VCpuInfo"]
+    return {"CoreCount": offer["DefaultCores"], "ThreadsPerCore": offer["DefaultThreadsPerCore"]}
+
+
 def _check_capacity(call: Call, kind: str) -> None:
     _check_type(kind)
     if kind in call.world.settings["noCapacity"]:
@@ -123,7 +128,7 @@ def run(call: Call) -> Reply:
         volume.iops = ebs.get("Iops", baseline)
         volume.throughput = ebs.get("Throughput", volume.throughput)
     instance.disable_api_termination = asked.get("DisableApiTermination", False)
-    instance.cpu_options = {"CoreCount": 1, "ThreadsPerCore": 2} | asked.get("CpuOptions", {})
+    instance.cpu_options = _usual_cpu(instance.instance_type) | asked.get("CpuOptions", {})
     instance.credits = asked.get("CreditSpecification", {}).get("CpuCredits", "standard")
     if "InstanceMarketOptions" in asked:
         instance.spot = asked["InstanceMarketOptions"].get("SpotOptions", {})
@@ -257,12 +262,28 @@ def modify(call: Call) -> Reply:
     if "InstanceType" in params:
         _check_type(params["InstanceType"]["Value"])
         call.world.touch(("type", instance.id))
+        instance.cpu_options = instance.cpu_options | _usual_cpu(params["InstanceType"]["Value"])
     if "UserData" in params:
         if not params["UserData"].get("Value"):
             instance.user_data = None
             return call.reply()
         params["UserData"] = {"Value": base64.b64encode(params["UserData"]["Value"])}
     return call.forward()
+
+
+@rule("ec2", "ModifyInstanceCpuOptions")
+def modify_cpu(call: Call) -> Reply:
+    instance = find(call)
+    require(instance, "stopped")
+    offer = INSTANCE_TYPES[instance.instance_type]["VCpuInfo"]
+    valid = {"CoreCount": "ValidCores", "ThreadsPerCore": "ValidThreadsPerCore"}
+    asked = {name: call.params[name] for name in valid if name in call.params}
+    for name, value in asked.items():
+        if value not in offer.get(valid[name], []):
+            message = f"{value} is not a valid {name} for the {instance.instance_type} type."
+            raise RefusedError("InvalidParameterValue", message)
+    instance.cpu_options = instance.cpu_options | asked
+    return call.reply(InstanceId=instance.id, **asked)
 
 
 @rule("ec2", "ModifyNetworkInterfaceAttribute")

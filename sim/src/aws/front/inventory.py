@@ -93,6 +93,7 @@ def _ec2(ec2: Any) -> Found:
                     "_state": instance.state,
                     "_userData": instance.user_data,
                     "_groups": sorted(group.name for group in instance.security_groups),
+                    "_cpu": instance.cpu_options,
                     "_credits": instance.credits,
                     "_metadata": vars(instance.metadata_options),
                     "_volumes": volumes,

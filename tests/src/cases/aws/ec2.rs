@@ -67,7 +67,7 @@ fn instance() -> Case {
         replacements: [
             each(json!({
                 "ami": NEWER_IMAGE, "region": "eu-west-1", "availabilityZone": "us-east-1b", "keyName": "ssh",
-                "ebsOptimized": true, "cpuOptions": {"threadsPerCore": 1},
+                "ebsOptimized": true, "cpuOptions": {"amdSevSnp": "enabled"},
                 "launchTemplate": {"name": "base"}, "instanceMarketOptions": {"spotOptions": {"maxPrice": "0.05"}},
             })),
             vec![json!({"subnetId": SUBNET, "privateIp": "172.31.200.9", "associatePublicIpAddress": false})],
@@ -89,7 +89,7 @@ fn protected_instance() -> Case {
         updates: vec![
             json!({"disableApiTermination": false, "volumeTags": {"kind": "disk"}, "creditSpecification": {"cpuCredits": "unlimited"}}),
             json!({"ebsBlockDevices": [{"deviceName": "/dev/sdf", "deleteOnTermination": false}]}),
-            json!({"disableApiStop": false, "userDataBase64": "/w=="}),
+            json!({"disableApiStop": false, "userDataBase64": "/w==", "cpuOptions": {"threadsPerCore": 1}}),
         ],
         ..instance_case("aws/Instance-protected", inputs)
     }

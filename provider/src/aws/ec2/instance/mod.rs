@@ -4,6 +4,7 @@ mod api;
 mod launch;
 mod network;
 mod observe;
+mod processor;
 mod profile;
 mod resize;
 mod restart;

@@ -1,17 +1,17 @@
-//! The changes that need a stopped instance: its type and its user data.
+//! Changes that need a stopped instance: its type, its CPU options and its user data.
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::api::{self, Described};
 use super::observe::show_condition;
+use super::processor::{self, Layout};
 use super::{Inputs, Instance, Outputs, spot};
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::ec2::user_data;
-use crate::aws::errors::{is_denied, lag, says};
+use crate::aws::errors::{lag, says};
 use crate::error::{Error, Kind, Result};
 use crate::format::Base64;
 use crate::net::retry;
@@ -39,7 +39,15 @@ pub fn review(review: &mut Review<'_>) {
         review.replace_on(Inputs::USER_DATA);
         review.replace_on(Inputs::USER_DATA_BASE64);
     }
-    let causes = [(review.differs(Inputs::INSTANCE_TYPE), "type"), (new_data, "user data")];
+    // One that cannot be stopped gets other CPU options only by a new launch.
+    if spot::refusal(review.prior, false).is_some() {
+        review.replace_on(Inputs::CPU_OPTIONS);
+    }
+    let causes = [
+        (review.differs(Inputs::INSTANCE_TYPE), "type"),
+        (review.differs(Inputs::CPU_OPTIONS), "CPU options"),
+        (new_data, "user data"),
+    ];
     let causes: Vec<_> = causes.into_iter().filter_map(|(changes, what)| changes.then_some(what)).collect();
     if causes.is_empty() {
         return;
@@ -67,6 +75,7 @@ pub fn review(review: &mut Review<'_>) {
 /// What has to be set while the instance is stopped.
 pub struct Offline<'a> {
     instance_type: Option<&'a str>,
+    layout: Option<Layout>,
     user_data: Option<Base64>,
 }
 
@@ -92,15 +101,32 @@ impl<'a> Offline<'a> {
                 data = Some(wanted.unwrap_or(Base64(Vec::new())));
             }
         }
-        let plan = Self { instance_type, user_data: data };
+        // A new type comes with its own CPU options.
+        let declared = processor::layout(want.cpu_options.as_ref());
+        let [read, again] = [&live.cpu_options, &now.cpu_options].map(|it| processor::layout(it.as_ref()));
+        let lacks = |layout| processor::completed(declared, layout) != layout;
+        let relaid = (instance_type.is_some() && declared != [None; 2])
+            || (change.touches(Inputs::CPU_OPTIONS) && (lacks(read) || lacks(again)));
+        let layout = relaid
+            .then(|| processor::completed(declared, if instance_type.is_some() { [None; 2] } else { again }));
+        let mut plan = Self { instance_type, layout, user_data: data };
         if let Some(refusal) =
             spot::refusal(change.prior, instance_type.is_some()).filter(|_| plan.is_needed())
         {
             return Err(refusal);
         }
-        if let Some(kind) = instance_type {
+        if instance_type.is_some() {
             spot::ensure_type_can_change(now)?;
-            ensure_fits(ec2, kind, &now.architecture).await?;
+        }
+        let kind = want.instance_type.as_deref().unwrap_or(&now.instance_type);
+        if (instance_type.is_some() || relaid)
+            && let Some(offer) = processor::offer(ec2, kind).await?
+        {
+            offer.ensure_runs(&now.architecture)?;
+            offer.ensure_allows(declared)?;
+            plan.layout = layout
+                .filter(|_| offer.has_choices())
+                .map(|it| processor::completed(it, offer.default_layout()));
         }
         if plan.is_needed()
             && now.state() == "running"
@@ -116,7 +142,7 @@ impl<'a> Offline<'a> {
     }
 
     fn is_needed(&self) -> bool {
-        self.instance_type.is_some() || self.user_data.is_some()
+        self.instance_type.is_some() || self.layout.is_some() || self.user_data.is_some()
     }
 
     /// Leaves the instance running if it was, also when a change is refused.
@@ -163,12 +189,18 @@ impl<'a> Offline<'a> {
             ("InstanceType", self.instance_type.map(String::from)),
             ("UserData", self.user_data.as_ref().map(Base64::to_string)),
         ];
-        for (name, value) in changes.into_iter().filter(|(_, value)| value.is_some()) {
-            let params = json!({"InstanceId": ec2.subject, name: {"Value": value}});
-            retry(&ec2.cx, || async {
-                ec2.attempt::<IgnoredAny>("ModifyInstanceAttribute", &params).await.map_err(settling)
-            })
-            .await?;
+        let attributes = changes.into_iter().filter(|(_, value)| value.is_some()).map(|(name, value)| {
+            ("ModifyInstanceAttribute", json!({"InstanceId": ec2.subject, name: {"Value": value}}))
+        });
+        let layout = self.layout.map(|[cores, threads]| {
+            (
+                "ModifyInstanceCpuOptions",
+                json!({"InstanceId": ec2.subject, "CoreCount": cores, "ThreadsPerCore": threads}),
+            )
+        });
+        for (action, params) in attributes.chain(layout).collect::<Vec<_>>() {
+            retry(&ec2.cx, || async { ec2.attempt::<IgnoredAny>(action, &params).await.map_err(settling) })
+                .await?;
         }
         Ok(())
     }
@@ -178,36 +210,5 @@ fn settling(error: Error) -> Error {
     match error.kind == Kind::Conflict || says(&error, "LaunchPlan instance type does not match") {
         true => lag(error, SETTLING),
         false => missing_is_lag(error),
-    }
-}
-
-/// A caller who may not ask finds out from the start instead.
-async fn ensure_fits(ec2: &Client<'_>, kind: &str, architecture: &str) -> Result<()> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Reply {
-        instance_type_set: Vec<Info>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Info {
-        processor_info: Processor,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Processor {
-        supported_architectures: Vec<String>,
-    }
-    let types = match ec2.call::<Reply>("DescribeInstanceTypes", json!({"InstanceType": [kind]})).await {
-        Err(error) if is_denied(&error) => return Ok(()),
-        reply => reply.map_err(|error| error.advise("The instance was not stopped."))?.instance_type_set,
-    };
-    match types
-        .iter()
-        .all(|info| info.processor_info.supported_architectures.iter().any(|it| it == architecture))
-    {
-        true => Ok(()),
-        false => Err(Error::permanent(format!("{kind} cannot run this instance's {architecture} image"))
-            .advise("Nothing was touched. Change `ami` as well, which replaces the instance.")),
     }
 }

@@ -59,6 +59,8 @@ pub async fn update(
     let retyped = want.instance_type.as_ref().filter(|_| change.touches(Inputs::INSTANCE_TYPE));
     if let Some(kind) = retyped {
         outputs.instance_type = kind.clone();
+    }
+    if retyped.is_some() || change.touches(Inputs::CPU_OPTIONS) {
         outputs.cpu_options = overlaid(now.cpu_options.take(), want.cpu_options.clone())?;
     }
     // Credits come after the type, which has to be a burstable one.

@@ -42,7 +42,7 @@ impl Resource for LaunchTemplate {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = regional::TRAITS;
+    const TRAITS: Traits = Traits { borrowed: &[Outputs::USER_DATA.name], ..regional::TRAITS };
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a launch template's ID such as `lt-0123abcd`", |id| is_id(id, "lt-"))
@@ -58,6 +58,11 @@ impl Resource for LaunchTemplate {
 
     fn review(review: &mut Review<'_>) {
         tags::review(review);
+        if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true)
+            && awaiting_default(review.prior).is_some()
+        {
+            review.require_update("the latest version becomes the default", &[Outputs::DEFAULT_VERSION.name]);
+        }
         if VERSIONED.iter().any(|name| review.differs(Field::<()>::new(name))) {
             review.unsettle(Outputs::LATEST_VERSION);
             if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
@@ -131,15 +136,19 @@ impl Resource for LaunchTemplate {
             (op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id), &change.want);
         let versioned = VERSIONED.iter().any(|name| change.touches(Field::<()>::new(name)));
         if versioned {
-            let mut params = new_version(want)?;
+            let mut params = new_version(&carrying_over(&live.outputs, change)?)?;
             params["LaunchTemplateId"] = json!(ec2.subject);
             let reply: Reply = ec2.call_existing("CreateLaunchTemplateVersion", params).await?;
             live.outputs.latest_version = reply.launch_template_version.version_number;
             read_back(&ec2, &mut live.outputs).await?;
         }
-        let follows = want.update_default_version == Some(true) && (versioned || change.prior.unfinished);
+        // A later version that someone else made was in no preview.
+        let latest = match versioned || change.prior.unfinished {
+            true => Some(live.outputs.latest_version),
+            false => awaiting_default(change.prior),
+        };
         let declared = want.default_version.filter(|_| change.touches(Inputs::DEFAULT_VERSION));
-        let default = declared.or(follows.then_some(live.outputs.latest_version));
+        let default = declared.or(latest.filter(|_| want.update_default_version == Some(true)));
         set_default(&ec2, &mut live.outputs, default).await?;
         retag(&ec2, &ec2.subject, tags::retag!(op, live, change)).await?;
         Ok(live)
@@ -159,6 +168,27 @@ impl Resource for LaunchTemplate {
                 .map(|()| Deletion::Done),
         }
     }
+}
+
+/// The latest version in the state, if it has yet to become the default. A takeover alone writes nothing.
+fn awaiting_default(prior: &Prior) -> Option<i64> {
+    let stored = &prior.outputs;
+    let taken_over = prior.is_inherited() && stored.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true);
+    stored
+        .get(Outputs::LATEST_VERSION)
+        .filter(|it| !taken_over && stored.get(Outputs::DEFAULT_VERSION) != Some(*it))
+}
+
+/// A version is written whole, so it repeats what the update does not touch, declared or not.
+fn carrying_over(live: &Outputs, change: &Change<'_, Inputs>) -> Result<Inputs> {
+    let is_stale =
+        change.prior.outputs.get(Outputs::LATEST_VERSION).is_some_and(|it| it > live.latest_version);
+    let carried = |name: &String| {
+        !is_stale && VERSIONED.iter().any(|it| *it == name.as_str() && !change.touches(Field::<()>::new(it)))
+    };
+    let mut merged = from_typed(&change.want)?;
+    merged.extend(from_typed(live)?.into_iter().filter(|(name, _)| carried(name)));
+    to_typed(&merged)
 }
 
 /// The token makes a repeat give the first result.

@@ -25,6 +25,9 @@ pub async fn update(
     let switches = change.touches(Inputs::IS_ENABLED);
 
     if (switches && want.is_enabled) || (rotates && !want.is_enabled) {
+        // So that the next diff disables it again, should this update not get that far.
+        live.outputs.is_enabled = true;
+        op.exists(&live)?;
         kms.write("EnableKey", json!({"KeyId": id})).await?;
     }
     let rotated = if rotates { set_rotation(&kms, &mut live.outputs, want).await } else { Ok(()) };

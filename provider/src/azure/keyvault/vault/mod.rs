@@ -112,7 +112,7 @@ impl Resource for KeyVault {
     ) -> Result<StateOf<Self>> {
         let facts = initial_facts(want, op.new_mark()?);
         let recovered = deleted::recover(op, id, remains.seen.get()?, want, &facts).await?;
-        let live = converge(op, id, want, recovered, true).await?;
+        let live = converge(op, id, want, recovered, &|_| true).await?;
         await_host(op, &live).await?;
         Ok(live)
     }
@@ -147,8 +147,9 @@ impl Resource for KeyVault {
         {
             want.rbac_authorization_enabled = want.enable_rbac_authorization;
         }
-        let policies_change = change.touches(Inputs::ACCESS_POLICIES) || prior.unfinished;
-        let updated = converge(op, &live.id, &want, facts, policies_change).await?;
+        let recovered = facts.is_reviving();
+        let is_due = |input: &str| recovered || change.touched.contains(input);
+        let updated = converge(op, &live.id, &want, facts, &is_due).await?;
         if prior.unfinished {
             await_host(op, &updated).await?;
         }
@@ -218,7 +219,7 @@ async fn converge(
     id: &ResourceId,
     want: &Inputs,
     facts: Facts,
-    policies_change: bool,
+    is_due: &properties::IsDue<'_>,
 ) -> Result<StateOf<KeyVault>> {
     let (shared, recovered, had) = (op.api.vaults.of(id), facts.is_reviving(), managed_principals(&facts));
     if recovered {
@@ -235,7 +236,8 @@ async fn converge(
     let before = op.api.expect(op.cx, id).await?;
     op.exists(&state(id, &before, &interim))?;
     let tags = all_tags(want, &facts, &before);
-    let body = Document::body(json!({ "tags": tags, "properties": properties::changed(want, &before) }));
+    let body =
+        Document::body(json!({ "tags": tags, "properties": properties::changed(want, &before, is_due) }));
     let reply = {
         let _turn = op.cx.until_stopped(shared.writing.lock()).await?;
         settling.change(Method::PATCH, body).await?
@@ -244,7 +246,7 @@ async fn converge(
 
     op.exists(&state(id, &live, &interim))?;
 
-    if let Some(grant) = wanted.filter(|_| policies_change) {
+    if let Some(grant) = wanted.filter(|_| is_due(Inputs::ACCESS_POLICIES.name)) {
         let clears = recovered || (grant.is_empty() && had.is_none());
         let revoke = |principal: &str| clears || had.iter().flatten().any(|managed| managed == principal);
         let mut granted = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;

@@ -12,6 +12,22 @@ use crate::value::Properties;
 
 const PUBLIC_ACCESS: &str = "/properties/publicNetworkAccess";
 
+/// The inputs that each of a PATCH's properties comes from.
+const SOURCES: [(&str, &[&str]); 9] = [
+    ("tenantId", &[Inputs::TENANT_ID.name]),
+    ("sku", &[Inputs::SKU_NAME.name]),
+    (
+        "enableRbacAuthorization",
+        &[Inputs::RBAC_AUTHORIZATION_ENABLED.name, Inputs::ENABLE_RBAC_AUTHORIZATION.name],
+    ),
+    ("enabledForDeployment", &[Inputs::ENABLED_FOR_DEPLOYMENT.name]),
+    ("enabledForDiskEncryption", &[Inputs::ENABLED_FOR_DISK_ENCRYPTION.name]),
+    ("enabledForTemplateDeployment", &[Inputs::ENABLED_FOR_TEMPLATE_DEPLOYMENT.name]),
+    ("networkAcls", &[Inputs::NETWORK_ACLS.name]),
+    ("publicNetworkAccess", &[Inputs::PUBLIC_NETWORK_ACCESS_ENABLED.name]),
+    ("enablePurgeProtection", &[Inputs::PURGE_PROTECTION_ENABLED.name]),
+];
+
 pub fn outputs(id: &ResourceId, live: &Document) -> Outputs {
     let it = live.part("/properties").unwrap_or_default();
     let uri = it.text("/vaultUri").to_lowercase();
@@ -87,12 +103,20 @@ pub fn initial(want: &Inputs) -> Json {
     properties
 }
 
-/// For a PATCH.
-pub fn changed(want: &Inputs, live: &Document) -> Json {
+/// Whether the input of this name is to be written.
+pub type IsDue<'a> = dyn Fn(&str) -> bool + Sync + 'a;
+
+/// For a PATCH. It leaves out what is not due, so that no stale read is written back.
+pub fn changed(want: &Inputs, live: &Document, is_due: &IsDue<'_>) -> Json {
     let mut properties = declared(want);
     // A vault inside a network security perimeter stays there.
     if !want.public_network_access_enabled && !is_public(live) {
         properties["publicNetworkAccess"] = live.at(PUBLIC_ACCESS).clone();
+    }
+    for (property, inputs) in SOURCES {
+        if !inputs.iter().any(|input| is_due(input)) {
+            properties[property] = Json::Null;
+        }
     }
     // Policies must be in the vault's tenant, so they move with it.
     if want.access_policies.is_some() && !live.is("/properties/tenantId", want.tenant_id.as_str()) {

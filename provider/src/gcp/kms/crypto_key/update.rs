@@ -11,7 +11,7 @@ use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::versions::ensure_alive;
 use crate::gcp::kms::wire::{Fields, Key, Version};
-use crate::gcp::labels::{self, Selection};
+use crate::gcp::labels::{self, Relabelling, Selection};
 use crate::net::confirm;
 use crate::resource::{Change, Op, Resource, StateOf};
 use crate::types::gcp_kms::CryptoKeyPurpose;
@@ -23,18 +23,18 @@ pub async fn update(
 ) -> Result<StateOf<CryptoKey>> {
     let (id, want) = (&live.id.clone(), &change.want);
     let before = Selection::in_state(change.prior, op.settings());
-    let managed = before.next(&want.labels, op.settings());
-    let selection = Selection::of(&want.labels, &managed);
+    let Relabelling { declared, managed, effective } =
+        labels::relabel(change, &want.labels, &live.outputs.effective_labels, op.settings());
+    let selection = Selection::of(&declared, &managed);
     // A reused key keeps none of the labels of its earlier life.
     let reviving = live.facts.is_reviving();
-    let labels =
-        if reviving { managed.clone() } else { before.exchange(&live.outputs.effective_labels, &managed) };
+    let labels = if reviving { managed.clone() } else { effective };
     let mut notes = Notes::of(&live.facts);
     notes.version_due |= live.facts.drift.is_some();
 
     let mut fields = Fields::default();
     // The live read may be stale, so what the state says counts as well.
-    let unsettled = reviving || labels::need_writing(change.prior, &want.labels, op.settings());
+    let unsettled = reviving || labels::need_writing(change.prior, &declared, op.settings());
     if unsettled || change.touches(Inputs::LABELS) || labels != live.outputs.effective_labels {
         fields.set("labels", Some(labels::with_mark(labels.clone(), live.facts.owner.as_deref())));
     }
@@ -74,7 +74,9 @@ pub async fn update(
             Some(version) => key = make_usable(op, id, key, version).await?,
         }
     }
-    Ok(state(id, &key, &selection, notes))
+    let mut updated = state(id, &key, &selection, notes);
+    (updated.outputs.labels, updated.outputs.pulumi_labels) = (declared, managed);
+    Ok(updated)
 }
 
 /// Waits for a version's material, and lets it take over from a dead or missing primary.
