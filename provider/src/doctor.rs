@@ -91,6 +91,7 @@ impl Examination {
         provider.configure(
             settings.iter().map(setting).collect::<Result<Object>>()?.into(),
             None,
+            None,
             &report,
         )?;
         let run = provider.run(&report)?;

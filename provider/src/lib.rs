@@ -25,6 +25,7 @@ pub mod vsphere;
 
 mod files;
 mod json;
+mod holds;
 mod jwt;
 mod sync;
 mod xml;

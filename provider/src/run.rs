@@ -43,6 +43,8 @@ pub struct Configuration {
     pub variables: BTreeMap<String, String>,
     /// The provider's own URN, which newer engines tell.
     pub urn: Option<String>,
+    /// The engine's address, which all provider processes of one deployment share.
+    pub engine: Option<String>,
 }
 
 pub struct Run {

@@ -5,6 +5,8 @@ from contextlib import closing
 from http.client import HTTPConnection
 from textwrap import dedent
 
+import pytest
+
 from harness.paths import built
 from harness.sim import Sim
 from kms import PREAMBLE, RING, key_id, make_key, program, version_states
@@ -47,7 +49,7 @@ def test_someone_elses_namesake_is_neither_adopted_nor_deleted(project, sim):
     assert sim.kms("GET", key_id("key")) == theirs
 
 
-def test_a_rename_needs_an_alias_and_a_replacement_needs_to_delete_first(project, sim):
+def test_a_rename_needs_an_alias_and_a_replacement_needs_another_name(project, sim):
     def declare(name, options="", ring="ring"):
         key = f'Key("{name}", name="key", key_ring=ring.id, opts=ResourceOptions({options}))'
         stack.write(program(key, ring))
@@ -65,12 +67,50 @@ def test_a_rename_needs_an_alias_and_a_replacement_needs_to_delete_first(project
     assert f"{RING} was left in place" in warning
 
     replace = ("--replace", stack.resources()["renamed"]["urn"])
-    assert "give it the `deleteBeforeReplace` option" in stack.up(*replace, fails=True).output
+    assert "give this one another name" in stack.up(*replace, fails=True).output
     assert version_states(sim, "key") == ["ENABLED"]
 
     declare("renamed", "delete_before_replace=True", ring="other")
-    stack.up(*replace)
-    assert version_states(sim, "key") == ["DESTROY_SCHEDULED", "ENABLED"]
+    assert "Remove `deleteBeforeReplace`" in stack.up(*replace, fails=True).output
+    assert version_states(sim, "key") == ["ENABLED"]
+
+
+def test_a_renamed_key_outlives_a_run_that_goes_on_and_a_move_to_another_provider(project, sim):
+    stack = project(program(KEY))
+    stack.up()
+    renamed = 'Key("renamed", name="key", key_ring=ring.id, opts=ResourceOptions({}))'
+    own = 'provider=Provider("own")'
+
+    stack.write(program(renamed.format(own)))
+    output = stack.up("--continue-on-error", fails=True).output
+    assert "the resource `renamed` has not come up" in output
+
+    stack.write(program(renamed.format(f'{own}, import_="{key_id("key")}"')))
+    assert "because the resource `renamed` holds it" in stack.up("--skip-preview=false").output
+    assert stack.resources().keys() == {"ring", "own", "renamed"}
+    assert version_states(sim, "key") == ["ENABLED"]
+
+
+def test_a_reverted_replacement_takes_the_original_key_back(project, sim):
+    stack = project(program(KEY))
+    stack.up()
+    second = KEY.replace('name="key"', 'name="second"')
+    stack.write(program(f"{second}.id.apply(lambda _: 1 / 0)"))
+    stack.up(fails=True)
+
+    stack.write(program(KEY))
+    assert "so it is taken back" in stack.up().output
+    assert stack.resources()["key"]["id"] == key_id("key")
+    assert version_states(sim, "key") == ["ENABLED"]
+    assert version_states(sim, "second") == ["DESTROY_SCHEDULED"]
+
+
+@pytest.mark.newest
+def test_a_destroy_that_runs_the_program_is_not_taken_for_a_declaration(project, sim):
+    stack = project(program(f'{KEY}.id.apply(lambda id: Key.get("seen", id))'))
+    stack.up()
+    stack.destroy("--run-program")
+    assert version_states(sim, "key") == ["DESTROY_SCHEDULED"]
 
 
 def test_a_new_provider_version_or_new_credentials_replace_nothing(project, sim):

@@ -4,6 +4,7 @@ mod aws;
 mod azure;
 mod conformance;
 mod credentials;
+mod histories;
 mod kms;
 mod protocol;
 mod released;

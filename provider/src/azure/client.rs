@@ -50,6 +50,15 @@ impl Service for Azure {
 impl Api for Azure {
     const ALL_LABELS: Option<&'static str> = Some(super::tags::TAGS.name);
 
+    /// Azure ignores case, and the ID of a secret or key may end in one of its versions.
+    fn object_name(id: String) -> String {
+        let id = id.to_lowercase();
+        let collection = ["/secrets/", "/keys/"].iter().find_map(|it| Some(id.find(it)? + it.len()));
+        let name_start = collection.filter(|_| !id.starts_with('/'));
+        let version = name_start.and_then(|start| Some(start + id[start..].find('/')?));
+        id[..version.unwrap_or(id.len())].into()
+    }
+
     /// An ID names its subscription, so only another cloud could take it for a missing one.
     async fn account(&self, cx: &Context) -> Result<String> {
         Ok(self.cloud(cx).await?.arm.authority().into())

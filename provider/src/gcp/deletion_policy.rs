@@ -39,7 +39,8 @@ fn destroys(prior: &Prior, field: Field<DeletionPolicy>) -> bool {
 pub fn review(review: &mut Review<'_>, field: Field<DeletionPolicy>, loss: &str) {
     let Review { prior, settings, .. } = *review;
     review.replacement().refuse(unprotected(prior, field, settings).err());
-    if destroys(prior, field) {
-        review.replacement().warn(loss);
+    match destroys(prior, field) {
+        true => review.replacement().warn(loss),
+        false => review.abandons(),
     }
 }

@@ -90,7 +90,8 @@ impl ResourceProvider for Plugin {
     async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
         let ConfigureRequest { args, urn, .. } = request.into_inner();
         self.answer("Configure", "", |report| async move {
-            self.provider.configure(decode(args)?, urn, &report)?;
+            let engine = lock(&self.engine).as_ref().map(|engine| engine.address().to_owned());
+            self.provider.configure(decode(args)?, urn, engine, &report)?;
             Ok(CAPABILITIES)
         })
         .await
@@ -116,7 +117,7 @@ impl ResourceProvider for Plugin {
         let DiffRequest { id, ref urn, olds, news, ignore_changes, old_inputs } = request.into_inner();
         self.answer("Diff", urn, |report| async move {
             let revision = revision(id, olds, old_inputs, news, ignore_changes)?;
-            Ok(replies::diff(&self.provider.call(urn, report)?.diff(revision)?))
+            Ok(replies::diff(&self.provider.call(urn, report)?.diff(revision).await?))
         })
         .await
     }
@@ -127,7 +128,7 @@ impl ResourceProvider for Plugin {
             let saved = self
                 .provider
                 .call(urn, report)?
-                .create(decode(properties)?, seconds(timeout), preview)
+                .create_step(decode(properties)?, seconds(timeout), preview)
                 .await?;
             Ok(CreateResponse { id: saved.id, properties: Some(encode(saved.outputs)) })
         })
@@ -141,7 +142,7 @@ impl ResourceProvider for Plugin {
             let saved = self
                 .provider
                 .call(urn, report)?
-                .read(&id, decode(properties)?, inputs, seconds(timeout))
+                .read_step(&id, decode(properties)?, inputs, seconds(timeout))
                 .await?;
             Ok(saved.map_or_else(ReadResponse::default, |saved| ReadResponse {
                 id: saved.id,
@@ -158,7 +159,7 @@ impl ResourceProvider for Plugin {
         self.answer("Update", urn, |report| async move {
             let revision = revision(id, olds, old_inputs, news, ignore_changes)?;
             let outputs =
-                self.provider.call(urn, report)?.update(revision, seconds(timeout), preview).await?;
+                self.provider.call(urn, report)?.update_step(revision, seconds(timeout), preview).await?;
             Ok(UpdateResponse { properties: Some(encode(outputs)) })
         })
         .await
@@ -168,7 +169,7 @@ impl ResourceProvider for Plugin {
         let DeleteRequest { id, ref urn, properties, timeout, old_inputs } = request.into_inner();
         self.answer("Delete", urn, |report| async move {
             let call = self.provider.call(urn, report)?;
-            call.delete(&id, decode(properties)?, decode(old_inputs)?, seconds(timeout)).await?;
+            call.delete_step(&id, decode(properties)?, decode(old_inputs)?, seconds(timeout)).await?;
             Ok(Empty {})
         })
         .await

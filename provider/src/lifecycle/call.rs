@@ -7,11 +7,12 @@ use super::conform::Conformer;
 use super::{Handover, Schema, secrecy};
 use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
+use crate::holds::Holds;
 use crate::resource::erased::AnyResource;
-use crate::resource::{Ledger, Prior, Problems};
+use crate::resource::{Ledger, Phase, Prior, Problems};
 use crate::run::Run;
 use crate::urn::Urn;
-use crate::value::{Object, Path, Properties, Value};
+use crate::value::{Path, Properties, Value};
 
 pub struct Call<'a> {
     pub(super) run: Arc<Run>,
@@ -55,6 +56,14 @@ impl Call<'_> {
         self.run.service()
     }
 
+    pub(super) fn holds(&self) -> Result<Arc<Holds>> {
+        self.run.service()
+    }
+
+    pub(super) fn phase(&self, inputs: &Properties) -> Result<Phase> {
+        Ok(self.ledger()?.phase(&self.urn, inputs.values.values().all(Value::is_known)))
+    }
+
     pub(super) fn admit(&self, given: Properties) -> Properties {
         self.schema.admit(&self.declared.input_properties, given, &self.report)
     }
@@ -74,14 +83,6 @@ impl Call<'_> {
         (Properties { values, secrets: given.secrets }, problems)
     }
 
-    /// What tells an object from all others of its type in the ledger. Outputs that lack the ID's
-    /// scope give the bare ID, which matches in any scope.
-    pub(super) fn scoped_id(&self, id: &str, outputs: &Object) -> String {
-        let scope =
-            self.resource.traits().id_scope.and_then(|name| outputs.get(name)).and_then(Value::as_str);
-        scope.map_or_else(|| id.to_owned(), |scope| format!("{id} in {scope}"))
-    }
-
     /// Refuses to touch a namesake in another account.
     pub(super) async fn ensure_id_applies(&self, cx: &Context, prior: &Prior) -> Result<()> {
         if self.resource.ids_are_per_account() { self.ensure_same_account(cx, prior).await } else { Ok(()) }
@@ -90,6 +91,9 @@ impl Call<'_> {
     /// Refuses to take another account's or server's word that an object is no more.
     pub(super) async fn ensure_same_account(&self, cx: &Context, prior: &Prior) -> Result<()> {
         let current = self.resource.account(cx, &self.run).await?;
+        if self.resource.ids_are_per_account() {
+            self.ledger()?.account.get_or_init(|| current.clone());
+        }
         match prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs)) {
             Some(recorded) if recorded != current => Err(Error::permanent(format!(
                 "{} was made in {recorded}, but the provider now talks to {current}, which does not have it",

@@ -5,7 +5,8 @@ use steady_schema::{Change, Property};
 use super::Call;
 use super::naming::{GENERATED, Naming};
 use crate::error::Result;
-use crate::resource::Problems;
+use crate::holds::Event;
+use crate::resource::{LastCall, Problems, Prospect};
 use crate::sync::lock;
 use crate::value::{Path, Properties, Value};
 
@@ -61,8 +62,31 @@ impl Call<'_> {
         if !olds.values.is_empty() {
             lock(self.handover).note_resource(self.schema, self.declared, &self.report);
         }
-        self.ledger()?.note_checked(&self.urn, self.resource.claims(&inputs, &self.run.settings));
+        self.ledger()?.note_claims(&self.urn, self.resource.claims(&inputs, &self.run.settings));
+        self.note_wish(olds)?;
         Ok((inputs, problems))
+    }
+
+    /// The engine gives no old inputs before a create, which may be one half of a replacement.
+    fn note_wish(&self, olds: &Properties) -> Result<()> {
+        let (ledger, urn) = (self.ledger()?, self.urn.to_string());
+        let is_import = ledger.last_call(&self.urn) == Some(LastCall::Import);
+        ledger.note(&self.urn, if is_import { LastCall::CheckOfImport } else { LastCall::Check });
+        if !is_import && !olds.values.is_empty() {
+            return Ok(());
+        }
+        if let Some(outgoing) = self.outgoing()?.filter(|outgoing| !outgoing.is_replaced_by_its_diff) {
+            let Prospect { refusal, warning } = outgoing.replacement;
+            let cause = format!(
+                "`replaceOnChanges` asks for a replacement, and {} was not touched",
+                outgoing.prior.id
+            );
+            refusal.map_or(Ok(()), |refusal| Err(refusal.during(cause)))?;
+            warning.into_iter().for_each(|text| self.report.warn(text));
+        }
+        let (token, irreplaceable) = (self.urn.token.clone(), self.declared.language.steady.irreplaceable);
+        self.holds()?.note(Event::Wants { urn: urn.clone(), token, irreplaceable })?;
+        if is_import { self.holds()?.note(Event::Creates { urn }) } else { Ok(()) }
     }
 
     /// The input, if it is set, from which the resource makes this name itself.

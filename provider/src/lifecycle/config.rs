@@ -48,7 +48,13 @@ impl Provider {
     }
 
     /// Begins a run. Refresh and destroy come straight here, with the settings stored in the state.
-    pub fn configure(&self, mut given: Properties, urn: Option<String>, report: &Reporter) -> Result<()> {
+    pub fn configure(
+        &self,
+        mut given: Properties,
+        urn: Option<String>,
+        engine: Option<String>,
+        report: &Reporter,
+    ) -> Result<()> {
         let schema = Schema::own()?;
         let declared = &schema.package.config.variables;
         let mut variables = BTreeMap::new();
@@ -80,7 +86,7 @@ impl Provider {
 
         let values = schema.admit(declared, Properties { values, secrets: given.secrets }, report);
         secrecy::log("settings", declared, &values, report);
-        let run = Run::new(Configuration { values, variables, urn }, self.platform.clone())?;
+        let run = Run::new(Configuration { values, variables, urn, engine }, self.platform.clone())?;
         *lock(&self.run) = Some(Arc::new(run));
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::resource::erased::RawState;
 use crate::value::Properties;
 
 impl Call<'_> {
-    pub async fn create(
+    pub(super) async fn create(
         &self,
         inputs: Properties,
         timeout: Option<Duration>,
@@ -24,8 +24,6 @@ impl Call<'_> {
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         let account = self.resource.account(&cx, &self.run).await?;
         let save = |state: RawState, unfinished| -> Result<Saved> {
-            self.ledger()?.note_created(&self.urn, &state.id);
-            self.ledger()?.note_created(&self.urn, &self.scoped_id(&state.id, &state.outputs));
             let id = state.id.clone();
             Ok(Saved {
                 id,

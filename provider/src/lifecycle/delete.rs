@@ -11,7 +11,7 @@ use crate::resource::{Deletion, Found, Prior, Reading, Scope, ownership};
 use crate::value::Properties;
 
 impl Call<'_> {
-    pub async fn delete(
+    pub(super) async fn delete(
         &self,
         id: &str,
         outputs: Properties,
@@ -19,19 +19,6 @@ impl Call<'_> {
         timeout: Option<Duration>,
     ) -> Result<()> {
         let prior = Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? };
-        let canonical = self.resource.canonical_id(id, &self.run.settings)?;
-        let scoped = |id| self.scoped_id(id, &prior.outputs.values);
-        if self.ledger()?.was_created(&self.urn, &scoped(&canonical)) {
-            self.report
-                .warn(format!("{id} was left in place, because a resource created in this run now holds it"));
-            return Ok(());
-        }
-        if self.ledger()?.is_kept_by_another(&self.urn, scoped(id), &prior.facts) {
-            self.report
-                .warn(format!("{id} was left in place, because another resource of the stack holds it"));
-            return Ok(());
-        }
-
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         self.ensure_id_applies(&cx, &prior).await?;
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;

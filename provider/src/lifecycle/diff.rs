@@ -1,12 +1,16 @@
-//! Diff: decides between no change, an update, a replacement and a refusal. It uses no network.
+//! Diff: decides between no change, an update, a replacement and a refusal. It uses the network
+//! only to see whether an object that the program has gone back to is still there.
 
 use steady_schema::Change;
 
 use super::compare::{Difference, Edit};
+use super::replacement::replacing;
 use super::revision::{Comparison, Revision};
+use super::succession::Outgoing;
 use super::{Call, naming};
-use crate::error::{Error, Result};
-use crate::resource::{Phase, Prior, Traits, Verdict};
+use crate::error::Result;
+use crate::holds::Event;
+use crate::resource::{LastCall, Phase};
 use crate::value::{Path, SecretPaths, Value};
 
 pub struct Plan {
@@ -17,25 +21,25 @@ pub struct Plan {
 }
 
 impl Call<'_> {
-    pub fn diff(&self, revision: Revision) -> Result<Plan> {
+    pub async fn diff(&self, revision: Revision) -> Result<Plan> {
+        let reverted = self.reverted_inputs(&revision).await?;
         let fresh_name = self.declared.input_properties.iter().any(|(name, property)| {
             property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
         });
         let encrypted = revision.old_outputs.secrets.clone();
-        let comparison = self.read_revision(revision)?;
-        let phase = self.ledger()?.phase(&self.urn);
+        let comparison = self.read_revision(self.with_names_in_use(revision))?;
+        let phase = self.phase(&comparison.inputs)?;
 
         let mut differences = comparison.differences.clone();
+        differences.retain(|difference| !reverted.iter().any(|it| it.path.top() == difference.path.top()));
+        differences.extend(reverted);
         let delete_first = self.settle_replacement(&comparison, &mut differences, fresh_name, phase)?;
         if phase != Phase::Refresh {
             differences.extend(self.newly_secret(&comparison, &encrypted));
             self.heed_review(&comparison, &differences, phase)?;
         }
-        if phase == Phase::Plan && !differences.iter().any(|difference| difference.change.replaces()) {
-            let Prior { id, outputs, facts, .. } = &comparison.prior;
-            self.ledger()?.note_kept(&self.urn, self.scoped_id(id, &outputs.values), facts);
-            self.ledger()?.note_claims(&self.urn, self.claims_with_names(&comparison));
-        }
+        let (exact, changed) =
+            (differences.clone(), !differences.is_empty() || comparison.other_reason().is_some());
         for difference in &mut differences {
             let path = comparison
                 .prior
@@ -46,29 +50,58 @@ impl Call<'_> {
                 (difference.path, difference.edit) = (path, Edit::Update);
             }
         }
-        let changed = !differences.is_empty() || comparison.other_reason().is_some();
+        self.note_fate(comparison, &exact, changed, phase)?;
         Ok(Plan { changed, differences, delete_first })
     }
 
-    /// Check cannot know a name that the resource made from a prefix.
-    fn claims_with_names(&self, comparison: &Comparison) -> Vec<String> {
-        let mut inputs = comparison.inputs.clone();
-        for (name, property) in &self.declared.input_properties {
-            if property.rules().name_from.is_some() {
-                Path::of(name).copy(&comparison.prior.outputs.values, &mut inputs.values);
-            }
+    /// Tells the rest of the deployment what the answer means for the object.
+    fn note_fate(
+        &self,
+        comparison: Comparison,
+        differences: &[Difference],
+        changed: bool,
+        phase: Phase,
+    ) -> Result<()> {
+        let replaces = differences.iter().any(|difference| difference.change.replaces());
+        let (ledger, object) = (self.ledger()?, self.object_name(&comparison.prior));
+        let is_import = ledger.last_call(&self.urn) == Some(LastCall::CheckOfImport);
+        if phase == Phase::Plan {
+            ledger.note(&self.urn, LastCall::Diff);
         }
-        self.resource.claims(&inputs, &self.run.settings)
+        match phase {
+            // Older engines fail an import that differs, and newer ones go on to an update.
+            Phase::Plan if is_import && changed => return Ok(()),
+            Phase::Plan if replaces => {
+                self.holds()?.note(Event::Replaces { urn: self.urn.to_string(), object })?
+            }
+            Phase::Plan => {
+                self.reserve_name(&comparison.inputs, false)?;
+                self.note_kept(&comparison.prior, &comparison.inputs)?;
+            }
+            Phase::Dependent if replaces => self.holds()?.note(Event::Doomed { object })?,
+            Phase::Dependent | Phase::Refresh => return Ok(()),
+        }
+        self.note_outgoing(changed.then(|| Outgoing {
+            replacement: self.prospect_of_replacement(&comparison),
+            abandons: comparison.verdict.abandons,
+            differences:
+                differences.iter().filter(|it| it.certain || phase == Phase::Plan).cloned().collect(),
+            is_replaced_by_its_diff: replaces,
+            prior: comparison.prior,
+        }))
     }
 
     /// Passes on what the resource has to say against the update or the replacement.
     fn heed_review(&self, comparison: &Comparison, differences: &[Difference], phase: Phase) -> Result<()> {
-        let Verdict { update, replacement, .. } = &comparison.verdict;
         let replaces = differences.iter().any(|difference| difference.change.replaces());
-        let prospect = if replaces { replacement } else { update };
+        let prospect = if replaces {
+            self.prospect_of_replacement(comparison)
+        } else {
+            comparison.verdict.update.clone()
+        };
         // The engine deletes a dependent on a mere "may replace".
         let causes = replacing(differences, phase == Phase::Dependent);
-        match prospect.refusal.clone() {
+        match prospect.refusal {
             Some(refusal) if !replaces => return Err(refusal.advise("Nothing was touched.")),
             Some(refusal) if !causes.is_empty() => {
                 let id = &comparison.prior.id;
@@ -105,56 +138,4 @@ impl Call<'_> {
         };
         secrets.iter().filter(exposed).map(update).collect()
     }
-
-    /// Refuses a replacement that must not or cannot happen. Otherwise says whether the old
-    /// object has to go first.
-    fn settle_replacement(
-        &self,
-        comparison: &Comparison,
-        differences: &mut [Difference],
-        fresh_name: bool,
-        phase: Phase,
-    ) -> Result<bool> {
-        let (prior, outlives) = (&comparison.prior, comparison.verdict.name_outlives_delete);
-        let Traits { unique_by, id_scope, .. } = self.resource.traits();
-        // A region alone names nothing: the cloud gives the new object an ID of its own.
-        let named_in_id = self.declared.input_properties.iter().any(|(name, property)| {
-            property.rules().change == Change::Rename && Some(name.as_str()) != id_scope
-        });
-        let renames = |d: &Difference| d.change == Change::Rename || d.is_among(unique_by);
-        let same_name =
-            (named_in_id || !unique_by.is_empty()) && !fresh_name && !differences.iter().any(renames);
-        let paths = replacing(differences, false);
-
-        // What outlives its delete gains nothing by going before its parent, and would lose its
-        // contents for an ID that may well stay the same. Its own Diff comes later.
-        let impossible = outlives && (same_name || (paths.is_empty() && phase != Phase::Plan));
-        if !impossible && !prior.is_inherited() {
-            let replaces = differences.iter().any(|difference| difference.change.replaces());
-            // The engine heeds it also in a replacement that only the program asks for.
-            return Ok(comparison.verdict.successor_clashes || (same_name && replaces));
-        }
-        if paths.is_empty() || phase == Phase::Refresh {
-            // An unknown value will turn out the same or be refused; it never leads to a replacement.
-            differences.iter_mut().for_each(|difference| difference.change = Change::Update);
-            return Ok(false);
-        }
-        let id = &prior.id;
-        Err(match impossible {
-            true => Error::permanent(format!(
-                "{paths} cannot change on {id}, and no new object can be made under its name, even after a delete"
-            ))
-            .advise("Nothing was touched. Undo the change, or give the resource a new name to replace it."),
-            false => Error::permanent(format!(
-                "changing {paths} would replace {id}, which another provider made, and a takeover never replaces"
-            ))
-            .advise("Nothing was touched. Undo the change, run `pulumi up` and `pulumi refresh`, then make it again."),
-        })
-    }
-}
-
-/// The inputs that replace the object, in words.
-fn replacing(differences: &[Difference], unknown_too: bool) -> String {
-    let causes = differences.iter().filter(|it| it.change.replaces() && (it.certain || unknown_too));
-    causes.map(|difference| format!("`{}`", difference.path)).collect::<Vec<_>>().join(" and ")
 }

@@ -16,20 +16,22 @@ use crate::value::{Object, Properties};
 /// How long a failed operation may take to learn what it left.
 pub(super) const LAST_LOOK: Duration = Duration::from_secs(15);
 
+/// Import sends no outputs, and `.get()` sends its arguments as both outputs and inputs.
+pub(super) fn is_first_sight(outputs: &Properties, inputs: Option<&Properties>) -> bool {
+    outputs.values.is_empty() || inputs.is_some_and(|inputs| inputs.values == outputs.values)
+}
+
 impl Call<'_> {
     /// `None` takes the resource out of the state, or fails an import.
-    pub async fn read(
+    pub(super) async fn read(
         &self,
         id: &str,
         outputs: Properties,
         inputs: Option<Properties>,
         timeout: Option<Duration>,
     ) -> Result<Option<Saved>> {
-        self.ledger()?.note_read(&self.urn);
         let cx = self.context(timeout);
-        // Import sends no outputs, and `.get()` sends its arguments as both outputs and inputs.
-        let first_sight = outputs.values.is_empty()
-            || inputs.as_ref().is_some_and(|inputs| inputs.values == outputs.values);
+        let first_sight = is_first_sight(&outputs, inputs.as_ref());
         let inputs = self.admit(inputs.unwrap_or_default());
         match first_sight {
             true => self.import(&cx, id, &inputs).await,

@@ -8,7 +8,7 @@ use crate::resource::erased::RawState;
 use crate::resource::{Facts, Prior};
 use crate::value::{Field, Object, Path, Properties, Value, from_typed, to_typed};
 
-const RECORD: &str = "__steady";
+pub(super) const RECORD: &str = "__steady";
 
 /// Raise it only with a migration from every released format.
 const FORMAT: u32 = 1;

@@ -133,7 +133,7 @@ impl Call<'_> {
             inputs: &comparison.want(&comparison.prior.outputs.values).into(),
             settings: &self.run.settings,
             differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
-            phase: self.ledger()?.phase(&self.urn),
+            phase: self.phase(&comparison.inputs)?,
             verdict: Verdict::default(),
         };
         self.resource.review(&mut review);

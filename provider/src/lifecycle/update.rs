@@ -13,7 +13,7 @@ use crate::resource::{Change, Prior, Reading, Scope};
 use crate::value::{Path, Properties};
 
 impl Call<'_> {
-    pub async fn update(
+    pub(super) async fn update(
         &self,
         revision: Revision,
         timeout: Option<Duration>,

@@ -28,7 +28,7 @@ pub(super) fn erase(state: &State<impl Display, impl Serialize>) -> Result<RawSt
 #[async_trait]
 pub(crate) trait AnyResource: Send + Sync {
     fn traits(&self) -> Traits;
-    fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String>;
+    fn object_name(&self, id: &str, settings: &Settings) -> String;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
     fn trim_import(&self, inputs: &mut Object);
@@ -85,8 +85,8 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::TRAITS
     }
 
-    fn canonical_id(&self, text: &str, settings: &Settings) -> Result<String> {
-        Ok(R::parse_id(text, settings)?.to_string())
+    fn object_name(&self, id: &str, settings: &Settings) -> String {
+        R::Api::object_name(R::parse_id(id, settings).map_or_else(|_| id.into(), |id| id.to_string()))
     }
 
     fn check(&self, inputs: &Properties, problems: &mut Problems) {

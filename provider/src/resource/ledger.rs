@@ -1,24 +1,32 @@
-//! What this run has done so far, which a later call of the same run must respect.
+//! What this process has been asked so far, which gives its next call a meaning.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::Facts;
 use crate::error::Result;
+use crate::holds::{Holds, Name};
 use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::urn::Urn;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// Tokens and IDs that a Create has returned.
-    created: Mutex<HashSet<(String, String)>>,
-    /// For each token and ID that a Diff has kept, which entry of the state holds it.
-    kept: Mutex<HashMap<(String, String), (String, Facts)>>,
     /// By URN.
-    phases: Mutex<HashMap<String, Phase>>,
-    /// For each grant that the program declares, the URNs that declare it.
+    last_calls: Mutex<HashMap<String, LastCall>>,
+    /// For each grant that a checked resource declares, the URNs that declare it.
     claims: Mutex<HashMap<String, HashSet<String>>>,
+    /// Where this process's objects are, in the cloud whose IDs leave the account out.
+    pub account: OnceLock<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LastCall {
+    Refresh,
+    Import,
+    Check,
+    /// The check of what has just been read for the `import` option.
+    CheckOfImport,
+    Diff,
 }
 
 /// Why the engine asks for a Diff. No request says so, but the call before it does.
@@ -28,8 +36,8 @@ pub(crate) enum Phase {
     Refresh,
     /// It follows a Check.
     Plan,
-    /// It follows neither: the engine is about to delete something that this resource depends on,
-    /// and deletes this one first if the answer is "replace".
+    /// The engine is about to delete something that this resource depends on, and deletes this one
+    /// first if the answer is "replace". What comes from there is unknown.
     Dependent,
 }
 
@@ -40,32 +48,21 @@ impl Service for Ledger {
 }
 
 impl Ledger {
-    pub fn note_created(&self, urn: &Urn, id: &str) {
-        lock(&self.created).insert((urn.token.clone(), id.into()));
+    pub fn note(&self, urn: &Urn, call: LastCall) {
+        lock(&self.last_calls).insert(urn.to_string(), call);
     }
 
-    pub fn was_created(&self, urn: &Urn, id: &str) -> bool {
-        lock(&self.created).contains(&(urn.token.clone(), id.into()))
+    pub fn last_call(&self, urn: &Urn) -> Option<LastCall> {
+        lock(&self.last_calls).get(urn.as_str()).copied()
     }
 
-    pub fn note_kept(&self, urn: &Urn, id: String, facts: &Facts) {
-        lock(&self.kept).insert((urn.token.clone(), id), (urn.to_string(), facts.clone()));
-    }
-
-    /// A run that failed between a create and a delete can leave two entries with one ID.
-    pub fn is_kept_by_another(&self, urn: &Urn, id: String, facts: &Facts) -> bool {
-        let kept = lock(&self.kept);
-        let keeper = kept.get(&(urn.token.clone(), id));
-        keeper.is_some_and(|(keeper, kept)| keeper != urn.as_str() || kept != facts)
-    }
-
-    pub fn note_read(&self, urn: &Urn) {
-        lock(&self.phases).insert(urn.to_string(), Phase::Refresh);
-    }
-
-    pub fn note_checked(&self, urn: &Urn, claims: Vec<String>) {
-        lock(&self.phases).insert(urn.to_string(), Phase::Plan);
-        self.note_claims(urn, claims);
+    pub fn phase(&self, urn: &Urn, all_known: bool) -> Phase {
+        match self.last_call(urn) {
+            Some(LastCall::Check | LastCall::CheckOfImport) => Phase::Plan,
+            Some(LastCall::Diff) if all_known => Phase::Plan,
+            Some(LastCall::Refresh | LastCall::Import) if all_known => Phase::Refresh,
+            _ => Phase::Dependent,
+        }
     }
 
     pub fn note_claims(&self, urn: &Urn, claims: Vec<String>) {
@@ -73,22 +70,22 @@ impl Ledger {
             lock(&self.claims).entry(claim).or_default().insert(urn.to_string());
         }
     }
-
-    pub fn phase(&self, urn: &Urn) -> Phase {
-        lock(&self.phases).get(urn.as_str()).copied().unwrap_or(Phase::Dependent)
-    }
 }
 
-/// The grants that the program's other resources declare, which a resource must not revoke.
+/// The grants that the program's other resources declare, on any provider instance. A resource must
+/// not revoke them.
 pub struct Claims {
     pub(super) ledger: Arc<Ledger>,
+    pub(super) holds: Arc<Holds>,
     pub(super) urn: Urn,
 }
 
 impl Claims {
     pub fn has(&self, claim: &str) -> bool {
-        lock(&self.ledger.claims)
-            .get(claim)
-            .is_some_and(|holders| holders.iter().any(|holder| holder != self.urn.as_str()))
+        let urn = self.urn.as_str();
+        let is_checked_here =
+            lock(&self.ledger.claims).get(claim).is_some_and(|holders| holders.iter().any(|it| it != urn));
+        let grant = Name::new(claim, self.ledger.account.get().map(String::as_str), None);
+        is_checked_here || self.holds.consult(|view| view.is_claimed_by_another(urn, &grant)).unwrap_or(true)
     }
 }

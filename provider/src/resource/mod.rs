@@ -15,7 +15,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 pub use self::ledger::Claims;
-pub(crate) use self::ledger::{Ledger, Phase};
+pub(crate) use self::ledger::{LastCall, Ledger, Phase};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
@@ -50,6 +50,11 @@ pub trait Api: Service {
     /// The account, if it shows in outputs that the established provider wrote.
     fn inherited_account(_outputs: &Properties) -> Option<String> {
         None
+    }
+
+    /// What is the same in all the IDs that one object can have.
+    fn object_name(id: String) -> String {
+        id
     }
 
     /// The account or server that answers. Its not-found says nothing about another's objects.
@@ -115,8 +120,8 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// because the old inputs declared it.
     fn trim_state(_outputs: &mut Object, _inputs: &Properties) {}
 
-    /// Names for the additive grants that these inputs declare. Several resources can declare one
-    /// grant; see [`Op::claims_of_others`].
+    /// Names for the additive grants that these inputs declare. Several resources, of any type and on
+    /// any provider instance, can declare one grant; see [`Op::claims_of_others`].
     fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
         Vec::new()
     }

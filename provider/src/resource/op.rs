@@ -82,7 +82,7 @@ impl<'a, R: Resource> Op<'a, R> {
 
     /// It stays up to date as the engine checks more of the program.
     pub fn claims_of_others(&self) -> Result<Claims> {
-        Ok(Claims { ledger: self.run.service()?, urn: self.scope.urn.clone() })
+        Ok(Claims { ledger: self.run.service()?, holds: self.run.service()?, urn: self.scope.urn.clone() })
     }
 
     /// The error for a create whose name belongs to a live object with the given mark.

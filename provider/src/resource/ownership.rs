@@ -50,10 +50,18 @@ pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
 }
 
 pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str>) -> Error {
+    let declared =
+        crate::lifecycle::Schema::own().ok().and_then(|schema| schema.package.resources.get(&urn.token));
+    let irreplaceable = declared.is_none_or(|declared| declared.language.steady.irreplaceable);
     let mut lines = vec![
         format!("{id} already exists and is live, so steady will not take it over."),
         "- If you renamed or moved this resource, give it the `aliases` option.".into(),
-        "- If you are replacing it under the same name, give it the `deleteBeforeReplace` option.".into(),
+        match irreplaceable {
+            true => "- If you are replacing it, or two resources declare it, give this one another name.".into(),
+            false => "- If you are replacing it under the same name, give it the `deleteBeforeReplace` option. If two \
+                      resources declare it, give this one another name."
+                .into(),
+        },
     ];
     let has_our_urn = mark.is_some_and(|mark| is_for(mark, urn));
     if has_our_urn {

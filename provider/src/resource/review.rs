@@ -28,11 +28,12 @@ pub(crate) struct Verdict {
     pub due: Option<&'static str>,
     pub name_outlives_delete: bool,
     pub successor_clashes: bool,
+    pub abandons: bool,
     pub update: Prospect,
     pub replacement: Prospect,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prospect {
     pub(crate) refusal: Option<Error>,
     pub(crate) warning: Option<String>,
@@ -88,6 +89,11 @@ impl Review<'_> {
     /// therefore goes first.
     pub fn successor_clashes(&mut self) {
         self.verdict.successor_clashes = true;
+    }
+
+    /// Says that a delete would leave the object as it is.
+    pub fn abandons(&mut self) {
+        self.verdict.abandons = true;
     }
 
     pub fn update(&mut self) -> &mut Prospect {

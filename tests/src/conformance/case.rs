@@ -80,6 +80,8 @@ pub struct Case {
     pub parent: Option<Parent>,
     /// Valid values of the input `name`, a different one for each number.
     pub names: fn(usize) -> String,
+    /// Changes to what, besides its name, no other object may have; different ones for each number.
+    pub apart: fn(usize) -> Json,
     pub catalog: fn() -> Catalog,
 }
 
@@ -108,6 +110,7 @@ impl Case {
             footprint: Footprint::Object,
             parent: None,
             names: |number| format!("fixed{number}"),
+            apart: |_| Json::Null,
             catalog: Catalog::standard,
         }
     }

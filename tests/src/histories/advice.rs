@@ -28,7 +28,12 @@ impl<P: Pulumi> Player<'_, P> {
         let (line, mut renamed) = (line.into_iter(), false);
         let to_rename: Vec<_> = match message {
             _ if message.contains("what holds it a new name") => line.skip(1).collect(),
-            _ if message.contains("new name") || message.contains("another name") => line.take(1).collect(),
+            _ if ["new name", "another name", "another `identifier`"]
+                .iter()
+                .any(|it| message.contains(it)) =>
+            {
+                line.take(1).collect()
+            }
             _ => Vec::new(),
         };
         for index in to_rename.iter().filter_map(|name| self.draft.position(name)).collect::<Vec<_>>() {

@@ -11,6 +11,8 @@ use crate::engine::Declaration;
 use crate::values::{rewrite, with};
 
 const MOST_RESOURCES: usize = 5;
+/// Numbers up to here are for the names that collide.
+const FIRST_NUMBER: usize = 10;
 
 #[derive(Clone)]
 pub struct Resource {
@@ -55,7 +57,7 @@ impl Draft {
             family: family.to_vec(),
             resources: Vec::new(),
             identities: BTreeMap::new(),
-            last_number: 10,
+            last_number: FIRST_NUMBER,
         };
         for generation in 0..family.len() {
             let identity = draft.new_identity();
@@ -208,6 +210,8 @@ impl Draft {
             if let Some(number) = resource.cloud_name.or(is_required.then_some(0)) {
                 let name = rules.name_stem.clone().unwrap_or_default() + &(case.names)(number);
                 inputs = with(&inputs, &json!({"name": name, "namePrefix": null}));
+                inputs =
+                    with(&inputs, &if number > FIRST_NUMBER { (case.apart)(number) } else { Json::Null });
             }
         }
         let from_parent =

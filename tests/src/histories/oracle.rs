@@ -78,7 +78,16 @@ impl Oracle {
                     false => continue,
                 }
             }
-            let meaning = Some(draft.meaning(resource));
+            // A parent that is not a target is as it was, whatever the program says of it now.
+            let meaning = match draft.line(resource).all(|it| flags.is_target(&it.identity.name)) {
+                true => Some(draft.meaning(resource)),
+                false
+                    if self.delivered.iter().any(|(other, it)| (other, it.lineage) == (&object, lineage)) =>
+                {
+                    continue;
+                }
+                false => None,
+            };
             self.delivered.retain(|(other, it)| (other, it.lineage) != (&object, lineage));
             self.delivered
                 .push((object, Delivered { meaning, lineage, named: draft.names_its_object(resource) }));

@@ -67,10 +67,7 @@ async fn a_live_key_is_never_adopted() {
         let (before, mut second) = (key(&sim), Stack::new(&sim));
         let failure = second.up(&program).await.unwrap_err();
         let at = |text| failure.assert_says(text).message.find(text);
-        assert!(
-            at("`aliases`") < at("`deleteBeforeReplace`")
-                && at("`deleteBeforeReplace`") < at("pulumi import")
-        );
+        assert!(at("`aliases`") < at("another name") && at("another name") < at("pulumi import"));
         failure.assert_says("an interrupted run probably left it");
         assert_eq!((key(&sim), second.entries.len()), (before, 1));
     }
@@ -120,7 +117,7 @@ async fn a_renamed_resource_keeps_the_key_that_it_reused_in_the_same_run() {
     renamed[1].name = "renamed".into();
     assert_eq!(stack.up(&renamed).await.unwrap(), [Same, Create, Delete]);
     assert_eq!(key(&sim).live_versions(), [2]);
-    assert_has(&stack.said(Severity::Warning), "created in this run");
+    assert_has(&stack.said(Severity::Warning), "the resource `renamed` holds it");
 }
 
 #[tokio::test(start_paused = true)]

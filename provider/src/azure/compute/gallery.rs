@@ -55,7 +55,13 @@ impl Resource for SharedImageGallery {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let id = op.api.gallery(op.cx, &want.resource_group_name, &generated(&want.name)?).await?;
         let location = op.api.location(op.cx, &id, &want.location).await?;
-        arm::create(op, &id, body(want, &location, want.sharing.as_ref()), &want.tags).await
+        arm::create(op, &id, body(want, &location, want.sharing.as_ref()), &want.tags).await.map_err(
+            |error| match error.has_code("Conflict") {
+                true => error
+                    .advise("No two galleries of a subscription may share a name, so choose another name."),
+                false => error,
+            },
+        )
     }
 
     async fn read(

@@ -106,10 +106,10 @@ impl Resource for SharedImage {
         let location = op.api.location(op.cx, &id, &want.location).await?;
         let body = json!({ "location": location, "properties": properties(want) });
         arm::create(op, &id, body, &want.tags).await.map_err(|error| match error.has_code("Conflict") {
-            true => {
-                error.advise("No two images of a gallery can have one `identifier`, so give this one another. Only an image \
-                 that has no versions can be replaced with the `deleteBeforeReplace` option instead.")
-            }
+            true => error.advise(
+                "Give this image another `identifier`. To replace an image that has no versions, the \
+                 `deleteBeforeReplace` option will do too.",
+            ),
             false => error,
         })
     }

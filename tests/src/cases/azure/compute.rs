@@ -62,6 +62,7 @@ fn image() -> Case {
     let link = json!({"resourceGroupName": "${parent.resourceGroupName}", "galleryName": "${parent.name}"});
     with_parents(Case {
         parent: Parent::of("azure/SharedImageGallery", link),
+        apart: |number| json!({"identifier": {"publisher": "acme", "offer": "frontend", "sku": format!("sku{number}")}}),
         updates: vec![
             json!({"description": "For machines", "releaseNoteUri": "https://example.com/notes", "tags": {"team": "payments"}}),
             json!({"endOfLifeDate": "2091-01-01T00:00:00Z", "diskTypesNotAlloweds": ["Standard_LRS"]}),
@@ -108,15 +109,16 @@ fn version() -> Case {
         ],
         replacements: vec![
             json!({"name": "1.0.1"}),
-            json!({"managedImageId": SOURCE.replace("/images/", "/virtualMachines/"), "replicationMode": "Shallow"}),
-            json!({"managedImageId": null, "osDiskSnapshotId": "/subscriptions/s/snapshots/disk"}),
-            json!({"managedImageId": null, "blobUri": "https://example.com/disk.vhd", "storageAccountId": "/subscriptions/s/accounts/a"}),
+            json!({"name": "1.0.2", "managedImageId": SOURCE.replace("/images/", "/virtualMachines/"), "replicationMode": "Shallow"}),
+            json!({"name": "1.0.3", "managedImageId": null, "osDiskSnapshotId": "/subscriptions/s/snapshots/disk"}),
+            json!({"name": "1.0.4", "managedImageId": null, "blobUri": "https://example.com/disk.vhd", "storageAccountId": "/subscriptions/s/accounts/a"}),
             json!({"resourceGroupName": "other", "galleryName": "others", "imageName": "old"}),
-            json!({"location": "eastus", "targetRegions": [region("eastus", 1)]}),
+            json!({"name": "1.0.5", "location": "eastus", "targetRegions": [region("eastus", 1)]}),
         ],
         refusals: vec![
             json!({"targetRegions": [stored_on("Premium_LRS")]}),
             json!({"targetRegions": [region("westeurope", 1), region("West Europe", 1)]}),
+            json!({"replicationMode": "Shallow"}),
             json!({"waitForRegions": ["eastus"]}),
             json!({"osDiskSnapshotId": "/subscriptions/s/snapshots/disk"}),
         ],

@@ -130,9 +130,12 @@ fn vault() -> Case {
     }
 }
 
-/// A vault that can be reached, and leaves its access policies to other resources.
-fn open_vault() -> Option<Parent> {
-    let changes = json!({"accessPolicies": null, "networkAcls": null, "publicNetworkAccessEnabled": null});
+/// A vault that can be reached, and leaves the right to use it to roles or to other resources.
+fn open_vault(by_roles: bool) -> Option<Parent> {
+    let changes = json!({
+        "accessPolicies": null, "networkAcls": null, "publicNetworkAccessEnabled": null,
+        "rbacAuthorizationEnabled": by_roles, "enableRbacAuthorization": by_roles,
+    });
     Parent::changed("azure/KeyVault", json!({"keyVaultId": "${parent.id}"}), changes)
 }
 
@@ -172,7 +175,7 @@ fn access_policy() -> Case {
             );
         }],
         remove_parent: Some(|sim, _| delete(sim, &vault_id("orders"))),
-        parent: open_vault(),
+        parent: open_vault(false),
         ..Case::new("azure/AccessPolicy", "steady:azure/keyvault:AccessPolicy", inputs, policies)
     }
 }
@@ -198,7 +201,7 @@ fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) 
 fn in_a_vault(case: Case) -> Case {
     Case {
         prepare,
-        parent: open_vault(),
+        parent: open_vault(true),
         object_id: versionless,
         removals: vec![|sim, id| delete(sim, versionless(id))],
         remove_parent: Some(|sim, _| delete(sim, &vault_id("orders"))),

@@ -90,7 +90,7 @@ impl Resource for KeyVault {
                     Err(op.name_held_by(id, deleted::holder(op, id, &location).await?))
                 }
                 Err(error) if error.has_code("VaultAlreadyExists") => Err(error.advise(
-                    "Vault names are unique in the whole cloud, soft-deleted ones included: choose another.",
+                    "Vault names are unique in the whole cloud, soft-deleted ones included: choose another name.",
                 )),
                 Err(error) => Err(error),
             }

@@ -1,0 +1,81 @@
+//! What the processes of a deployment tell each other.
+//!
+//! Pulumi sends a delete to the release that is named in the state, so two releases can share a
+//! journal. An event's name, fields and hashes never change. A reader skips what it does not know.
+
+use serde::{Deserialize, Serialize};
+
+use crate::resource::ownership::short_hash;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+pub enum Event {
+    /// The resource is to get an object, by a create or an import. It lets go of any that it held.
+    Wants { urn: String, token: String, irreplaceable: bool },
+    /// The resource's create has begun, so nothing more is deleted to make way for it.
+    Creates { urn: String },
+    /// The resource has the object, and keeps it.
+    Holds { urn: String, object: Name },
+    /// The resource is to get another object in place of this one.
+    Replaces { urn: String, object: Name },
+    /// The object is to be deleted ahead of something that it depends on, and made again.
+    Doomed { object: Name },
+    /// The resource's create, import or update has failed.
+    Failed { urn: String },
+    /// The resource declares a grant that others can declare too.
+    Claims { urn: String, grant: Name },
+}
+
+/// Names an object or a grant. It is hashed, because a name can be made from a secret.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Name {
+    pub(super) hash: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    account: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    scope: Option<String>,
+}
+
+impl Name {
+    /// The account and the scope tell namesakes apart. One that is not known could be any.
+    pub fn new(text: &str, account: Option<&str>, scope: Option<&str>) -> Self {
+        let hash = |text: &str| short_hash(text.as_bytes());
+        Self { hash: hash(text), account: account.map(hash), scope: scope.map(hash) }
+    }
+
+    pub fn may_be(&self, other: &Self) -> bool {
+        let agree = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
+        self.hash == other.hash && agree(&self.account, &other.account) && agree(&self.scope, &other.scope)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lines_are_those_that_other_releases_read() {
+        let (urn, name) = (|| "u".to_owned(), || Name::new("a", None, None));
+        let events = [
+            Event::Wants { urn: urn(), token: "t".into(), irreplaceable: true },
+            Event::Creates { urn: urn() },
+            Event::Holds { urn: urn(), object: Name::new("a", Some("b"), Some("c")) },
+            Event::Replaces { urn: urn(), object: name() },
+            Event::Doomed { object: name() },
+            Event::Failed { urn: urn() },
+            Event::Claims { urn: urn(), grant: name() },
+        ];
+        assert_eq!(
+            events.map(|event| serde_json::to_string(&event).unwrap()),
+            [
+                r#"{"event":"wants","urn":"u","token":"t","irreplaceable":true}"#,
+                r#"{"event":"creates","urn":"u"}"#,
+                r#"{"event":"holds","urn":"u","object":{"hash":"ca978112ca1bbdca","account":"3e23e8160039594a","scope":"2e7d2c03a9507ae2"}}"#,
+                r#"{"event":"replaces","urn":"u","object":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"doomed","object":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"failed","urn":"u"}"#,
+                r#"{"event":"claims","urn":"u","grant":{"hash":"ca978112ca1bbdca"}}"#,
+            ]
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! What the events of a deployment add up to, and what follows from it for a delete.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Event, Name};
+
+/// Why the engine wants an object deleted. No request says so.
+#[derive(Debug, PartialEq)]
+pub enum Occasion {
+    /// An entry goes, but this resource holds the object.
+    HeldBy(String),
+    /// The object is to go before its replacement is made.
+    MakingWay,
+    /// This resource has not come up, and may be meant to have the object.
+    Awaiting(String),
+    /// The program has done with the object.
+    Released,
+}
+
+struct Wish {
+    token: String,
+    irreplaceable: bool,
+    is_creating: bool,
+}
+
+/// Names, each with the URN that it belongs to, by their hashes.
+#[derive(Default)]
+struct Index(HashMap<String, Vec<(String, Name)>>);
+
+#[derive(Default)]
+pub struct View {
+    /// The resources that want an object and have none yet.
+    wishes: BTreeMap<String, Wish>,
+    last_wish: Option<String>,
+    first_failure: Option<String>,
+    holders: Index,
+    held: HashMap<String, Name>,
+    outgoing: Index,
+    doomed: Index,
+    claims: Index,
+}
+
+impl Index {
+    fn add(&mut self, urn: String, name: Name) {
+        self.0.entry(name.hash.clone()).or_default().push((urn, name));
+    }
+
+    fn remove(&mut self, urn: &str, name: &Name) {
+        self.0.get_mut(&name.hash).into_iter().for_each(|all| all.retain(|(other, _)| other != urn));
+    }
+
+    fn urns<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a str> {
+        let alike = self.0.get(&name.hash).into_iter().flatten();
+        alike.filter(|(_, other)| other.may_be(name)).map(|(urn, _)| urn.as_str())
+    }
+}
+
+impl View {
+    pub(super) fn apply(&mut self, event: Event) {
+        match event {
+            Event::Wants { urn, token, irreplaceable } => {
+                if let Some(object) = self.held.remove(&urn) {
+                    self.holders.remove(&urn, &object);
+                    self.outgoing.add(urn.clone(), object);
+                }
+                self.last_wish = Some(urn.clone());
+                self.wishes.insert(urn, Wish { token, irreplaceable, is_creating: false });
+            }
+            Event::Creates { urn } => {
+                self.wishes.get_mut(&urn).into_iter().for_each(|it| it.is_creating = true)
+            }
+            Event::Holds { urn, object } => {
+                self.wishes.remove(&urn);
+                self.holders.remove(&urn, &object);
+                self.holders.add(urn.clone(), object.clone());
+                self.held.insert(urn, object);
+            }
+            Event::Replaces { urn, object } => self.outgoing.add(urn, object),
+            Event::Doomed { object } => self.doomed.add(String::new(), object),
+            Event::Failed { urn } => {
+                self.wishes.remove(&urn);
+                self.first_failure.get_or_insert(urn);
+            }
+            Event::Claims { urn, grant } => self.claims.add(urn, grant),
+        }
+    }
+
+    pub fn occasion(&self, urn: &str, token: &str, irreplaceable: bool, object: &Name) -> Occasion {
+        if let Some(holder) = self.holders.urns(object).next() {
+            return Occasion::HeldBy(holder.into());
+        }
+        // Under an alias, the delete has the old URN and the wish the new one.
+        let waits_for_room = |urn| self.wishes.get(urn).is_some_and(|wish| !wish.is_creating);
+        if waits_for_room(urn)
+            || self.outgoing.urns(object).any(waits_for_room)
+            || self.doomed.urns(object).next().is_some()
+        {
+            return Occasion::MakingWay;
+        }
+        // After a failure, the engine skips resources without a word to their providers.
+        let rival = self.wishes.iter().find(|(_, wish)| irreplaceable || wish.token == token);
+        let awaited = self.first_failure.as_ref().or(rival.map(|(urn, _)| urn));
+        awaited.cloned().map_or(Occasion::Released, Occasion::Awaiting)
+    }
+
+    pub fn other_holder(&self, urn: &str, object: &Name) -> Option<String> {
+        self.holders.urns(object).find(|holder| *holder != urn).map(String::from)
+    }
+
+    pub fn is_claimed_by_another(&self, urn: &str, grant: &Name) -> bool {
+        self.claims.urns(grant).any(|claimant| claimant != urn)
+    }
+
+    /// Whether the delete for which the engine now asks about dependents is going to be refused. The
+    /// engine asks straight after it has checked the replacement.
+    pub fn next_delete_is_irreplaceable(&self) -> bool {
+        let wish = self.last_wish.as_ref().and_then(|urn| self.wishes.get(urn));
+        wish.is_some_and(|wish| wish.irreplaceable && !wish.is_creating)
+    }
+}

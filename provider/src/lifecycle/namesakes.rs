@@ -1,0 +1,94 @@
+//! Two resources of one program may not declare one object: each would undo the other's updates.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use steady_schema::{Change, Property};
+
+use super::Call;
+use super::compare::Sides;
+use super::steps::described;
+use crate::error::{Error, Result};
+use crate::run::{Run, Service};
+use crate::sync::lock;
+use crate::value::{Object, Properties, Value};
+
+const NAME: &str = "name";
+
+/// By token and lower-case name. Equal inputs mean the same object only under the same settings, so
+/// each process has its own.
+#[derive(Default)]
+struct Reservations(Mutex<HashMap<(String, String), Vec<Reservation>>>);
+
+struct Reservation {
+    urn: String,
+    naming: Object,
+    is_new: bool,
+}
+
+impl Service for Reservations {
+    fn start(_run: &Run) -> Result<Self> {
+        Ok(Self::default())
+    }
+}
+
+impl Call<'_> {
+    /// Entries that already share an object, after an import, are left to their user.
+    pub(super) fn reserve_name(&self, inputs: &Properties, is_new: bool) -> Result<()> {
+        let inputs = self.conform(inputs.clone()).0;
+        let Some(naming) = self.naming(&inputs) else { return Ok(()) };
+        let name = naming.get(NAME).and_then(Value::as_str).unwrap_or_default().to_lowercase();
+        let reservations = self.run.service::<Reservations>()?;
+        let mut reservations = lock(&reservations.0);
+        let alike = reservations.entry((self.urn.token.clone(), name)).or_default();
+        alike.retain(|other| other.urn != self.urn.as_str());
+        let covers = |have: &Object, want: &Object| {
+            let sides = Sides { have: Some(have), want: Some(want), had_declared: None };
+            self.schema.compare(&self.declared.input_properties, &sides).is_empty()
+        };
+        let clashes = |other: &&Reservation| {
+            (is_new || other.is_new) && covers(&other.naming, &naming) && covers(&naming, &other.naming)
+        };
+        if let Some(other) = alike.iter().find(clashes) {
+            return Err(declared_twice(&other.urn));
+        }
+        alike.push(Reservation { urn: self.urn.to_string(), naming, is_new });
+        Ok(())
+    }
+
+    pub(super) fn release_name(&self) {
+        if let Ok(reservations) = self.run.service::<Reservations>() {
+            let mut reservations = lock(&reservations.0);
+            reservations.values_mut().for_each(|alike| alike.retain(|it| it.urn != self.urn.as_str()));
+        }
+    }
+
+    /// Whether two resources with one object cannot disagree: a grant, or what is nothing but a name.
+    pub(super) fn may_be_shared(&self, inputs: &Properties) -> bool {
+        let declared = &self.declared.input_properties;
+        declared.iter().all(|(name, property)| self.names_the_object(name, property))
+            || !(declared.contains_key(NAME) || self.resource.claims(inputs, &self.run.settings).is_empty())
+    }
+
+    /// The inputs that say which object is meant, if they do.
+    fn naming(&self, inputs: &Properties) -> Option<Object> {
+        let declared = &self.declared.input_properties;
+        let naming = declared.iter().filter(|(name, property)| self.names_the_object(name, property));
+        let naming: Object =
+            naming.filter_map(|(name, _)| Some((name.clone(), inputs.values.get(name)?.clone()))).collect();
+        let is_named = match declared.contains_key(NAME) {
+            true => naming.contains_key(NAME),
+            false => !naming.is_empty() && !self.declared.language.steady.unnamed,
+        };
+        (is_named && naming.values().all(Value::is_known) && !self.may_be_shared(inputs)).then_some(naming)
+    }
+
+    fn names_the_object(&self, name: &str, input: &Property) -> bool {
+        input.rules().change == Change::Rename || self.resource.traits().unique_by.contains(&name)
+    }
+}
+
+pub(super) fn declared_twice(other: &str) -> Error {
+    Error::permanent(format!("{} declares the same object as this one", described(other)))
+        .advise("Remove one of them from the program, or give it another name.")
+}

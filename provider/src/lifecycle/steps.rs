@@ -1,0 +1,178 @@
+//! The engine's steps: each operation, with what it must tell and ask the rest of the deployment, so
+//! that nothing is deleted while the program declares it.
+
+use std::time::Duration;
+
+use super::lineage::Lineage;
+use super::{Call, Failure, Revision, Saved};
+use crate::error::{Error, Result};
+use crate::holds::{Event, Name, Occasion};
+use crate::resource::{LastCall, Prior};
+use crate::urn::Urn;
+use crate::value::{Path, Properties, Value};
+
+impl Call<'_> {
+    pub async fn create_step(
+        &self,
+        inputs: Properties,
+        timeout: Option<Duration>,
+        preview: bool,
+    ) -> Result<Saved, Failure> {
+        self.holds()?.note(Event::Creates { urn: self.urn.to_string() })?;
+        let created = async {
+            self.reserve_name(&inputs, true)?;
+            self.create_or_replace(inputs, timeout, preview).await
+        };
+        let created = created.await;
+        let saved = created.as_ref().map_or_else(|failure| failure.partial.as_deref(), Some);
+        let rival = saved.filter(|_| !preview).and_then(|saved| self.note_outcome(saved));
+        if saved.is_none() {
+            self.release_name();
+        }
+        match (created, rival) {
+            (Ok(saved), Some(error)) => Err(self.failed(Failure { error, partial: Some(Box::new(saved)) })),
+            (created, _) => created.map_err(|failure| self.failed(failure)),
+        }
+    }
+
+    /// `None` takes the resource out of the state, or fails an import.
+    pub async fn read_step(
+        &self,
+        id: &str,
+        outputs: Properties,
+        inputs: Option<Properties>,
+        timeout: Option<Duration>,
+    ) -> Result<Option<Saved>> {
+        let first_sight = super::read::is_first_sight(&outputs, inputs.as_ref());
+        self.ledger()?.note(&self.urn, if first_sight { LastCall::Import } else { LastCall::Refresh });
+        let lineage = Lineage::of(&outputs);
+        let mut read = self.read(id, outputs, inputs, timeout).await;
+        match &mut read {
+            Ok(Some(saved)) => lineage.store(&mut saved.outputs),
+            _ if first_sight => self.failed(()),
+            _ => {}
+        }
+        read
+    }
+
+    pub async fn update_step(
+        &self,
+        revision: Revision,
+        timeout: Option<Duration>,
+        preview: bool,
+    ) -> Result<Properties, Failure> {
+        let prior = self.prior(&revision.id, revision.old_outputs.clone())?;
+        self.note_kept(&prior, &self.conform(revision.new_inputs.clone()).0)?;
+        let lineage = Lineage::of(&revision.old_outputs);
+        match self.update(self.with_names_in_use(revision), timeout, preview).await {
+            Ok(mut outputs) => {
+                Lineage { never_finished: false, ..lineage }.store(&mut outputs);
+                Ok(outputs)
+            }
+            Err(mut failure) => {
+                failure.partial.iter_mut().for_each(|partial| lineage.store(&mut partial.outputs));
+                Err(self.failed(failure))
+            }
+        }
+    }
+
+    pub async fn delete_step(
+        &self,
+        id: &str,
+        outputs: Properties,
+        inputs: Properties,
+        timeout: Option<Duration>,
+    ) -> Result<()> {
+        let object = self.object_name(&self.prior(id, outputs.clone())?);
+        let (urn, irreplaceable) = (&self.urn, self.is_irreplaceable(&outputs));
+        match self.holds()?.consult(|view| view.occasion(urn.as_str(), &urn.token, irreplaceable, &object))? {
+            Occasion::HeldBy(holder) => {
+                self.report.warn(format!("{id} was left in place, because {} holds it", described(&holder)));
+                Ok(())
+            }
+            Occasion::MakingWay if irreplaceable && !self.abandons(id, &outputs, &inputs)? => Err(Error::permanent(format!(
+                "{id} holds what no program can make again, so it is not deleted before its replacement exists"
+            ))
+            .advise(
+                "It was not touched. Remove `deleteBeforeReplace`, and give the object a new name if it has a \
+                 fixed one.",
+            )),
+            Occasion::Awaiting(other) => Err(Error::permanent(format!(
+                "{id} was not deleted, because {} has not come up, and the program may still mean this object",
+                described(&other)
+            ))
+            .advise(
+                "If this resource was renamed or moved, add the `aliases` option. Otherwise the next run without \
+                 a failure deletes it, and so does `pulumi destroy --target`.",
+            )),
+            Occasion::MakingWay | Occasion::Released => self.delete(id, outputs, inputs, timeout).await,
+        }
+    }
+
+    fn abandons(&self, id: &str, outputs: &Properties, inputs: &Properties) -> Result<bool> {
+        let unchanged = Revision {
+            id: id.into(),
+            old_outputs: outputs.clone(),
+            old_inputs: inputs.clone(),
+            new_inputs: inputs.clone(),
+            ignore_changes: Vec::new(),
+        };
+        Ok(self.read_revision(unchanged)?.verdict.abandons)
+    }
+
+    /// What tells the object from all others, in every process of the deployment.
+    pub(super) fn object_name(&self, prior: &Prior) -> Name {
+        let id = self.resource.object_name(&prior.id, &self.run.settings);
+        let scope = self.resource.traits().id_scope.and_then(|name| prior.outputs.values.get(name));
+        let account = self.account_of(prior);
+        Name::new(&format!("{} {id}", self.urn.token), account.as_deref(), scope.and_then(Value::as_str))
+    }
+
+    /// Says that the program declares this object, and the grants in these inputs.
+    pub(super) fn note_kept(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
+        // Check cannot know a name that the resource made from a prefix.
+        let mut inputs = inputs.clone();
+        for (name, property) in &self.declared.input_properties {
+            if property.rules().name_from.is_some() {
+                Path::of(name).copy(&prior.outputs.values, &mut inputs.values);
+            }
+        }
+        let (holds, account) = (self.holds()?, self.account_of(prior));
+        for claim in self.resource.claims(&inputs, &self.run.settings) {
+            let grant = Name::new(&claim, account.as_deref(), None);
+            holds.note(Event::Claims { urn: self.urn.to_string(), grant })?;
+        }
+        holds.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
+    }
+
+    /// Notes what a create has made, and gives the error if another resource has that object too.
+    /// The object must reach the state even if the note fails; deletes then wait for this resource.
+    fn note_outcome(&self, saved: &Saved) -> Option<Error> {
+        let prior = self.prior(&saved.id, saved.outputs.clone()).ok()?;
+        let inputs = self.conform(saved.inputs.clone()).0;
+        self.note_kept(&prior, &inputs).ok()?;
+        let object = self.object_name(&prior);
+        let rival =
+            self.holds().ok()?.consult(|view| view.other_holder(self.urn.as_str(), &object)).ok()??;
+        (!self.may_be_shared(&inputs)).then(|| super::namesakes::declared_twice(&rival))
+    }
+
+    fn failed<T>(&self, outcome: T) -> T {
+        if let Err(error) =
+            self.holds().and_then(|holds| holds.note(Event::Failed { urn: self.urn.to_string() }))
+        {
+            self.report.warn(error.message);
+        }
+        outcome
+    }
+
+    /// The account, where the ID alone would name an object in each.
+    fn account_of(&self, prior: &Prior) -> Option<String> {
+        let account = prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs));
+        account.filter(|_| self.resource.ids_are_per_account())
+    }
+}
+
+pub(super) fn described(urn: &str) -> String {
+    urn.parse::<Urn>().map_or_else(|_| urn.into(), |urn| format!("the resource `{}`", urn.name))
+}
