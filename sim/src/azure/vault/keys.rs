@@ -1,6 +1,6 @@
 //! What keys have and secrets lack: material, operations, and policies for release and rotation.
 
-use aws_lc_rs::rsa::{self, KeySize};
+use aws_lc_rs::rand;
 use aws_lc_rs::signature::{self, EcdsaKeyPair, KeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use jiff::Span;
@@ -101,18 +101,14 @@ pub fn create(target: &Target, store: &mut Store) -> Result<Response> {
     target.add_version(store, bundle)
 }
 
+/// No simulated call uses the private half, so any odd modulus of the right size will do. Finding
+/// primes would take most of the time of a search.
 fn rsa_key(bits: i64) -> Option<Value> {
-    let size = match bits {
-        2048 => KeySize::Rsa2048,
-        3072 => KeySize::Rsa3072,
-        4096 => KeySize::Rsa4096,
-        _ => return None,
-    };
-    let pair = rsa::KeyPair::generate(size).ok()?;
-    // The key's DER has the modulus after nine bytes of headers, and ends with the exponent.
-    let (n, e) =
-        (pair.public_key().as_ref().get(9..9 + size.len())?, pair.public_key().as_ref().last_chunk::<3>()?);
-    Some(json!({ "n": BASE64.encode(n), "e": BASE64.encode(e) }))
+    let mut modulus = vec![0; [2048, 3072, 4096].into_iter().find(|size| *size as i64 == bits)? / 8];
+    rand::fill(&mut modulus).ok()?;
+    *modulus.first_mut()? |= 0x80;
+    *modulus.last_mut()? |= 1;
+    Some(json!({ "n": BASE64.encode(modulus), "e": BASE64.encode([1, 0, 1]) }))
 }
 
 fn elliptic_key(curve: &str) -> Option<Value> {
