@@ -6,14 +6,17 @@ PYTEST_ARGS ?=
 BENCH ?=
 OVA_MIB ?= 5120
 STORY ?= kms
-# Other tools export a TARGET, so only the command line sets this one.
+# Other tools export a TARGET and a BUILD, so only the command line sets these.
 TARGET =
+BUILD = optimised
 
 override TOOLS := $(abspath $(TOOLS))
 export STEADY_TOOLS := $(TOOLS)
 VENV := $(TOOLS)/venv/bin
 PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
 NODE_MODULES := $(TOOLS)/node/node_modules
+SEARCHES_debug = target/debug
+SEARCHES_optimised = target/sweep
 SDK_GEN = target/debug/steady-sdk-gen
 RUN_BENCH = PYTHONPATH=tests/python:tools "$(VENV)/python" -m bench --ova-mib=$(OVA_MIB)
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
@@ -22,8 +25,8 @@ INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-old
 	install-pulumi-codegen install-node install-tinyproxy install-vcsim install-moto install-peers
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build debug sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
-	sweep generate record-release record-exchanges lint lint-rust lint-python lint-node \
+.PHONY: help demo build debug optimised sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
+	sweep histories generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	bench bench-programs bench-ova dist dist-sdks test-dist lint-workflows \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
@@ -43,6 +46,9 @@ build: ## Build the plugin at target/release/pulumi-resource-steady
 # Asking for examples selects the features that `cargo test` uses, so dependencies compile once.
 debug:
 	cargo build --workspace --locked --bins --examples
+
+optimised:
+	cargo build --locked --profile sweep --package steady-tests --bins
 
 sdks: sdk-python sdk-nodejs ## Generate the SDKs into sdk/python and sdk/nodejs
 
@@ -88,8 +94,11 @@ test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real 
 test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy
 	$(PYTEST) --numprocesses=0 --pulumi=$(ENGINE) -m dist
 
-sweep: debug install-moto ## Put every resource through every fault; SWEEP='--help' lists the options
-	target/debug/sweep $(SWEEP)
+sweep: $(BUILD) install-moto ## Put every resource through every fault; SWEEP='--help' lists the options
+	$(SEARCHES_$(BUILD))/sweep $(SWEEP)
+
+histories: $(BUILD) install-moto ## Play 100,000 generated histories of a stack; HISTORIES='--help' lists the options
+	$(SEARCHES_$(BUILD))/histories $(HISTORIES)
 
 bench: bench-programs install-venv install-demo-venv install-moto install-peers install-pulumi ## Measure steady against its peers; BENCH='start keys' chooses sections
 	@$(RUN_BENCH) --pulumi=$(ENGINE) $(BENCH)
