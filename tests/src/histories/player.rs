@@ -43,6 +43,8 @@ pub struct Player<'a, P> {
     commits: Vec<Vec<Resource>>,
     ids: BTreeMap<String, String>,
     errors: String,
+    /// A delete has failed, and said that the next `up` needs a refresh.
+    is_refresh_due: bool,
     old_copy: Option<Vec<Entry>>,
 }
 
@@ -62,6 +64,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             commits: Vec::new(),
             ids: BTreeMap::new(),
             errors: String::new(),
+            is_refresh_due: false,
             old_copy: None,
         }
     }
@@ -137,6 +140,9 @@ impl<'a, P: Pulumi> Player<'a, P> {
     }
 
     async fn up(&mut self, flags: &Flags, fault: Option<&Strike>) -> Result<Outcome, String> {
+        if self.is_refresh_due {
+            self.refresh().await?;
+        }
         let program = self.draft.program();
         self.commits.push(self.draft.resources.clone());
         self.log.push(format!("up {}", brief(json!(flags))));
@@ -163,6 +169,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
 
     pub async fn refresh(&mut self) -> Result<(), String> {
         self.log.push("refresh".into());
+        self.is_refresh_due = false;
         self.begin(None);
         self.pulumi.refresh().await.map_err(|error| format!("a refresh fails: {error}"))?;
         let census = self.end(&Outcome::default()).await;
@@ -213,6 +220,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             self.log
                 .push(format!("  error of `{name}`: {}", error.message.lines().next().unwrap_or_default()));
             self.errors += &error.message;
+            self.is_refresh_due |= error.message.contains("instead, run `pulumi up --refresh`");
         }
         let mut listed = self.pulumi.list().await;
         listed.sort_by_key(|entry| (entry.name.clone(), entry.condemned));

@@ -138,7 +138,11 @@ async fn an_item_without_a_source_is_not_deleted_for_a_replacement_that_cannot_b
     // What the engine asks before it deletes a library that is to be replaced.
     let (session, entry) = (Session::start(&stack.setup).await.unwrap(), &stack.entries[0]);
     let inputs = with(&entry.stored.inputs, &json!({"libraryId": UNKNOWN}));
-    session.diff(&entry.urn, &entry.stored, &inputs, &[]).await.unwrap_err().assert_says("was not touched");
+    session
+        .diff(&entry.urn, &entry.stored, &inputs, &[])
+        .await
+        .unwrap_err()
+        .assert_says("would be lost with it");
     assert_eq!((sim.request_count(), &files(&stack)["disk.vmdk"][..]), (0, DISK));
 }
 
