@@ -24,8 +24,8 @@ pub mod value;
 pub mod vsphere;
 
 mod files;
-mod json;
 mod holds;
+mod json;
 mod jwt;
 mod sync;
 mod xml;
