@@ -23,23 +23,9 @@ impl<P: Pulumi> Player<'_, P> {
             return Ok(true);
         }
 
-        let resource = &self.draft.resources[index];
-        let line: Vec<_> = self.draft.line(resource).map(|it| it.identity.name.clone()).collect();
-        let (line, mut renamed) = (line.into_iter(), false);
-        let to_rename: Vec<_> = match message {
-            _ if message.contains("what holds it a new name") => line.skip(1).collect(),
-            _ if ["new name", "another name", "another `identifier`"]
-                .iter()
-                .any(|it| message.contains(it)) =>
-            {
-                line.take(1).collect()
-            }
-            _ => Vec::new(),
-        };
-        for index in to_rename.iter().filter_map(|name| self.draft.position(name)).collect::<Vec<_>>() {
-            renamed |= self.draft.give_unused_cloud_name(index);
-        }
-        Ok(renamed)
+        let asks_for_a_name =
+            ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
+        Ok(asks_for_a_name && self.draft.give_unused_cloud_name(index))
     }
 
     /// Gives the resource a live object, through an alias or the printed command. False if the
