@@ -9,8 +9,8 @@ HISTORIES = [
     ("gcp/CryptoKey", 1),
     ("gcp/CryptoKey", 2),
     ("gcp/CryptoKeyIAMMember", 3),
-    ("azure/Secret", 4),
-    ("vsphere/ContentLibraryItem", 5),
+    ("azure/AccessPolicy", 4),
+    ("vsphere/ContentLibrary", 5),
     ("aws/RolePolicy", 6),
 ]
 

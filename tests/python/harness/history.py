@@ -25,7 +25,6 @@ def play(case: str, seed: int, release: str, make_stack: Callable[..., Stack]) -
         stderr=pipe,
         text=True,
     ) as judge:
-        assert judge.stdin and judge.stdout and judge.stderr
         for line in judge.stdout:
             question, questions = json.loads(line), questions + 1
             answer = getattr(commands, question["command"])(**question["arguments"])
@@ -65,7 +64,9 @@ class Commands:
             *(f"--replace={urns[name]}" for name in flags["replace"]),
         )
         ids = json.loads((self._stack.folder / "ids.json").read_text())
-        return outcome | {"ids": {name: ids[name] for name in flags["targets"] or ids if name in ids}}
+        return outcome | {
+            "ids": {name: ids[name] for name in flags["targets"] or ids if name in ids}
+        }
 
     def destroy(self, flags: Json) -> Json:
         return self._change("destroy", f"--continue-on-error={flags['continue_on_error']}")
