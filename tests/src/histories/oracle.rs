@@ -53,22 +53,27 @@ impl Oracle {
             is_target(resource)
                 || !draft.resources.iter().any(|it| it.generation == resource.generation && is_target(it))
         };
-        self.judge_survival(draft, draft.resources.iter().filter(is_seen), census)?;
-        for (object, delivered) in &self.delivered {
-            let Some(ended) = census.ended.get(object) else { continue };
+        for index in 0..self.delivered.len() {
+            let (object, delivered) = &self.delivered[index];
+            let owner =
+                draft.resources.iter().filter(is_seen).find(|it| it.identity.lineage == delivered.lineage);
+            let Some((ended, owner)) = census.ended.get(object).zip(owner) else { continue };
             let earlier = self.delivered.iter().filter(|(_, other)| other.lineage == delivered.lineage);
             let mut successors =
                 earlier.map(|(other, _)| other).chain(given.get(&delivered.lineage).map(|it| &it.1));
-            if self.family[object.0].declared().language.steady.irreplaceable
-                && draft.resources.iter().filter(is_seen).any(|it| it.identity.lineage == delivered.lineage)
-                && !successors.any(|successor| census.live.get(successor).is_some_and(|since| since < ended))
-            {
+            if successors.any(|successor| census.live.get(successor).is_some_and(|since| since < ended)) {
+                continue;
+            }
+            if self.family[object.0].declared().language.steady.irreplaceable {
                 return Err(format!(
                     "{} is irreplaceable, and was deleted before it had a successor",
                     object.1
                 ));
             }
+            // A replacement that deletes first does so before the rest of the program is known.
+            self.delivered[index].1.meaning.take_if(|meaning| *meaning != draft.meaning(owner));
         }
+        self.judge_survival(draft, draft.resources.iter().filter(is_seen), census)?;
 
         self.forget_the_ended(census);
         for (lineage, (resource, object)) in given {
