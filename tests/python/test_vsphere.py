@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -12,9 +13,10 @@ import pytest
 from pulumi.runtime.proto.provider_pb2 import CheckRequest, ConfigureRequest, InvokeRequest
 
 from harness import plugin as rpc
-from harness.images import DESCRIPTOR, DISK_DATA, OVA, ImageHost
+from harness.images import DESCRIPTOR, DISK_DATA, DISK_HEADER, OVA, ImageHost
 from harness.paths import ROOT, built
 from harness.process import PATIENCE_SECONDS
+from harness.stack import Stack
 from harness.tinyproxy import Tinyproxy
 from harness.tls import Authority, TlsFront
 from harness.vcsim import Vcsim
@@ -88,6 +90,33 @@ def test_an_ova_that_only_the_proxy_can_reach_is_imported(project, vcsim, images
     # vcsim's not-found is a bare page.
     stack.import_state(state)
     assert stack.destroy().counts == {"delete": 2}
+
+
+def test_a_template_outlasts_a_mistyped_source_and_is_then_overwritten(
+    project: Callable[..., Stack], vcsim: Vcsim, tmp_path: Path
+) -> None:
+    def program(source: str) -> str:
+        item = f'name="app", file_url={str(tmp_path / source)!r}'
+        return PROGRAM.format(datastore=vcsim.datastore, item=item)
+
+    newer = DESCRIPTOR + b"<!-- newer -->"
+    (tmp_path / "app.ova").write_bytes(OVA)
+    (tmp_path / "app.ovf").write_bytes(newer)
+    (tmp_path / "disk.vmdk").write_bytes(DISK_HEADER + DISK_DATA[::-1])
+    stack = project(program("app.ova"), env=vcsim.env)
+    stack.up()
+    ids, working = stack.outputs()["ids"], vcsim.files()
+
+    stack.write(program("typo.ova"))
+    assert "typo.ova" in stack.up(fails=True).output
+    assert vcsim.files() == working
+
+    stack.write(program("app.ovf"))
+    assert stack.up().counts == {"same": 1, "update": 1}
+    files = vcsim.files()
+    assert (stack.outputs()["ids"], files["app.ovf"]) == (ids, newer)
+    assert files["disk-flat.vmdk"] == DISK_DATA[::-1]
+    stack.refresh("--expect-no-changes")
 
 
 def test_the_example_imports_from_behind_a_proxy(stage):

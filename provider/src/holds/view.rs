@@ -103,6 +103,10 @@ impl View {
         awaited.cloned().map_or(Occasion::Released, Occasion::Awaiting)
     }
 
+    pub fn declares(&self, urn: &str) -> bool {
+        self.wishes.contains_key(urn) || self.held.contains_key(urn)
+    }
+
     pub fn other_holder(&self, urn: &str, object: &Name) -> Option<String> {
         self.holders.urns(object).find(|holder| *holder != urn).map(String::from)
     }

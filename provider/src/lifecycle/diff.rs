@@ -3,11 +3,11 @@
 
 use steady_schema::Change;
 
+use super::Call;
 use super::compare::{Difference, Edit};
 use super::replacement::replacing;
 use super::revision::{Comparison, Revision};
 use super::succession::Outgoing;
-use super::{Call, naming};
 use crate::error::Result;
 use crate::holds::Event;
 use crate::resource::{LastCall, Phase};
@@ -23,9 +23,6 @@ pub struct Plan {
 impl Call<'_> {
     pub async fn diff(&self, revision: Revision) -> Result<Plan> {
         let reverted = self.reverted_inputs(&revision).await?;
-        let fresh_name = self.declared.input_properties.iter().any(|(name, property)| {
-            property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
-        });
         let encrypted = revision.old_outputs.secrets.clone();
         let comparison = self.read_revision(self.with_names_in_use(revision))?;
         let phase = self.phase(&comparison.inputs)?;
@@ -33,7 +30,7 @@ impl Call<'_> {
         let mut differences = comparison.differences.clone();
         differences.retain(|difference| !reverted.iter().any(|it| it.path.top() == difference.path.top()));
         differences.extend(reverted);
-        let delete_first = self.settle_replacement(&comparison, &mut differences, fresh_name, phase)?;
+        let delete_first = self.settle_replacement(&comparison, &mut differences, phase)?;
         if phase != Phase::Refresh {
             differences.extend(self.newly_secret(&comparison, &encrypted));
             self.heed_review(&comparison, &differences, phase)?;

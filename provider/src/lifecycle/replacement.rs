@@ -39,11 +39,10 @@ impl Call<'_> {
         &self,
         comparison: &Comparison,
         differences: &mut [Difference],
-        fresh_name: bool,
         phase: Phase,
     ) -> Result<bool> {
         let (prior, outlives) = (&comparison.prior, comparison.verdict.name_outlives_delete);
-        let same_name = !fresh_name && self.keeps_its_name(differences);
+        let same_name = !comparison.fresh_name && self.keeps_its_name(differences);
         let is_refused_anyway = prior.is_inherited() || comparison.verdict.replacement.refusal.is_some();
         let must_go_first = same_name && self.would_lose_the_irreplaceable(comparison) && !is_refused_anyway;
         let paths = replacing(differences, false);

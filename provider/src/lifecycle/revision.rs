@@ -2,10 +2,10 @@
 
 use steady_schema::{Change, Property, Type, Unset};
 
-use super::Call;
 use super::compare::{Difference, Edit, Sides};
 use super::naming::GENERATED;
 use super::removal::{Finder, IMPORTED, Removals};
+use super::{Call, naming};
 use crate::error::{Error, Result};
 use crate::resource::{Prior, Review, Verdict};
 use crate::value::{Object, Path, Properties, Value};
@@ -26,6 +26,8 @@ pub(super) struct Comparison {
     pub differences: Vec<Difference>,
     pub verdict: Verdict,
     removals: Removals,
+    /// Whether a replacement would be given a new name.
+    pub fresh_name: bool,
     ignored: Vec<Path>,
     /// The maps among the inputs, of which an unset one is the same as an empty one.
     maps: Vec<&'static str>,
@@ -72,6 +74,9 @@ impl Call<'_> {
         let is_map =
             |input: &Property| matches!(input.ty, Type::Map(_)) && input.rules().unset == Unset::Clear;
         let generated = revision.new_inputs.values.get(GENERATED).cloned();
+        let fresh_name = inputs.iter().any(|(name, property)| {
+            property.rules().auto_name.is_some() && naming::is_generated(&revision.new_inputs.values, name)
+        });
         let mut comparison = Comparison {
             prior: Prior {
                 inputs: self.admit(revision.old_inputs),
@@ -81,6 +86,7 @@ impl Call<'_> {
             differences: Vec::new(),
             verdict: Verdict::default(),
             removals: Removals::default(),
+            fresh_name,
             ignored,
             maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
@@ -134,6 +140,7 @@ impl Call<'_> {
             settings: &self.run.settings,
             differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
             phase: self.phase(&comparison.inputs)?,
+            fresh_name: comparison.fresh_name,
             verdict: Verdict::default(),
         };
         self.resource.review(&mut review);
@@ -141,6 +148,8 @@ impl Call<'_> {
         for difference in &mut comparison.differences {
             if difference.is_among(&comparison.verdict.replacing) {
                 difference.change = Change::Replace;
+            } else if difference.is_among(&comparison.verdict.updating) {
+                difference.change = Change::Update;
             }
         }
         Ok(())

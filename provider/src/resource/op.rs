@@ -7,6 +7,7 @@ use super::erased::{RawState, erase};
 use super::{Claims, Remains, Resource, StateOf, ownership};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::holds::Holds;
 use crate::run::Run;
 use crate::sync::lock;
 use crate::types::Settings;
@@ -83,6 +84,11 @@ impl<'a, R: Resource> Op<'a, R> {
     /// It stays up to date as the engine checks more of the program.
     pub fn claims_of_others(&self) -> Result<Claims> {
         Ok(Claims { ledger: self.run.service()?, holds: self.run.service()?, urn: self.scope.urn.clone() })
+    }
+
+    /// Whether the program has declared this resource in this run. Its delete is then a replacement's.
+    pub fn is_declared(&self) -> Result<bool> {
+        self.run.service::<Holds>()?.consult(|view| view.declares(self.scope.urn.as_str()))
     }
 
     /// The error for a create whose name belongs to a live object with the given mark.

@@ -15,6 +15,8 @@ pub struct Review<'a> {
     /// May hold unknown values.
     pub inputs: &'a Properties,
     pub settings: &'a Settings,
+    /// Whether a replacement would be given a new name.
+    pub fresh_name: bool,
     pub(crate) differing: BTreeSet<&'a str>,
     pub(crate) phase: Phase,
     pub(crate) verdict: Verdict,
@@ -23,6 +25,7 @@ pub struct Review<'a> {
 #[derive(Default)]
 pub(crate) struct Verdict {
     pub replacing: Vec<&'static str>,
+    pub updating: Vec<&'static str>,
     pub unknown: Vec<&'static str>,
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
@@ -59,6 +62,11 @@ impl Review<'_> {
     /// Makes a difference in this input replace the object.
     pub fn replace_on<T>(&mut self, field: Field<T>) {
         self.verdict.replacing.push(field.name);
+    }
+
+    /// Makes a difference in these inputs an update, although the schema has it replace.
+    pub fn update_on(&mut self, inputs: &[&'static str]) {
+        self.verdict.updating.extend(inputs);
     }
 
     /// Says that what this input names cannot be deleted while the object uses it. If the engine

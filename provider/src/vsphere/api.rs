@@ -10,7 +10,7 @@ use super::Vcenter;
 use super::call::Call;
 use super::errors::BARE_NOT_FOUND;
 use super::formats::ContentId;
-use super::wire::{Item, Library};
+use super::wire::{Item, ItemFile, Library};
 use crate::context::Context;
 use crate::error::{Error, OrGone, Result};
 use crate::net::confirm;
@@ -35,6 +35,30 @@ pub fn text(value: &Option<String>) -> Option<String> {
 /// The route that writes to a library of this kind.
 pub fn library_route(subscribed: bool) -> &'static str {
     if subscribed { "subscribed-library" } else { "local-library" }
+}
+
+/// What a declared item claims, so that its library's delete cannot take it along.
+pub fn claim_on_library(library: &ContentId) -> String {
+    format!("an item in vSphere library {library}")
+}
+
+/// `namesake` finds the library or item that has the name.
+pub async fn ensure_free_for_rename<F>(
+    cx: &Context,
+    id: &ContentId,
+    name: &str,
+    namesake: impl FnMut() -> F,
+) -> Result<()>
+where
+    F: Future<Output = Result<Option<ContentId>>>,
+{
+    match confirm(cx, READ_LAG, Option::is_some, namesake).await?.filter(|other| other != id) {
+        Some(other) => Err(Error::permanent(format!(
+            "{id} cannot be renamed to `{name}`, because {other} has that name"
+        ))
+        .advise("Nothing was touched. Choose another name, or free this one in an earlier `pulumi up`.")),
+        None => Ok(()),
+    }
 }
 
 fn all_libraries() -> Call {
@@ -111,14 +135,15 @@ impl Vcenter {
         self.list(cx, Call::content(Method::GET, "library/item?library_id={}", action).id(library)).await
     }
 
+    pub(super) async fn files(&self, cx: &Context, item: &ContentId) -> Result<Vec<ItemFile>> {
+        let call =
+            Call::content(Method::GET, "library/item/{}/file", format!("list the files of item {item}"));
+        self.list(cx, call.on_rest("library/item/file?library_item_id={}").id(item)).await
+    }
+
     pub(super) async fn has_files(&self, cx: &Context, item: &ContentId) -> Result<bool> {
-        let look = || async {
-            let call =
-                Call::content(Method::GET, "library/item/{}/file", format!("list the files of item {item}"));
-            let files =
-                self.list::<IgnoredAny>(cx, call.on_rest("library/item/file?library_item_id={}").id(item));
-            Ok(files.await.or_gone()?.is_some_and(|files| !files.is_empty()))
-        };
+        let look =
+            || async { Ok(self.files(cx, item).await.or_gone()?.is_some_and(|files| !files.is_empty())) };
         confirm(cx, READ_LAG, |has_files| !has_files, look).await
     }
 

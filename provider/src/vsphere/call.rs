@@ -24,8 +24,10 @@ pub struct Call {
     api: String,
     /// `None` for a call that has one form only.
     rest: Option<String>,
-    /// As `/api` and as `/rest` take it.
-    body: Option<(Json, Json)>,
+    /// `None` if both dialects have the same.
+    rest_method: Option<Method>,
+    /// As `/api` and as `/rest` take it. Null is none.
+    body: (Json, Json),
     client_token: Option<String>,
     /// Whether a reply without a body is a whole reply.
     may_be_empty: bool,
@@ -48,7 +50,8 @@ impl Call {
             method,
             api,
             rest,
-            body: None,
+            rest_method: None,
+            body: Default::default(),
             client_token: None,
             may_be_empty,
             effect,
@@ -88,14 +91,14 @@ impl Call {
     pub fn capture(arguments: Json, duration: Duration, action: impl Display) -> Result<Self> {
         let (api, rest) = ("/api/vcenter/ovf/library-item", "/rest/com/vmware/vcenter/ovf/library-item");
         let call = Self::new(Method::POST, api.into(), Some(rest.into()), action);
-        Self { body: Some((arguments.clone(), arguments)), duration, ..call }.with_client_token()
+        Self { body: (arguments.clone(), arguments), duration, ..call }.with_client_token()
     }
 
     /// A search in the Virtual Infrastructure JSON API, which takes the REST API's login.
     pub fn search_index(method: &str, arguments: Json, action: impl Display) -> Self {
         let path = format!("/sdk/vim25/8.0.1.0/SearchIndex/SearchIndex/{method}");
         let call = Self::new(Method::POST, path, None, action).harmless();
-        Self { body: Some((arguments, Json::Null)), ..call }
+        Self { body: (arguments, Json::Null), ..call }
     }
 
     /// For a `/rest` route that does not follow from the other.
@@ -111,7 +114,13 @@ impl Call {
     /// `/rest` wraps it in `key`. Nulls are left out.
     pub fn body(self, key: &'static str, mut body: Json) -> Self {
         prune(&mut body);
-        Self { body: Some((body.clone(), json!({ key: body }))), ..self }
+        Self { body: (body.clone(), json!({ key: body })), ..self }
+    }
+
+    /// `/api` has a file's name at the end of the path, and `/rest` has it posted.
+    pub fn of_file(self, name: &str) -> Self {
+        let (api, body) = (format!("{}/{}", self.api, escaped(name)), json!({ "file_name": name }));
+        Self { api, rest_method: Some(Method::POST), body: (Json::Null, body), ..self }
     }
 
     pub fn creating(self, spec: Json) -> Result<Self> {
@@ -140,13 +149,14 @@ impl Call {
     pub fn request(&self, server: &VcenterAddress, dialect: &Dialect) -> Result<Request> {
         let rest_path = self.rest_path(dialect);
         let mut request = http::Request::builder()
-            .method(&self.method)
+            .method(rest_path.and(self.rest_method.as_ref()).unwrap_or(&self.method))
             .uri(format!("{server}{}", rest_path.unwrap_or(&self.api)))
             .header(ACCEPT, "application/json");
-        let Some((api_body, rest_body)) = &self.body else {
-            return request.body(Bytes::new()).map_err(Error::permanent);
-        };
+        let (api_body, rest_body) = &self.body;
         let mut body = rest_path.map_or(api_body, |_| rest_body).clone();
+        if body.is_null() {
+            return request.body(Bytes::new()).map_err(Error::permanent);
+        }
         match &self.client_token {
             Some(token) if rest_path.is_some() => body["client_token"] = json!(token),
             // The header's name changed between releases.

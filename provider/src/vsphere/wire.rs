@@ -75,6 +75,12 @@ pub struct Item {
     pub description: Option<String>,
     #[serde(rename = "type")]
     pub kind: Option<ItemType>,
+    pub content_version: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ItemFile {
+    pub name: String,
 }
 
 #[derive(Deserialize)]

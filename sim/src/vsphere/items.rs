@@ -27,18 +27,20 @@ impl Store {
             description: spec.description.unwrap_or_default(),
             kind: spec.kind,
             files: Default::default(),
+            content_version: 1,
         };
         let id = self.new_id();
         self.put_item(&id, item).map(|()| id.into())
     }
 
     pub fn update_item(&mut self, id: &str, spec: Spec) -> Result<Value> {
-        if spec.library_id.is_some() || spec.kind.is_some() {
-            return Err(Error::invalid("Only the name and the description can be changed."));
+        if spec.library_id.is_some() {
+            return Err(Error::invalid("An item cannot move to another library."));
         }
         let mut item = self.item(id)?.clone();
         item.name = spec.name.unwrap_or(item.name);
         item.description = spec.description.unwrap_or(item.description);
+        item.kind = spec.kind.or(item.kind);
         self.put_item(id, item).map(|()| Value::Null)
     }
 
@@ -72,7 +74,7 @@ impl Store {
         let item = self.item(id)?;
         Ok(json!({
             "library_id": item.library, "name": item.name, "description": item.description,
-            "type": item.kind, "cached": true,
+            "type": item.kind, "cached": true, "content_version": item.content_version.to_string(),
             "size": item.files.values().map(|content| content.len()).sum::<usize>(),
         }))
     }

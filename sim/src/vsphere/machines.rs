@@ -87,6 +87,7 @@ impl Store {
         }
         let file = |extension| (format!("{}.{extension}", source.id), Bytes::from(source.id.clone()));
         item.files = ["ovf", "vmdk"].map(file).into();
+        item.content_version += 1;
         self.items.put(id.clone(), item);
         Ok(json!({ "succeeded": true, "ovf_library_item_id": id }))
     }

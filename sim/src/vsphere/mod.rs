@@ -127,6 +127,7 @@ impl Vsphere {
             Complete => store.complete(id, env),
             Cancel => store.cancel(id, env),
             AddFile => store.add_file(id, route.spec()?, env),
+            RemoveFile => store.remove_file(id, &route.file_name()?, env),
             SessionFiles => store.show_session_files(id, env),
             Validate => store.validate(id),
             Capture => store.capture(route.spec()?, env.settings),

@@ -49,6 +49,7 @@ pub(super) enum Operation {
     Complete,
     Cancel,
     AddFile,
+    RemoveFile,
     SessionFiles,
     Validate,
     Capture,
@@ -57,7 +58,7 @@ pub(super) enum Operation {
 use Operation::*;
 
 /// Method, `/api` route, `/rest` route and `/rest` body key. The first match wins. `~` stands for
-/// the content routes' prefix, and `*` for the ID.
+/// the content routes' prefix, `*` for the ID and `+` for a file's name.
 #[rustfmt::skip]
 const ROUTES: &[(Operation, &str, &str, &str, &str)] = &[
     (LogIn, "POST", "session", "com/vmware/cis/session", ""),
@@ -78,6 +79,8 @@ const ROUTES: &[(Operation, &str, &str, &str, &str)] = &[
     (Complete, "POST", "~/library/item/update-session/*?action=complete", "~/library/item/update-session/id:*?~action=complete", ""),
     (Cancel, "POST", "~/library/item/update-session/*?action=cancel", "~/library/item/update-session/id:*?~action=cancel", ""),
     (AddFile, "POST", "~/library/item/update-session/*/file", "~/library/item/updatesession/file/id:*?~action=add", "file_spec"),
+    (RemoveFile, "DELETE", "~/library/item/update-session/*/file/+", "", ""),
+    (RemoveFile, "POST", "", "~/library/item/updatesession/file/id:*?~action=remove", "file_name"),
     (SessionFiles, "GET", "~/library/item/update-session/*/file", "~/library/item/updatesession/file?update_session_id=*", ""),
     (Validate, "POST", "~/library/item/update-session/*/file?action=validate", "~/library/item/updatesession/file/id:*?~action=validate", ""),
     (CreateItem, "POST", "~/library/item", "~/library/item", "create_spec"),
@@ -142,6 +145,14 @@ impl<'a> Route<'a> {
         serde_path_to_error::deserialize(body).map_err(Error::invalid)
     }
 
+    pub fn file_name(&self) -> Result<String> {
+        let last = self.request.path.rsplit('/').next().unwrap_or_default();
+        match self.dialect {
+            Dialect::Api => Ok(percent_decode_str(last).decode_utf8_lossy().into_owned()),
+            Dialect::Rest => self.spec(),
+        }
+    }
+
     pub fn client_token(&self) -> Result<Option<String>> {
         let token = match self.dialect {
             Dialect::Api => self.request.header("client-token").map(String::from),
@@ -199,7 +210,7 @@ fn id_in(pattern: &str, path: &str, query: &[(String, String)]) -> Option<String
         let segment = segments.next()?;
         match wanted.strip_suffix('*') {
             Some(prefix) => id = segment.strip_prefix(prefix)?.to_owned(),
-            None if wanted == segment => {}
+            None if wanted == segment || wanted == "+" => {}
             None => return None,
         }
     }

@@ -66,6 +66,9 @@ pub struct Item {
     pub kind: Option<String>,
     #[serde(serialize_with = "sizes")]
     pub files: BTreeMap<String, Bytes>,
+    /// Rises whenever the files change.
+    #[serde(rename = "contentVersion")]
+    pub content_version: u64,
 }
 
 fn sizes<S: Serializer>(

@@ -1,6 +1,6 @@
 //! Update sessions, through which content gets into an item.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -40,6 +40,8 @@ pub(super) struct Session {
     completing: bool,
     used: Timestamp,
     transfers: BTreeMap<String, Transfer>,
+    /// The item's files that have not been removed. They stay, and count for a descriptor.
+    kept: BTreeSet<String>,
 }
 
 fn is_signature(name: &str) -> bool {
@@ -63,6 +65,7 @@ impl Session {
             self.transfers.values().filter(|file| file.outcome.is_none() && !file.is_being_pulled());
         referenced
             .filter(|name| !files.contains_key(name) && !self.transfers.contains_key(name))
+            .filter(|name| !self.kept.contains(name))
             .chain(awaited.map(|file| file.spec.name.clone()))
             .collect()
     }
@@ -76,7 +79,7 @@ impl Session {
 impl Store {
     pub fn open_session(&mut self, spec: Spec, env: Env) -> Result<Value> {
         let item = spec.library_item_id;
-        self.item(&item)?;
+        let kept = self.item(&item)?.files.keys().cloned().collect();
         self.ensure_idle(&item)?;
         let id = format!("{}:{}", self.new_id(), self.new_id());
         let session = Session {
@@ -85,6 +88,7 @@ impl Store {
             completing: false,
             used: env.now,
             transfers: BTreeMap::new(),
+            kept,
         };
         self.sessions.put(id.clone(), session);
         Ok(id.into())
@@ -137,6 +141,13 @@ impl Store {
             }
             session.transfers.insert(name, transfer);
             Ok(shown)
+        })
+    }
+
+    pub fn remove_file(&mut self, id: &str, name: &str, env: Env) -> Result<Value> {
+        self.act(id, env, |session| match (session.kept.remove(name), session.transfers.remove(name)) {
+            (false, None) => Err(Error::invalid(format!("The item has no file {name}."))),
+            _ => Ok(Value::Null),
         })
     }
 
@@ -209,9 +220,10 @@ impl Store {
             session.state = if session.problem().is_some() { State::Error } else { State::Done };
             if let Some(mut item) = self.items.get(&session.item).cloned()
                 && session.state == State::Done
-                && !env.settings.loses_files
             {
-                item.files.extend(session.files());
+                item.files.retain(|name, _| session.kept.contains(name));
+                item.files.extend(session.files().into_iter().filter(|_| !env.settings.loses_files));
+                item.content_version += 1;
                 self.items.put(session.item.clone(), item);
             }
         }

@@ -27,6 +27,8 @@ pub fn cases() -> Vec<Case> {
         pulled_item(),
         captured_item(),
         captured_item_on_rest(),
+        overwritten_item(),
+        recaptured_item(),
     ]
 }
 
@@ -204,9 +206,9 @@ fn package_item() -> Case {
     Case {
         updates: vec![json!({"name": "renamed"}), json!({"description": "The web tier"})],
         replacements: vec![
-            json!({"fileUrl": format!("{IMAGES}/next.ova")}),
+            json!({"name": "successor", "fileUrl": format!("{IMAGES}/next.ova")}),
             json!({"libraryId": OTHER_SHELF}),
-            json!({"type": "file"}),
+            json!({"name": "plain", "type": "file"}),
         ],
         refusals: vec![json!({"sourceUuid": MACHINE}), json!({"type": "vm-template"})],
         drifts: vec![|sim, id| {
@@ -248,4 +250,25 @@ fn captured_item() -> Case {
 fn captured_item_on_rest() -> Case {
     let inputs = json!({"libraryId": SHELF, "sourceUuid": MACHINE});
     Case { prepare: prepare_old_vcenter, ..item_case("vsphere/ContentLibraryItem-captured-rest", inputs) }
+}
+
+/// Each update repeats the name, as only under a fixed name is a new source an update.
+fn overwritten_item() -> Case {
+    let inputs = json!({"name": "golden", "libraryId": SHELF, "fileUrl": format!("{IMAGES}/app.ova")});
+    Case {
+        updates: vec![
+            json!({"name": "golden", "fileUrl": format!("{IMAGES}/next.ova")}),
+            json!({"name": "golden", "type": "iso", "fileUrl": format!("{IMAGES}/tools.iso"), "pull": true}),
+        ],
+        ..item_case("vsphere/ContentLibraryItem-overwritten", inputs)
+    }
+}
+
+fn recaptured_item() -> Case {
+    let inputs = json!({"name": "golden", "libraryId": SHELF, "fileUrl": format!("{IMAGES}/app.ova")});
+    Case {
+        prepare: prepare_old_vcenter,
+        updates: vec![json!({"name": "golden", "fileUrl": null, "sourceUuid": MACHINE})],
+        ..item_case("vsphere/ContentLibraryItem-recaptured", inputs)
+    }
 }

@@ -6,6 +6,7 @@ mod failures;
 mod libraries;
 mod logins;
 mod lookups;
+mod overwrites;
 mod sources;
 mod takeover;
 

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::target::Target;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::retry;
 use crate::vsphere::Vcenter;
 use crate::vsphere::call::Call;
 use crate::vsphere::errors::RESOURCE_BUSY;
-use crate::vsphere::formats::{ContentId, Machine};
+use crate::vsphere::formats::Machine;
 use crate::vsphere::wire::{Capture, ManagedObject};
 
 /// vCenter answers only when the copy is finished, and tells no progress.
@@ -44,16 +45,10 @@ pub async fn find(api: &Vcenter, cx: &Context, machine: &Machine) -> Result<Stri
 }
 
 /// Fills an item that exists, so that a failure leaves nothing whose ID is unknown.
-pub async fn capture(
-    api: &Vcenter,
-    cx: &Context,
-    machine: &str,
-    library: &ContentId,
-    item: &ContentId,
-) -> Result<()> {
+pub async fn capture(api: &Vcenter, cx: &Context, machine: &str, target: &Target<'_>) -> Result<()> {
     let arguments = json!({
         "source": { "type": "VirtualMachine", "id": machine },
-        "target": { "library_id": library, "library_item_id": item },
+        "target": { "library_id": target.library, "library_item_id": target.item },
         "create_spec": {},
     });
     let call = Call::capture(arguments, LONGEST_SILENCE, format!("copy {machine}"))?;
@@ -63,7 +58,7 @@ pub async fn capture(
             Ok(capture) if capture.succeeded => Ok(()),
             Ok(capture) => Err(Error::permanent(format!("cannot copy {machine}: {}", capture.problem()))),
             // An attempt whose reply was lost may have finished, or may still be at work.
-            Err(error) if error.kind.may_pass() && api.has_files(cx, item).await? => Ok(()),
+            Err(error) if error.kind.may_pass() && target.has_new_content(api, cx).await? => Ok(()),
             Err(error) if error.has_code(RESOURCE_BUSY) => Err(error.with_patience(LONGEST_SILENCE)),
             Err(error) => Err(error),
         }

@@ -1,14 +1,16 @@
 //! What is to go into an item, and the way that it takes.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use url::Url;
 
 use super::session::Session;
+use super::target::{Holds, Target};
 use super::{Inputs, ItemOp, capture, pull, push};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
-use crate::vsphere::formats::{ContentId, ItemType, Place};
+use crate::vsphere::formats::{ItemType, Place};
 use crate::vsphere::source::{Fetcher, File, file_name};
 
 /// How long a failed import may take to remove what it made, also after a deadline or Cancel.
@@ -50,32 +52,49 @@ impl Content {
         matches!(self, Self::Push(_))
     }
 
-    pub async fn import(&self, op: &ItemOp<'_>, item: &ContentId, want: &Inputs) -> Result<()> {
-        let open = || Session::open(&op.api, op.cx, item);
+    pub async fn import(&self, op: &ItemOp<'_>, target: &Target<'_>, want: &Inputs) -> Result<()> {
+        let open = || Session::open(&op.api, op.cx, target.item);
         let (imported, session) = match self {
-            Self::Capture(machine) => {
-                return capture::capture(&op.api, op.cx, machine, &want.library_id, item).await;
-            }
+            Self::Capture(machine) => return capture::capture(&op.api, op.cx, machine, target).await,
             Self::Push(files) => {
                 let session = open().await?;
-                (session.keeping_alive(push::push(&session, files)).await, session)
+                let names: Vec<_> = files.iter().map(|file| &file.name).collect();
+                (fill(&session, target, &names, Box::pin(push::push(&session, files))).await, session)
             }
             Self::Pull { url, name } => {
                 let session = open().await?;
-                (
-                    session.keeping_alive(pull::pull(&session, url, name, want.checksum.as_ref())).await,
-                    session,
-                )
+                let transfer = Box::pin(pull::pull(&session, url, name, want.checksum.as_ref()));
+                (fill(&session, target, &[name], transfer).await, session)
             }
         };
         let Err(error) = imported else { return Ok(()) };
         // A finished session expires too, perhaps before its last reply has been seen.
-        if error.kind == Kind::Gone && op.api.has_files(op.cx, item).await? {
+        if error.kind == Kind::Gone && target.has_new_content(&op.api, op.cx).await? {
             return Ok(());
         }
         session.abandon(&tidying(op.cx)).await;
         Err(error)
     }
+}
+
+/// Old files under other names than the `arriving` ones would stay, or pass for a new descriptor's disks.
+async fn fill(
+    session: &Session<'_>,
+    target: &Target<'_>,
+    arriving: &[&String],
+    // Boxed, because each layer below would hold another copy of it on the stack.
+    transfer: Pin<Box<impl Future<Output = Result<()>>>>,
+) -> Result<()> {
+    let work = async {
+        if let Holds::Content(_) = target.holds {
+            let old = session.api.files(session.cx, target.item).await?;
+            for file in old.iter().filter(|file| !arriving.contains(&&file.name)) {
+                session.remove(&file.name).await?;
+            }
+        }
+        transfer.await
+    };
+    session.keeping_alive(work).await
 }
 
 pub fn no_source() -> Error {

@@ -5,16 +5,18 @@ mod content;
 mod pull;
 mod push;
 mod session;
+mod target;
+mod update;
 
 use std::time::Duration;
 
 use http::Method;
-use serde::de::IgnoredAny;
 use serde_json::json;
 
-use self::content::{Content, no_source, tidying};
+use self::content::{Content, tidying};
+use self::target::{Holds, Target};
 use super::Vcenter;
-use super::api::{READ_LAG, facts, parse_id, text};
+use super::api::{READ_LAG, claim_on_library, facts, parse_id, text};
 use super::call::Call;
 use super::errors::ALREADY_EXISTS;
 use super::formats::{ContentId, ItemType, Place};
@@ -45,7 +47,7 @@ impl Resource for ContentLibraryItem {
         // A transfer that stands still fails long before this.
         timeout: Duration::from_hours(12),
         unique_by: &[Inputs::LIBRARY_ID.name, Inputs::NAME.name],
-        provenance: &[Inputs::FILE_URL.name, Inputs::CHECKSUM.name, Inputs::SOURCE_UUID.name],
+        provenance: &update::SOURCE,
         ..Traits::DEFAULT
     };
 
@@ -90,15 +92,11 @@ impl Resource for ContentLibraryItem {
     }
 
     fn review(review: &mut Review<'_>) {
-        let Review { prior, inputs, .. } = *review;
-        // The inputs of an imported item name no source.
-        let sourceless = inputs.is_unset(Inputs::FILE_URL) && inputs.is_unset(Inputs::SOURCE_UUID);
-        review.replacement().refuse(sourceless.then(no_source));
-        review.replacement().warn(format!(
-            "replacing this item deletes {}. If the new item has the same name and library, the old one goes \
-             first; under a new name, it stays until the import has succeeded",
-            prior.id
-        ));
+        update::review(review);
+    }
+
+    fn claims(inputs: &Properties, _settings: &Settings) -> Vec<String> {
+        inputs.get(Inputs::LIBRARY_ID).iter().map(claim_on_library).collect()
     }
 
     async fn create(op: &ItemOp<'_>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -118,7 +116,8 @@ impl Resource for ContentLibraryItem {
         let state = State { facts: facts(&id), id, outputs };
         op.exists(&state)?;
 
-        let error = match content.import(op, &state.id, want).await {
+        let target = Target { item: &state.id, library: &want.library_id, holds: Holds::Nothing };
+        let error = match content.import(op, &target, want).await {
             // If this look fails, the content is too dear to throw away.
             Ok(()) if op.api.has_files(op.cx, &state.id).await? => return Ok(state),
             Ok(()) => still_empty(),
@@ -131,9 +130,10 @@ impl Resource for ContentLibraryItem {
         Err(error)
     }
 
-    async fn read(op: &ItemOp<'_>, id: &ContentId, _prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
+    async fn read(op: &ItemOp<'_>, id: &ContentId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let Some(item) = op.api.item(op.cx, id).await? else { return Ok(Reading::Absent) };
         let mut facts = facts(id);
+        facts.notes.extend(update::NOTES.iter().filter_map(|note| prior?.unfinished_note(note)));
         if !op.api.has_files(op.cx, id).await? {
             facts.drift = Some("the item has no files; `pulumi up` fills it from its source".into());
         }
@@ -144,24 +144,10 @@ impl Resource for ContentLibraryItem {
 
     async fn update(
         op: &ItemOp<'_>,
-        mut live: StateOf<Self>,
+        live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
-        let (id, want) = (&live.id, &change.want);
-        let name = generated(&want.name)?;
-        if change.touches(Inputs::NAME) || change.touches(Inputs::DESCRIPTION) {
-            let spec = json!({ "name": name, "description": want.description.clone().unwrap_or_default() });
-            let call = Call::content(Method::PATCH, "library/item/{}", format!("update item {id}"));
-            op.api.call::<IgnoredAny>(op.cx, call.id(id).body("update_spec", spec)).await?;
-            (live.outputs.name, live.outputs.description) = (name.clone(), want.description.clone());
-        }
-        if live.facts.drift.take().is_some() {
-            Content::prepare(op, want, &name).await?.import(op, id, want).await?;
-            if !op.api.has_files(op.cx, id).await? {
-                return Err(still_empty());
-            }
-        }
-        Ok(live)
+        update::update(op, live, change).await
     }
 
     async fn delete(op: &ItemOp<'_>, id: &ContentId, _prior: &Prior) -> Result<Deletion> {
@@ -180,9 +166,14 @@ async fn ensure_local_library(op: &ItemOp<'_>, library: &ContentId) -> Result<()
     }
 }
 
+async fn namesake(op: &ItemOp<'_>, library: &ContentId, name: &str) -> Result<Option<ContentId>> {
+    let found = op.api.items_named(op.cx, library, name).await?;
+    Ok(found.into_iter().find(|(_, item)| item.name == name).map(|(id, _)| id))
+}
+
 async fn ensure_name_is_free(op: &ItemOp<'_>, library: &ContentId, name: &str) -> Result<()> {
-    match op.api.items_named(op.cx, library, name).await?.iter().find(|(_, item)| item.name == name) {
-        Some((id, _)) => Err(name_taken(op, id, name).await),
+    match namesake(op, library, name).await? {
+        Some(id) => Err(name_taken(op, &id, name).await),
         None => Ok(()),
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{Progress, meanwhile, retry, wait_until};
 use crate::vsphere::Vcenter;
 use crate::vsphere::call::Call;
-use crate::vsphere::errors::RESOURCE_BUSY;
+use crate::vsphere::errors::{INVALID_ARGUMENT, RESOURCE_BUSY};
 use crate::vsphere::formats::{Checksum, ContentId};
 use crate::vsphere::wire::{Transfer, UpdateSession, Validation};
 
@@ -33,7 +33,7 @@ pub fn checksum_info(checksum: Option<&Checksum>) -> Json {
 }
 
 impl<'a> Session<'a> {
-    /// `item` must be empty and this stack's, because its other sessions are cancelled.
+    /// `item` must be this stack's, because its other sessions are cancelled.
     pub async fn open(api: &'a Vcenter, cx: &'a Context, item: &ContentId) -> Result<Self> {
         // No client token: after a long silence, it would bring back a session that has expired.
         let call = Call::content(Method::POST, SESSIONS, format!("begin the import into item {item}"))
@@ -88,6 +88,16 @@ impl<'a> Session<'a> {
         let call = self.call(Method::POST, "/file", &format!("add {name}"), "/id:{}?~action=add");
         let added: Transfer = self.api.call(self.cx, call.body("file_spec", spec)).await?;
         added.problem().map_or(Ok(added), |problem| Err(refused(problem)))
+    }
+
+    /// The item keeps the file unless the session completes.
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        let call = self.call(Method::DELETE, "/file", &format!("remove {name}"), "/id:{}?~action=remove");
+        match self.api.call::<IgnoredAny>(self.cx, call.of_file(name)).await {
+            // The refusal of a repeat, whose first reply was lost.
+            Err(error) if error.has_code(INVALID_ARGUMENT) => Ok(()),
+            removed => removed.map(drop),
+        }
     }
 
     /// Fails if one of them has.

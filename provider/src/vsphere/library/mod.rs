@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use self::properties::{as_declared, outputs, publish_info, reflects, subscription_info};
 use super::Vcenter;
-use super::api::{READ_LAG, facts, library_route, parse_id, text};
+use super::api::{READ_LAG, claim_on_library, ensure_free_for_rename, facts, library_route, parse_id, text};
 use super::call::Call;
 use super::errors::INVALID_ARGUMENT;
 use super::formats::ContentId;
@@ -57,10 +57,7 @@ impl Resource for ContentLibrary {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = &generated(&want.name)?;
-        // vCenter would allow a namesake, and look-ups could then find neither.
-        if let Some((id, _)) =
-            op.api.libraries_named(op.cx, name).await?.iter().find(|(_, it)| it.name == *name)
-        {
+        if let Some(id) = namesake(op, name).await? {
             return Err(op.name_taken(id, None).during(format!("library `{name}`")));
         }
         let subscribed = want.subscription.is_some();
@@ -116,13 +113,17 @@ impl Resource for ContentLibrary {
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
         let (id, want) = (&live.id, &change.want);
+        let new_name = want.name.as_ref().filter(|_| change.touches(Inputs::NAME));
+        if let Some(name) = new_name.filter(|name| **name != live.outputs.name) {
+            ensure_free_for_rename(op.cx, id, name, || namesake(op, name)).await?;
+        }
         let publication = change.touches(Inputs::PUBLICATION).then(|| match &want.publication {
             Some(publication) => publish_info(publication),
             None => json!({ "published": false, "authentication_method": AuthenticationMethod::None }),
         });
         let subscription = want.subscription.as_ref().filter(|_| change.touches(Inputs::SUBSCRIPTION));
         let spec = json!({
-            "name": want.name.as_ref().filter(|_| change.touches(Inputs::NAME)),
+            "name": new_name,
             "description": change.touches(Inputs::DESCRIPTION).then(|| want.description.clone().unwrap_or_default()),
             "publish_info": publication,
             "subscription_info": subscription.map(subscription_info),
@@ -137,10 +138,10 @@ impl Resource for ContentLibrary {
 
     async fn delete(op: &Op<'_, Self>, id: &ContentId, prior: &Prior) -> Result<Deletion> {
         let Some(library) = op.api.library(op.cx, id).await? else { return Ok(Deletion::Absent) };
-        if !library.is_subscribed() && prior.outputs.get(Inputs::FORCE_DESTROY) != Some(true) {
+        if let Some(advice) = why_items_stay(op, id, &library, prior)? {
+            // A stale list may miss a new item as well as show a deleted one.
             let look = || op.api.items_in(op.cx, id);
-            let Some(items) = confirm(op.cx, READ_LAG, |items| !items.is_empty(), look).await.or_gone()?
-            else {
+            let Some(items) = confirm(op.cx, READ_LAG, |_| true, look).await.or_gone()? else {
                 return Ok(Deletion::Absent);
             };
             if let Some(first) = items.first() {
@@ -150,11 +151,40 @@ impl Resource for ContentLibrary {
                     library.name,
                     items.len()
                 ))
-                .advise("Delete them, or set `forceDestroy` and run `pulumi up` first."));
+                .advise(advice));
             }
         }
         op.api.delete_library(op.cx, id, library.is_subscribed()).await
     }
+}
+
+/// vCenter would allow a namesake, and look-ups could then find neither.
+async fn namesake(op: &Op<'_, ContentLibrary>, name: &str) -> Result<Option<ContentId>> {
+    let found = op.api.libraries_named(op.cx, name).await?;
+    Ok(found.into_iter().find(|(_, it)| it.name == name).map(|(id, _)| id))
+}
+
+/// What to do instead, unless this delete may take the library's items with it.
+fn why_items_stay(
+    op: &Op<'_, ContentLibrary>,
+    id: &ContentId,
+    library: &Library,
+    prior: &Prior,
+) -> Result<Option<&'static str>> {
+    Ok(if op.claims_of_others()?.has(&claim_on_library(id)) {
+        Some("The program declares an item in it. Give that another `libraryId`, or keep the library.")
+    } else if library.is_subscribed() {
+        // They are copies of the publisher's, and cannot be deleted one by one.
+        None
+    } else if op.is_declared()? {
+        Some(
+            "A replacement never takes items with it, even under `forceDestroy`. Give the library a new \
+             name, and copy or delete the items that the program does not declare.",
+        )
+    } else {
+        (prior.outputs.get(Inputs::FORCE_DESTROY) != Some(true))
+            .then_some("Delete them, or set `forceDestroy` and run `pulumi up` first.")
+    })
 }
 
 /// vCenter asks for the present password of a protected library. That is the one in the state, or
