@@ -71,8 +71,9 @@ generate: ## Rewrite schema/schema.json and docs/reference from the declarations
 	cargo run --locked --package steady-schema
 	cargo run --locked --package steady-sdk-gen -- docs --schema schema/schema.json --out docs/reference
 
-record-release: generate ## At a release: record what later schemas must stay compatible with
+record-release: generate debug install-moto ## At a release: record the schema and the state that later releases must keep to
 	$(SDK_GEN) record --schema schema/schema.json --released schema/released.txt
+	target/debug/examples/record-state
 
 record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## Record again what tests/suite/replay replays
 	"$(VENV)/python" tests/python/record_exchanges.py
