@@ -64,6 +64,10 @@ struct Takeover {
     /// Move this resource; repeatable
     #[arg(long = "urn", value_name = "URN")]
     urns: Vec<String>,
+    /// Before Pulumi 3.151, also move some of an explicit provider's resources. Only `destroy` or
+    /// the switched program may follow
+    #[arg(long)]
+    split: bool,
     /// Print only the report
     #[arg(long)]
     check: bool,
@@ -123,7 +127,7 @@ fn examine(url: Option<&str>, settings: &[String]) -> Result<()> {
     findings.verdict()
 }
 
-fn take_over(Takeover { file, types, urns, check }: Takeover) -> Result<()> {
+fn take_over(Takeover { file, types, urns, split, check }: Takeover) -> Result<()> {
     let export = match file.filter(|file| file.as_os_str() != "-") {
         Some(file) => std::fs::read(&file).map_err(|error| Error::permanent(error).during(file.display()))?,
         None if std::io::stdin().is_terminal() => {
@@ -135,7 +139,7 @@ fn take_over(Takeover { file, types, urns, check }: Takeover) -> Result<()> {
             export
         }
     };
-    let outcome = takeover::rewrite(&export, &Selection { types, urns })?;
+    let outcome = takeover::rewrite(&export, &Selection { types, urns, split })?;
     if !check {
         print(&outcome.export)?;
     }

@@ -2,11 +2,13 @@
 //! declarations beside this crate into `schema.json`.
 
 mod distant_enums;
+mod guard;
 mod model;
 mod rules;
 mod source;
 mod types;
 
+pub use guard::{Decides, Guard, Unmatched, Use};
 pub use model::{
     Alias, Config, DefaultInfo, EnumValue, Function, NamedType, ObjectType, Package, Properties, Property,
     Resource,

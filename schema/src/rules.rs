@@ -4,6 +4,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Guard;
+
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -66,12 +68,35 @@ pub struct Rules {
     /// The established provider's key for this setting, such as `gcp:project`.
     #[serde(skip_serializing_if = "is_default")]
     pub incumbent: Option<String>,
+    /// An older key of the established provider's, which holds one item of this list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incumbent_item: Option<String>,
+    /// A map among the resources' inputs. The established provider may have stored the entries of
+    /// this setting's member of the same name there, as if the program had declared them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub merged_into: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub guard: Option<Guard>,
     /// In the text of a schema only: the enum of another module whose values this string takes.
     #[serde(skip_serializing_if = "is_default")]
     pub values_of: Option<String>,
     /// Resource objects that the SDKs take in place of this input's strings.
     #[serde(skip_serializing_if = "is_default")]
     pub accepts: Option<Accepts>,
+}
+
+impl Rules {
+    pub fn incumbent_keys(&self) -> impl Iterator<Item = &str> {
+        self.incumbent.iter().chain(&self.incumbent_item).map(String::as_str)
+    }
+
+    /// Copies one of [`Self::incumbent_keys`] to the key `own`, without showing the value.
+    pub fn copy_command(&self, incumbent: &str, own: &str) -> String {
+        match self.incumbent_item.as_deref() == Some(incumbent) {
+            true => format!("pulumi config set {own} \"[$(pulumi config get {incumbent})]\""),
+            false => format!("pulumi config get {incumbent} | pulumi config set {own}"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,4 +189,7 @@ pub struct Manual {
     /// The cloud numbers the objects, so that equal inputs never mean the same one.
     #[serde(skip_serializing_if = "is_default")]
     pub unnamed: bool,
+    /// A function that asks no cloud, so that no setting matters to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offline: bool,
 }

@@ -33,26 +33,41 @@ SWITCHED = "from pulumi_steady import aws\n" + EVERY_TYPE
 
 
 @pytest.fixture
-def stack(project, sim):
+def stack(project, sim, request):
     """Its region is not the environment's."""
     config = {"aws:region": "eu-west-1", "aws:defaultTags": '{"tags": {"env": "prod"}}'}
     stack = project("import pulumi_aws as aws\n" + EVERY_TYPE, config=config)
-    plugin = install_incumbent(stack, "aws")
+    stack.env |= getattr(request, "param", {})
+    stack.plugin = install_incumbent(stack, "aws")
     assert stack.up().counts == {"create": 10}
-    plugin.unlink()
     return stack
 
 
 def test_a_rewritten_stack_is_destroyed(stack, sim):
+    stack.plugin.unlink()
     assert "Not moved" not in rewrite_state(stack)[1]
     assert stack.destroy().counts == {"delete": 10}
     assert sim.control("GET", "state")["aws"] == {}
 
 
-def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
+def test_a_rewritten_and_refreshed_stack_suits_the_program_changed_or_not(stack, sim):
+    rewrite_state(stack)
+    stack.refresh()
+    assert stack.preview().counts == {"same": 10}
+    stack.set_config({"steady:awsRegion": "eu-west-1"})
     stack.write(SWITCHED)
+    assert (stack.up().counts, sim.writes()) == ({"same": 10}, [])
+
+
+@pytest.mark.parametrize("stack", [{}, {"STAND_IN_FOR_AWS_6": "1"}], indirect=True)
+def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
+    stack.plugin.unlink()
+    stack.write(SWITCHED)
+    refusal = "\n".join(stack.preview(fails=True).messages("error"))
+    assert copy_settings(stack, refusal) == {"steady:awsRegion"}
     moved = stack.up()
     assert (moved.counts, sim.requests()) == ({"same": 10}, [])
+    assert stack.preview().counts == {"same": 10}
     (warning,) = moved.messages("warning")
     assert copy_settings(stack, warning) == {"steady:awsRegion", "steady:awsDefaultTags"}
 

@@ -80,6 +80,8 @@ def test_a_rewritten_stack_is_destroyed_without_a_purge(stack, sim):
 
 def test_a_rewritten_stack_suits_the_switched_program_and_purges_once_asked(stack, sim):
     assert copy_settings(stack, rewrite_state(stack)[1]) == COPIED
+    stack.refresh()
+    sim.clear_requests()
     stack.write(SWITCHED)
     assert stack.up().counts == {"same": 8}
     assert not sim.requests()
@@ -92,6 +94,7 @@ def test_a_rewritten_stack_suits_the_switched_program_and_purges_once_asked(stac
 
 def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
     stack.write(SWITCHED)
+    assert copy_settings(stack, stack.preview(fails=True).output) == {"steady:azureSubscriptionId"}
     moved = stack.up()
     assert (moved.counts, sim.requests()) == ({"same": 8}, [])
     (warning,) = moved.messages("warning")

@@ -6,8 +6,9 @@ from textwrap import dedent
 
 import pytest
 
-from harness.incumbent import install_incumbent, rewrite_state, takeover
-from harness.process import run
+from harness.cli import name_of
+from harness.incumbent import copy_settings, install_incumbent, rewrite_state, takeover
+from harness.paths import VERSION
 
 # A program moves by what `kms` names, and by nothing else.
 IMPORTS = (
@@ -70,7 +71,7 @@ def made_by_incumbent(project, sim):
     def make(program, **options):
         stack = project(program, **options)
         stack.plugin = install_incumbent(stack)
-        if program == OLD_PROVIDER:
+        if "ENDPOINT" in program:
             stack.env["ENDPOINT"] = stack.env.pop("GOOGLE_KMS_CUSTOM_ENDPOINT")
             stack.env["TOKEN"] = stack.env.pop("GOOGLE_OAUTH_ACCESS_TOKEN")
         stack.up()
@@ -123,13 +124,14 @@ def test_a_takeover_by_alias_and_the_way_back_touch_nothing(made_by_incumbent, s
     assert sim.project != "chosen"
 
     stack.write(STEADY + EVERY_TYPE)
+    refusal = stack.up(fails=True).output
+    assert "chosen" not in refusal
+    assert copy_settings(stack, refusal) == {"steady:gcpProject"}
     moved = stack.up()
     assert moved.counts == {"same": len(before)}
     (warning,) = moved.messages("warning")
-    assert "chosen" not in warning
 
-    commands = re.findall(r"pulumi config get .*", warning)
-    run("sh", "-ec", "\n".join(commands), env=stack.env, cwd=stack.folder)
+    copy_settings(stack, warning)
     stored = json.loads(stack.run("config", "--json").stdout)
     copied = {key: stored[key]["value"] for key in stored.keys() - config.keys()}
     assert copied == {
@@ -158,24 +160,157 @@ def test_a_takeover_by_alias_and_the_way_back_touch_nothing(made_by_incumbent, s
     assert not sim.writes()
 
 
-def test_a_rewritten_state_suits_only_the_switched_program(made_by_incumbent, sim):
+def ids(stack):
+    resources = stack.export_state()["deployment"]["resources"]
+    return {name_of(it["urn"]): it.get("id") for it in resources if "providers:" not in it["type"]}
+
+
+def assert_untouched(run):
+    steps = [step for step in run.steps if not step["type"].startswith("pulumi:providers:")]
+    assert {step["op"] for step in steps} <= {"same", "refresh"}, run.output
+
+
+def providers_of(stack):
+    """The packages of the plugins that serve the stack's resources."""
+    resources = stack.export_state()["deployment"]["resources"]
+    plugins = {
+        f"{it['urn']}::{it['id']}": it["inputs"].get("name", it["type"].split(":")[2])
+        for it in resources
+        if it["type"].startswith("pulumi:providers:")
+    }
+    return {plugins[it["provider"]] for it in resources if "kms" in it["type"]}
+
+
+def test_a_rewritten_state_suits_the_program_changed_or_not(made_by_incumbent, sim):
+    stack = made_by_incumbent(INCUMBENT + EVERY_TYPE, config={"gcp:project": "chosen"})
+    before = ids(stack)
+
+    _, report = rewrite_state(stack)
+    assert providers_of(stack) == {"steady"}
+    assert_untouched(stack.up())
+    assert providers_of(stack) == {"gcp"}
+
+    rewrite_state(stack)
+    assert_untouched(stack.up("--refresh"))
+    assert sim.requests()
+
+    rewrite_state(stack)
+    stack.refresh()
+    assert "__meta" in stack.resources()["key"]["outputs"]
+    copy_settings(stack, report)
+    stack.write(STEADY + EVERY_TYPE)
+    assert_untouched(stack.up())
+    assert (providers_of(stack), ids(stack), sim.writes()) == ({"steady"}, before, [])
+
+
+ALIAS = ', opts=Options(aliases=[pulumi.Alias(type_="pulumi:providers:gcp")])'
+
+
+def test_so_does_one_with_an_explicit_provider(made_by_incumbent, sim):
     stack = made_by_incumbent(OLD_PROVIDER)
+    before = ids(stack)
     export, report = rewrite_state(stack)
     assert stack.env["TOKEN"] not in export + report
+    assert providers_of(stack) == {"steady"}
+    assert_untouched(stack.up("--skip-preview=false"))
+    assert providers_of(stack) == {"gcp"}
 
-    unchanged = stack.preview().counts
-    assert unchanged["create"] == unchanged["delete"] == 4
-    assert "DELETE the one that moved" in report
+    rewrite_state(stack)
+    assert_untouched(stack.up("--refresh"))
+    assert providers_of(stack) == {"gcp"}
 
     # The token is in the state alone, encrypted.
-    del stack.env["TOKEN"]
+    rewrite_state(stack)
+    token = stack.env.pop("TOKEN")
+    sim.clear_requests()
     stack.refresh("--expect-no-changes")
     assert sim.requests()
 
-    stack.env["TOKEN"] = sim.env["GOOGLE_OAUTH_ACCESS_TOKEN"]
-    stack.write(with_steady_provider(', gcp_project="chosen"'))
-    # The update is the provider's, to which the SDK adds its defaults.
-    assert stack.up().counts == {"same": 3, "update": 1}
+    stack.env["TOKEN"] = token
+    stack.write(with_steady_provider(', gcp_project="chosen"' + ALIAS))
+    assert_untouched(stack.up())
+    assert (providers_of(stack), ids(stack), sim.writes()) == ({"steady"}, before, [])
+
+
+def test_an_explicit_providers_resources_are_destroyed_by_steady(made_by_incumbent, sim):
+    stack = made_by_incumbent(OLD_PROVIDER)
+    key = ids(stack)["key"]
+    stack.plugin.unlink()
+    rewrite_state(stack)
+    assert stack.destroy().counts == {"delete": 4}
+    assert sim.kms("GET", f"{key}/cryptoKeyVersions/1")["state"] == "DESTROY_SCHEDULED"
+
+
+def asks_before_replacing(stack):
+    version = stack.run("version").stdout.strip().removeprefix("v")
+    return tuple(map(int, version.split(".")[:2])) >= (3, 151)
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_a_new_explicit_provider_replaces_nothing_on_any_cli(made_by_incumbent, sim, rewritten):
+    stack = made_by_incumbent(OLD_PROVIDER)
+    before = ids(stack)
+    if rewritten:
+        rewrite_state(stack)
+    stack.write(with_steady_provider())
+    if not asks_before_replacing(stack):
+        assert "alias of the type `pulumi:providers:gcp`" in stack.preview(fails=True).output
+        stack.write(with_steady_provider(ALIAS))
+    assert_untouched(stack.up())
+    assert (ids(stack), sim.writes()) == (before, [])
+
+
+def test_an_explicit_provider_is_split_only_where_that_is_safe(made_by_incumbent, sim):
+    def bucket(provider):
+        return f'pulumi_gcp.storage.Bucket("b", location="EU", opts=Options(provider={provider}))'
+
+    stack = made_by_incumbent(OLD_PROVIDER + bucket("provider"))
+    before, safe = ids(stack), asks_before_replacing(stack)
+    _, report = rewrite_state(stack)
+    assert ("--split" in report) != safe
+    assert providers_of(stack) == {"steady" if safe else "gcp"}
+    assert_untouched(stack.up())
+
+    rewrite_state(stack, "--split")
+    stack.write(with_steady_provider() + bucket('pulumi_gcp.Provider("eu", **old)'))
+    assert_untouched(stack.up())
+    assert (providers_of(stack), ids(stack), sim.writes()) == ({"steady"}, before, [])
+
+
+def test_a_state_that_has_steadys_types_and_the_incumbents_outputs_works(made_by_incumbent, sim):
+    """Release 0.1.0's `takeover` wrote such states."""
+    stack = made_by_incumbent(INCUMBENT + ROTATING_KEY)
+    text = re.sub(r"gcp:kms/\w+:", "steady:gcp/kms:", json.dumps(stack.export_state()))
+    own = f"providers:steady::default_{VERSION.replace('.', '_')}"
+    text = re.sub(r"providers:gcp::default\w+", own, text)
+    state = json.loads(text.replace("providers:gcp", "providers:steady"))
+    for resource in state["deployment"]["resources"]:
+        if resource["type"] == "pulumi:providers:steady":
+            resource["inputs"] = resource["outputs"] = {"gcpProject": "p-1234", "version": VERSION}
+    stack.import_state(state)
+    assert rewrite_state(stack)[1] == "Nothing was moved.\n"
+
+    stack.write(STEADY + ROTATING_KEY)
+    assert stack.up().counts == {"same": 3}
+    assert stack.destroy().counts == {"delete": 3}
+    assert the_key(sim) == (None, ["DESTROY_SCHEDULED"] * 2)
+
+
+@pytest.mark.parametrize("route", ["rewritten", "switched"])
+def test_an_explicit_providers_deletion_policy_is_kept(made_by_incumbent, sim, route):
+    def program(text):
+        return text.replace('deletion_policy=pulumi.Output.secret("DELETE"),', "")
+
+    old = program(OLD_PROVIDER).replace("**old", '**old, deletion_policy="PREVENT"')
+    stack = made_by_incumbent(old)
+    if route == "rewritten":
+        rewrite_state(stack)
+    else:
+        stack.write(program(with_steady_provider(ALIAS)))
+        assert stack.up().operations["key"] == "update"
+        assert_untouched(stack.up())
+    stack.refresh()
+    assert "PREVENT" in stack.destroy(fails=True).output
     assert not sim.writes()
 
 
@@ -189,9 +324,8 @@ def check_explicit_takeover(stack, sim, program, counts):
 
 
 def test_an_explicit_provider_with_an_alias_moves_on_any_cli(made_by_incumbent, sim):
-    alias = ', opts=Options(aliases=[pulumi.Alias(type_="pulumi:providers:gcp")])'
     stack = made_by_incumbent(OLD_PROVIDER)
-    check_explicit_takeover(stack, sim, with_steady_provider(alias), {"same": 3, "update": 1})
+    check_explicit_takeover(stack, sim, with_steady_provider(ALIAS), {"same": 3, "update": 1})
 
 
 @pytest.mark.newest
@@ -211,9 +345,9 @@ def test_a_version_4_export_with_its_secrets_shown_is_rewritten(made_by_incumben
         note.register_outputs({"hidden": pulumi.Output.secret({"key": key})})
     """)
     stack = made_by_incumbent(INCUMBENT + ROTATING_KEY + follower)
-    export, _ = rewrite_state(stack, "--show-secrets")
+    export, _ = rewrite_state(stack, secrets=True)
     assert json.loads(export)["version"] == 4
-    assert "gcp:kms/" not in stack.run("stack", "export", "--show-secrets").stdout
+    assert providers_of(stack) == {"steady"}
 
     stack.write(STEADY + ROTATING_KEY + follower)
     assert stack.up().counts == {"same": 5}

@@ -51,9 +51,8 @@ def measure(rig: Rig) -> Iterator[Measure]:
         output = run(steady_plugin(), "takeover", file, env=rig.fence.env)
         seconds = time.monotonic() - began
         resources = json.loads(output)["deployment"]["resources"]
-        expect(
-            "keys moved", sum(it["type"] == "steady:gcp/kms:CryptoKey" for it in resources), KEYS
-        )
+        moved = sum("providers:steady" in it.get("provider", "") for it in resources)
+        expect("resources moved", moved, KEYS + 1)
         return seconds
 
     name = f"`takeover` of {KEYS:,} keys, {file.stat().st_size / 1e6:.0f} MB"

@@ -17,7 +17,10 @@ use crate::value::{Path, Properties, Value};
 pub struct Call<'a> {
     pub(super) run: Arc<Run>,
     pub(super) handover: &'a Mutex<Handover>,
+    /// Always of steady's own type.
     pub(super) urn: Urn,
+    /// The engine knows the resource by the established provider's type, as `takeover` leaves it.
+    pub(super) has_incumbents_type: bool,
     pub(super) schema: Schema,
     pub(super) declared: &'static steady_schema::Resource,
     pub(super) resource: &'a dyn AnyResource,

@@ -7,7 +7,6 @@ use super::naming::{GENERATED, Naming};
 use crate::error::Result;
 use crate::holds::Event;
 use crate::resource::{LastCall, Problems, Prospect};
-use crate::sync::lock;
 use crate::value::{Path, Properties, Value};
 
 impl Call<'_> {
@@ -17,6 +16,7 @@ impl Call<'_> {
         mut news: Properties,
         naming: &Naming,
     ) -> Result<(Properties, Problems)> {
+        let left_open = self.check_handover(&olds.values, &news.values)?;
         let (mut generated, mut unnamed) = (Vec::new(), Vec::new());
         for (name, property) in &self.declared.input_properties {
             let unset = news.values.get(name).is_none_or(|value| self.schema.is_blank(&property.ty, value));
@@ -59,9 +59,7 @@ impl Call<'_> {
             inputs.values.insert(GENERATED.into(), Value::List(generated));
         }
         self.warn_of_secrets_in_the_id(&inputs);
-        if !olds.values.is_empty() {
-            lock(self.handover).note_resource(self.schema, self.declared, &self.report);
-        }
+        inputs.values.retain(|name, _| !left_open.contains(&name.as_str()));
         self.ledger()?.note_claims(&self.urn, self.resource.claims(&inputs, &self.run.settings));
         self.note_wish(olds)?;
         Ok((inputs, problems))

@@ -50,13 +50,13 @@ impl Provider {
     /// Begins a run. Refresh and destroy come straight here, with the settings stored in the state.
     pub fn configure(
         &self,
-        mut given: Properties,
+        given: Properties,
         urn: Option<String>,
         engine: Option<String>,
         report: &Reporter,
     ) -> Result<()> {
         let schema = Schema::own()?;
-        let declared = &schema.package.config.variables;
+        let (declared, mut given) = (&schema.package.config.variables, schema.own_settings(given));
         let mut variables = BTreeMap::new();
         for (name, setting) in declared {
             let set = given

@@ -18,7 +18,7 @@ impl Call<'_> {
         inputs: Properties,
         timeout: Option<Duration>,
     ) -> Result<()> {
-        let prior = Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? };
+        let prior = self.inherit(Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? });
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         self.ensure_id_applies(&cx, &prior).await?;
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;

@@ -1,7 +1,7 @@
 //! The established providers' settings: which of steady's answer to them, and the warning about
 //! those that a takeover would leave behind.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use steady_schema::{Property, Resource};
 
@@ -10,7 +10,13 @@ use super::nested::{self, Equivalent};
 use super::{INTERNAL_PREFIX, Schema};
 use crate::context::Reporter;
 use crate::urn::Urn;
-use crate::value::{Object, Value};
+use crate::value::{Object, Path, Properties, Value};
+
+/// In the settings of a provider that `takeover` made: the package whose keys they have.
+pub const TWIN_OF: &str = "__twinOf";
+
+/// The key by which the engine loads another plugin than a provider's type names.
+pub const PLUGIN_NAME: &str = "name";
 
 /// The package of a token or of a configuration key.
 pub fn package_of(token: &str) -> &str {
@@ -27,11 +33,23 @@ pub struct Counterpart {
 }
 
 impl Counterpart {
+    fn is_one_item(&self) -> bool {
+        self.setting.rules().incumbent_item.as_deref() == Some(self.incumbent)
+    }
+
+    fn carry(&self, value: &Value) -> Value {
+        match value {
+            _ if !self.is_one_item() => value.clone(),
+            Value::String(json) => Value::String(format!("[{json}]")),
+            item => Value::List(vec![item.clone()]),
+        }
+    }
+
     /// Copies the value without showing it. DiffConfig is not told which values are secret, so
     /// none is ever quoted.
     pub fn copy_command(&self, secret: bool) -> String {
         let flag = if secret || self.setting.secret { " --secret" } else { "" };
-        format!("pulumi config get {} | pulumi config set steady:{}{flag}", self.incumbent, self.name)
+        self.setting.rules().copy_command(self.incumbent, &format!("steady:{}", self.name)) + flag
     }
 
     pub fn as_argument(&self) -> String {
@@ -54,7 +72,7 @@ impl Schema {
         for (key, value) in settings.iter().filter(|(key, value)| is_setting(key) && is_set(value)) {
             let qualified = format!("{package}:{key}");
             let counterpart = self.package.config.variables.iter().find_map(|(name, setting)| {
-                let incumbent = setting.rules().incumbent.as_ref().filter(|known| **known == qualified)?;
+                let incumbent = setting.rules().incumbent_keys().find(|known| *known == qualified)?;
                 Some(Counterpart { name, incumbent, setting })
             });
             match counterpart {
@@ -72,10 +90,31 @@ impl Schema {
         }
         sorted
     }
+
+    /// An established provider's settings under steady's names.
+    pub(crate) fn carry_over(self, package: &str, settings: &Object) -> Object {
+        let matched = self.sort_settings(package, settings).matched.into_iter();
+        matched
+            .map(|(key, counterpart)| (counterpart.name.into(), counterpart.carry(&settings[key])))
+            .collect()
+    }
+
+    /// A twin keeps the established provider's keys, because that provider compares them with its
+    /// own when an unchanged program takes the resources back.
+    pub(super) fn own_settings(self, given: Properties) -> Properties {
+        let Some(package) = given.values.get(TWIN_OF).and_then(Value::as_str) else { return given };
+        let mut own = Properties::from(self.carry_over(package, &given.values));
+        for (key, counterpart) in self.sort_settings(package, &given.values).matched {
+            if given.secrets.iter().any(|path| path.top() == Some(key)) {
+                own.secrets.insert(&Path::of(counterpart.name));
+            }
+        }
+        own
+    }
 }
 
 fn is_setting(key: &str) -> bool {
-    !ENGINE_KEYS.contains(&key) && !key.starts_with(INTERNAL_PREFIX)
+    !ENGINE_KEYS.contains(&key) && key != PLUGIN_NAME && !key.starts_with(INTERNAL_PREFIX)
 }
 
 fn is_set(value: &Value) -> bool {
@@ -88,8 +127,13 @@ fn is_set(value: &Value) -> bool {
 /// changes. For a provider that has an alias it calls DiffConfig once, before any Check.
 #[derive(Default)]
 pub struct Handover {
-    /// The incumbent of the existing resource that was checked last.
+    /// The URN and the incumbent of the existing resource that was checked last.
+    checked: Option<String>,
     package: Option<&'static str>,
+    /// The settings of the provider that each resource is leaving; without a URN, that all are.
+    former: HashMap<Option<String>, Object>,
+    /// Checked and not yet diffed, and a replacement would lose something.
+    undiffed: HashSet<String>,
     waiting: Option<Comparison>,
     said: HashSet<String>,
 }
@@ -101,7 +145,24 @@ struct Comparison {
 }
 
 impl Handover {
-    pub(super) fn note_resource(&mut self, schema: Schema, declared: &'static Resource, report: &Reporter) {
+    pub(super) fn former_settings(&self, urn: &Urn) -> Option<&Object> {
+        self.former.get(&Some(urn.to_string())).or(self.former.get(&None))
+    }
+
+    pub(super) fn take_undiffed(&mut self, urn: &Urn) -> bool {
+        self.undiffed.remove(urn.as_str())
+    }
+
+    pub(super) fn note_resource(
+        &mut self,
+        schema: Schema,
+        urn: &Urn,
+        declared: &'static Resource,
+        at_risk: bool,
+        report: &Reporter,
+    ) {
+        self.undiffed.extend(at_risk.then(|| urn.to_string()));
+        self.checked = Some(urn.to_string());
         self.package = declared.aliases.first().map(|alias| package_of(&alias.token));
         self.advise(schema, report);
     }
@@ -116,6 +177,7 @@ impl Handover {
     ) {
         // steady's own old settings have been through CheckConfig, which refuses other keys.
         if olds.keys().any(|key| is_setting(key) && !schema.package.config.variables.contains_key(key)) {
+            self.former.insert(self.checked.clone(), olds.clone());
             self.waiting = Some(Comparison { provider, olds: olds.clone(), news: news.clone() });
             self.advise(schema, report);
         }
@@ -199,7 +261,8 @@ mod tests {
             if provider_has_alias {
                 handover.note_settings(schema, None, &olds, &news, &report);
             }
-            handover.note_resource(schema, &schema.package.resources[0], &report);
+            let urn = "urn:pulumi:dev::app::t:b:R::it".parse().unwrap();
+            handover.note_resource(schema, &urn, &schema.package.resources[0], false, &report);
             if !provider_has_alias {
                 handover.note_settings(schema, None, &olds, &news, &report);
             }

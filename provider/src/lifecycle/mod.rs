@@ -13,6 +13,7 @@ mod extent;
 #[cfg(test)]
 mod fixture;
 mod incumbent;
+mod inherited;
 mod invoke;
 mod lineage;
 mod list;
@@ -31,6 +32,7 @@ mod schema;
 mod secrecy;
 mod steps;
 mod succession;
+mod tokens;
 mod update;
 
 use std::sync::{Arc, Mutex};
@@ -40,7 +42,7 @@ pub use self::call::{Call, Failure, Saved};
 pub use self::compare::{Difference, Edit};
 pub(crate) use self::conform::INTERNAL_PREFIX;
 pub use self::diff::Plan;
-pub(crate) use self::incumbent::{Counterpart, Handover, package_of};
+pub(crate) use self::incumbent::{Counterpart, Handover, PLUGIN_NAME, TWIN_OF, package_of};
 pub use self::list::Window;
 pub(crate) use self::naming::GENERATED;
 pub use self::naming::{Autonaming, Naming};
@@ -73,6 +75,8 @@ impl Provider {
     /// Begins a call about one resource.
     pub fn call(&self, urn: &str, report: Reporter) -> Result<Call<'_>> {
         let (urn, schema): (Urn, _) = (urn.parse()?, Schema::own()?);
+        let switched = schema.switched(&urn);
+        let (has_incumbents_type, urn) = (switched.is_some(), switched.unwrap_or(urn));
         let found =
             schema.package.resources.get(&urn.token).zip(self.catalog.resources.get(urn.token.as_str()));
         let (declared, resource) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
@@ -80,6 +84,7 @@ impl Provider {
             run: self.run(&report)?,
             handover: &self.handover,
             urn,
+            has_incumbents_type,
             schema,
             declared,
             resource: resource.as_ref(),

@@ -35,7 +35,7 @@ impl Call<'_> {
         let inputs = self.admit(inputs.unwrap_or_default());
         match first_sight {
             true => self.import(&cx, id, &inputs).await,
-            false => self.refresh(&cx, Prior { inputs, ..self.prior(id, outputs)? }).await,
+            false => self.refresh(&cx, self.inherit(Prior { inputs, ..self.prior(id, outputs)? })).await,
         }
     }
 
@@ -87,7 +87,8 @@ impl Call<'_> {
         source.values.retain(|name, _| !name.starts_with(INTERNAL_PREFIX));
 
         let account = self.account_after(cx, &prior, &mut live).await?;
-        let outputs = self.outputs(live, &account, prior.unfinished, &source)?;
+        let outputs =
+            self.in_incumbents_shape(&prior, self.outputs(live, &account, prior.unfinished, &source)?);
         Ok(Some(Saved { id: prior.id, outputs, inputs: self.admit(inputs) }))
     }
 

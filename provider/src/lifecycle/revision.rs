@@ -82,7 +82,7 @@ impl Call<'_> {
                 inputs: self.admit(revision.old_inputs),
                 ..self.prior(&revision.id, revision.old_outputs)?
             },
-            inputs: self.conform(revision.new_inputs).0,
+            inputs: self.conform(revision.new_inputs.clone()).0,
             differences: Vec::new(),
             verdict: Verdict::default(),
             removals: Removals::default(),
@@ -90,6 +90,7 @@ impl Call<'_> {
             ignored,
             maps: inputs.iter().filter(|(_, input)| is_map(input)).map(|(name, _)| name.as_str()).collect(),
         };
+        self.inherit_into(&mut comparison.prior, &revision.new_inputs.values, &mut comparison.inputs.values);
         comparison.removals = self.removals(&comparison, generated);
         let inputs = comparison.want(&comparison.prior.outputs.values).into();
         self.resource.trim_state(&mut comparison.prior.outputs.values, &inputs);

@@ -1,8 +1,8 @@
 //! Which resources move, and why the others stay.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value as Json};
 use steady_schema::{Properties as Declarations, Resource, Shape, Type};
 
@@ -19,13 +19,14 @@ use crate::value::Path;
 pub struct Selection {
     pub types: Vec<String>,
     pub urns: Vec<String>,
+    /// The unchanged program will not run again, so what an old engine would replace may move too.
+    pub split: bool,
 }
 
 /// By URN, because entries that share one move or stay together.
 #[derive(Default)]
 pub struct Choice<'e> {
-    /// The new type of each.
-    pub moving: IndexMap<&'e str, &'static str>,
+    pub moving: IndexSet<&'e str>,
     /// Selected, but left where they are, with the reason.
     pub held: IndexMap<&'e str, String>,
 }
@@ -33,12 +34,9 @@ pub struct Choice<'e> {
 impl<'e> Choice<'e> {
     pub fn hold(&mut self, held: impl IntoIterator<Item = (&'e str, String)>) {
         self.held.extend(held);
-        self.moving.retain(|urn, _| !self.held.contains_key(urn));
+        self.moving.retain(|urn| !self.held.contains_key(urn));
     }
 }
-
-/// steady's resources, by the established providers' tokens.
-struct Successors(IndexMap<&'static str, (&'static str, &'static Resource)>);
 
 pub fn choose<'e>(
     schema: Schema,
@@ -46,24 +44,19 @@ pub fn choose<'e>(
     sources: &Sources,
     selection: &Selection,
 ) -> Result<Choice<'e>> {
-    let successors = Successors::of(schema);
-    let types: Vec<_> = selection.types.iter().map(|token| successors.named(token)).collect::<Result<_>>()?;
-    let urns = successors.find(&selection.urns, entries)?;
+    let types: Vec<_> = selection.types.iter().map(|token| named(schema, token)).collect::<Result<_>>()?;
+    let urns: HashSet<_> = selection.urns.iter().map(|urn| find(urn, entries)).collect::<Result<_>>()?;
     let everything = types.is_empty() && urns.is_empty();
 
     let (mut choice, mut held) = (Choice::default(), Vec::new());
-    for entry in entries {
-        let (urn, token) = (entry.urn.as_str(), entry.urn.token.as_str());
-        match successors.0.get(token) {
-            Some(&(successor, declared))
-                if everything || types.contains(&successor) || urns.contains(urn) =>
-            {
-                choice.moving.insert(urn, successor);
+    for entry in entries.iter().filter(|entry| !has_moved(entry, sources)) {
+        let urn = entry.urn.as_str();
+        match schema.successor(&entry.urn.token) {
+            Some((successor, declared)) if everything || types.contains(&successor) || urns.contains(urn) => {
+                choice.moving.insert(urn);
                 held.extend(obstacle(schema, entry, declared, sources).map(|reason| (urn, reason)));
             }
-            None if urns.contains(urn) && package_of(token) != schema.package.name => {
-                held.push((urn, "steady has no such type".into()));
-            }
+            None if urns.contains(urn) => held.push((urn, "steady has no such type".into())),
             _ => {}
         }
     }
@@ -71,46 +64,26 @@ pub fn choose<'e>(
     Ok(choice)
 }
 
-impl Successors {
-    fn of(schema: Schema) -> Self {
-        let pairs = schema.package.resources.iter().flat_map(|(token, declared)| {
-            declared.aliases.iter().map(move |alias| (alias.token.as_str(), (token.as_str(), declared)))
-        });
-        Self(pairs.collect())
-    }
+pub fn has_moved(entry: &Entry, sources: &Sources) -> bool {
+    sources.get(&entry.provider).is_some_and(|source| source.is_steady)
+}
 
-    /// steady's token for a type that the user named by either token.
-    fn named(&self, token: &str) -> Result<&'static str> {
-        let is_meant = |known: &str| known.eq_ignore_ascii_case(token.trim());
-        let found = self.0.iter().find(|(incumbent, (own, _))| is_meant(incumbent) || is_meant(own));
-        found.map(|(_, (own, _))| *own).ok_or_else(|| {
-            let known: String = self.0.keys().map(|known| format!("\n    {known}")).collect();
-            Error::permanent(format!("steady cannot take over the type `{token}`. It can take over:{known}"))
-        })
-    }
+/// steady's token for a type that the user named by either token.
+fn named(schema: Schema, token: &str) -> Result<&'static str> {
+    let is_meant = |known: &str| known.eq_ignore_ascii_case(token.trim());
+    let found = schema.successions().find(|(incumbent, own)| is_meant(incumbent) || is_meant(own));
+    found.map(|(_, own)| own).ok_or_else(|| {
+        let known: String = schema.successions().map(|(known, _)| format!("\n    {known}")).collect();
+        Error::permanent(format!("steady cannot take over the type `{token}`. It can take over:{known}"))
+    })
+}
 
-    /// A URN from before an earlier takeover still finds its resource, so a command can be repeated.
-    fn find<'e>(&self, urns: &[String], entries: &'e [Entry]) -> Result<HashSet<&'e str>> {
-        let mut namesakes: HashMap<String, Vec<&str>> = HashMap::new();
-        for entry in entries.iter().filter(|_| !urns.is_empty()) {
-            namesakes.entry(self.fully_moved(&entry.urn)).or_default().push(entry.urn.as_str());
-        }
-        let find = |text: &String| {
-            let urn: Urn = text.trim().parse()?;
-            let found = namesakes.get(&self.fully_moved(&urn)).map(Vec::as_slice).unwrap_or_default();
-            let only = found.first().filter(|first| found.iter().all(|other| other == *first));
-            found.iter().find(|found| **found == urn.as_str()).or(only).copied().ok_or_else(|| {
-                Error::permanent(format!("the export has no resource {urn}"))
-                    .advise("`pulumi stack --show-urns` lists them.")
-            })
-        };
-        urns.iter().map(find).collect()
-    }
-
-    fn fully_moved(&self, urn: &Urn) -> String {
-        let types = urn.types().split('$').map(|token| self.0.get(token).map_or(token, |(own, _)| own));
-        urn.sibling(&types.collect::<Vec<_>>().join("$"), &urn.name).to_string()
-    }
+fn find<'e>(text: &str, entries: &'e [Entry]) -> Result<&'e str> {
+    let urn: Urn = text.trim().parse()?;
+    entries.iter().find(|entry| entry.urn == urn).map(|entry| entry.urn.as_str()).ok_or_else(|| {
+        Error::permanent(format!("the export has no resource {urn}"))
+            .advise("`pulumi stack --show-urns` lists them.")
+    })
 }
 
 fn obstacle(schema: Schema, entry: &Entry, declared: &Resource, sources: &Sources) -> Option<String> {

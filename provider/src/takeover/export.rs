@@ -18,6 +18,9 @@ const PENDING: &str = "pending_operations";
 /// Fields that say that something other than the program and its provider defines a resource.
 const DEFINED_ELSEWHERE: [&str; 3] = ["viewOf", "snippetID", "extensionRef"];
 
+/// From this release on, the engine asks before it replaces a resource whose explicit provider changes.
+const FIRST_TO_ASK: [u64; 2] = [3, 151];
+
 pub struct Export<'a>(Node<'a>);
 
 /// What planning needs to know of one record: a resource, or the subject of a pending operation.
@@ -25,7 +28,6 @@ pub struct Export<'a>(Node<'a>);
 pub struct Entry<'a> {
     pub urn: Urn,
     pub id: String,
-    pub parent: String,
     /// The provider's URN and ID.
     pub provider: String,
     pub inputs: Option<Node<'a>>,
@@ -86,12 +88,20 @@ impl<'a> Export<'a> {
         Ok(entries)
     }
 
+    /// Goes by the release of Pulumi that wrote the state last.
+    pub fn survives_a_new_provider(&mut self) -> bool {
+        let version = self.section("manifest").and_then(|it| it.member("version")?.read::<String>());
+        let version = version.unwrap_or_default();
+        let numbers = version.trim_start_matches('v').split('.').map_while(|part| part.parse::<u64>().ok());
+        numbers.take(2).ge(FIRST_TO_ASK)
+    }
+
     /// Visits the record behind each of [`Self::entries`], with its index.
-    pub fn edit(&mut self, mut visit: impl FnMut(usize, &mut Members<'a>) -> Result<()>) -> Result<()> {
+    pub fn edit(&mut self, mut visit: impl FnMut(usize, &mut Members<'a>)) -> Result<()> {
         let mut indices = 0..;
         for section in [RESOURCES, PENDING] {
             for (record, index) in self.records_of(section)?.into_iter().zip(&mut indices) {
-                visit(index, record)?;
+                visit(index, record);
             }
         }
         Ok(())
@@ -101,7 +111,7 @@ impl<'a> Export<'a> {
         self.section(RESOURCES)?.items()
     }
 
-    pub fn section(&mut self, name: &str) -> Option<&mut Node<'a>> {
+    fn section(&mut self, name: &str) -> Option<&mut Node<'a>> {
         self.0.member(DEPLOYMENT)?.member(name).filter(|section| !section.is_null())
     }
 
@@ -138,7 +148,6 @@ fn entry<'a>(record: &Members<'a>, pending: bool) -> Result<Entry<'a>, String> {
     Ok(Entry {
         urn,
         id: text("id")?,
-        parent: text("parent")?,
         provider: text("provider")?,
         inputs: field("inputs").cloned(),
         defined_elsewhere: DEFINED_ELSEWHERE.into_iter().find(|name| text(name) != Ok(String::new())),

@@ -58,18 +58,6 @@ impl<'a> Node<'a> {
         self.members()?.get_mut(name)
     }
 
-    /// The items of a list or the values of an object.
-    pub fn children(&mut self) -> Vec<&mut Self> {
-        if self.items().is_none() {
-            self.members();
-        }
-        match self {
-            Self::List(items) => items.iter_mut().collect(),
-            Self::Object(members) => members.values_mut().collect(),
-            Self::Unopened(_) | Self::Text(_) => Vec::new(),
-        }
-    }
-
     /// `None` if this is not a `T`.
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
         match self {
@@ -80,11 +68,6 @@ impl<'a> Node<'a> {
 
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Unopened(raw) if raw.get() == "null")
-    }
-
-    /// False only if `word` is nowhere inside.
-    pub fn may_contain(&self, word: &str) -> bool {
-        !matches!(self, Self::Unopened(raw) if !raw.get().contains(word))
     }
 }
 

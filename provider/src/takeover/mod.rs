@@ -1,19 +1,18 @@
 //! Rewrites an exported stack, so that steady manages resources that an established provider made.
 //!
-//! Inputs and outputs stay in the established provider's shape, which the lifecycle layer reads.
-//! Only types, URNs and providers change. What moves, and to what, follows from the schema.
+//! The engine routes a call by an entry's provider, so only providers change. With types and URNs
+//! as they were, the program finds its resources whether it has been switched or not.
 
 mod choice;
 mod export;
 mod json;
 mod plan;
 mod providers;
-mod references;
 mod report;
 
 pub use self::choice::Selection;
 use self::export::Export;
-use self::plan::Plan;
+use self::plan::{Plan, Split};
 use crate::error::Result;
 use crate::lifecycle::Schema;
 
@@ -30,7 +29,12 @@ pub fn rewrite(export: &[u8], selection: &Selection) -> Result<Outcome> {
     let entries = export.entries()?;
     let sources = providers::sources(schema, &entries);
     let choice = choice::choose(schema, &entries, &sources, selection)?;
-    let plan = Plan::new(&entries, &sources, choice);
-    references::apply(schema, &plan, &entries, &mut export)?;
-    Ok(Outcome { export: export.to_json()?, report: report::write(schema, &plan, &entries) })
+    let split = match (export.survives_a_new_provider(), selection.split) {
+        (true, _) => Split::Safe,
+        (false, true) => Split::Forced,
+        (false, false) => Split::Refused,
+    };
+    let plan = Plan::new(&entries, &sources, choice, split);
+    plan.apply(schema, &entries, &mut export)?;
+    Ok(Outcome { export: export.to_json()?, report: report::write(schema, &plan, &entries, &sources) })
 }

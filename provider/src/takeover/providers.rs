@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::export::Entry;
 use super::json::{Members, Node};
 use crate::grpc::wire::SIGNATURE;
-use crate::lifecycle::{Counterpart, Equivalent, Schema};
-use crate::value::{Object, Value};
+use crate::lifecycle::{Counterpart, Equivalent, PLUGIN_NAME, Schema, TWIN_OF};
+use crate::urn::Urn;
+use crate::value::Value;
 
 const TYPE_PREFIX: &str = "pulumi:providers:";
 pub const STEADY_TYPE: &str = "pulumi:providers:steady";
@@ -14,6 +15,7 @@ pub const STEADY_TYPE: &str = "pulumi:providers:steady";
 /// The engine's own part of a provider's inputs. All else in it describes the old plugin.
 const INTERNAL: &str = "__internal";
 const VARIABLE_MAPPINGS: &str = "envVarMappings";
+const URL: &str = "pluginDownloadURL";
 
 /// By the reference that resources hold.
 pub type Sources = HashMap<String, Source>;
@@ -22,8 +24,8 @@ pub type Sources = HashMap<String, Source>;
 pub struct Source {
     pub index: usize,
     pub package: String,
-    /// The names of all its inputs.
-    pub keys: Vec<String>,
+    /// steady's plugin serves it, whatever its type.
+    pub is_steady: bool,
     pub carried: Vec<Carried>,
     /// What the user may set to get the same behaviour. None of it goes into the state.
     pub equivalents: Vec<&'static Equivalent>,
@@ -34,7 +36,6 @@ pub struct Source {
 }
 
 pub struct Carried {
-    key: String,
     pub counterpart: Counterpart,
     pub secret: bool,
 }
@@ -51,63 +52,61 @@ impl Source {
     fn new(schema: Schema, index: usize, package: &str, entry: &Entry) -> Self {
         let inputs = entry.inputs.as_ref().and_then(Node::read::<serde_json::Value>).map(Value::from);
         let inputs = inputs.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
-        let sorted = schema.sort_settings(package, &inputs);
+        let is_secret = |value: &Value| {
+            value.descendants().filter_map(Value::as_object).any(|part| part.contains_key(SIGNATURE))
+        };
+        let mut readable = inputs.clone();
+        readable.retain(|_, value| !is_secret(value));
+        let problems = schema.settings(&schema.carry_over(package, &readable)).1;
 
-        let (mut carried, mut readable) = (Vec::new(), Object::new());
-        for (key, counterpart) in sorted.matched {
-            let mut parts = inputs[key].descendants().filter_map(Value::as_object);
-            let secret = parts.any(|part| part.contains_key(SIGNATURE));
-            readable.extend((!secret).then(|| (counterpart.name.into(), inputs[key].clone())));
-            carried.push(Carried { key: key.into(), counterpart, secret });
-        }
-        let problem = schema.settings(&readable).1.into_result().err().map(|error| error.message);
-        let keys = inputs.keys().cloned().collect();
+        let sorted = schema.sort_settings(package, &inputs);
+        let carried = sorted.matched.into_iter();
+        let carried =
+            carried.map(|(key, counterpart)| Carried { counterpart, secret: is_secret(&inputs[key]) });
         Self {
             index,
             package: package.into(),
-            keys,
-            carried,
+            is_steady: entry.urn.token == STEADY_TYPE || inputs.contains_key(TWIN_OF),
+            carried: carried.collect(),
             equivalents: sorted.equivalents,
             dropped: sorted.unmatched,
-            problem,
+            problem: problems.into_result().err().map(|error| error.message),
         }
     }
 
-    /// Turns a copy of this provider's record into steady's. The ID stays, by which a later
-    /// takeover finds it again. Values are not touched, so encrypted ones still decrypt.
-    pub fn convert<'a>(&self, schema: Schema, record: &mut Members<'a>, urn: &str) {
-        record.insert("urn".into(), Node::Text(urn.into()));
+    /// Turns a copy of this provider's record into a steady provider.
+    pub fn make_twin(&self, schema: Schema, record: &mut Members, urn: &Urn) {
+        record.insert("urn".into(), Node::Text(urn.to_string()));
         record.insert("type".into(), Node::Text(STEADY_TYPE.into()));
-        // Two resources must not claim the same former URN.
-        record.shift_remove("aliases");
-        if let Some(dependencies) = record.get_mut("propertyDependencies").and_then(Node::members) {
-            *dependencies = self.renamed(dependencies);
+        // No program declares a twin, so it must be free to leave the state.
+        for field in ["aliases", "protect", "delete"] {
+            record.shift_remove(field);
         }
-        if let Some(names) = record.get_mut("additionalSecretOutputs").and_then(Node::items) {
-            let listed: Vec<String> = names.iter().filter_map(Node::read).collect();
-            let kept = self.carried.iter().filter(|carried| listed.contains(&carried.key));
-            *names = kept.map(|carried| Node::Text(carried.counterpart.name.into())).collect();
-        }
+        self.change_plugin(schema, record, Members::new());
+    }
 
-        let mut old = record.get_mut("inputs").and_then(Node::members).cloned().unwrap_or_default();
-        let mut settings = self.renamed(&old);
-        let download_url = schema.package.plugin_download_url.clone();
-        settings.extend(download_url.map(|url| ("pluginDownloadURL".into(), Node::Text(url))));
+    /// Has the engine load steady for this provider, until a program declares it again.
+    pub fn lend(&self, schema: Schema, record: &mut Members) {
+        let plugin = Members::from([(PLUGIN_NAME.into(), Node::Text(schema.package.name.clone()))]);
+        self.change_plugin(schema, record, plugin);
+    }
+
+    /// Values are not touched, so encrypted ones still decrypt.
+    fn change_plugin<'a>(&self, schema: Schema, record: &mut Members<'a>, mut plugin: Members<'a>) {
+        plugin.extend(schema.package.plugin_download_url.clone().map(|url| (URL.into(), Node::Text(url))));
+        let mut settings = record.get_mut("inputs").and_then(Node::members).cloned().unwrap_or_default();
+        let mappings =
+            settings.shift_remove(INTERNAL).and_then(|mut old| old.member(VARIABLE_MAPPINGS).cloned());
+        settings.shift_remove(URL);
+        // Older engines look for the plugin beside the settings, and newer ones in their own part.
+        settings.extend(plugin.clone());
         settings.insert("version".into(), Node::Text(crate::VERSION.into()));
+        settings.insert(TWIN_OF.into(), Node::Text(self.package.clone()));
+
         let mut inputs = settings.clone();
-        if let Some(mappings) = old.get_mut(INTERNAL).and_then(|internal| internal.member(VARIABLE_MAPPINGS))
-        {
-            let internal = Members::from([(VARIABLE_MAPPINGS.into(), mappings.clone())]);
-            inputs.insert(INTERNAL.into(), Node::Object(internal));
-        }
+        plugin.extend(mappings.map(|mappings| (VARIABLE_MAPPINGS.into(), mappings)));
+        inputs.extend((!plugin.is_empty()).then(|| (INTERNAL.into(), Node::Object(plugin))));
         record.insert("inputs".into(), Node::Object(inputs));
         record.insert("outputs".into(), Node::Object(settings));
-    }
-
-    fn renamed<'a>(&self, by_old_key: &Members<'a>) -> Members<'a> {
-        let renamed = |carried: &Carried| {
-            Some((carried.counterpart.name.into(), by_old_key.get(&carried.key)?.clone()))
-        };
-        self.carried.iter().filter_map(renamed).collect()
     }
 }

@@ -2,36 +2,45 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use indexmap::IndexSet;
-
+use super::choice::has_moved;
 use super::export::Entry;
-use super::plan::{Plan, Twin};
+use super::plan::{Plan, Route};
+use super::providers::{Source, Sources};
 use crate::lifecycle::{Equivalent, Schema, package_of};
+use crate::urn::Urn;
 
 const NEXT_STEPS: &str = "\
-Next, load the rewritten export with `pulumi stack import --file FILE`. Then either
-  - run `pulumi destroy`, with the program as it is; or
-  - switch these resources' constructors to steady's, and run `pulumi up`.
-Do not run `pulumi up` before they are switched: Pulumi would create each resource anew with the old
-provider and then DELETE the one that moved. Importing the original export undoes the move.";
+Next, load the rewritten export with `pulumi stack import --file FILE`. From then on
+  - `pulumi destroy` and `pulumi refresh` go to steady;
+  - `pulumi up` keeps with steady the resources whose constructors you have switched, and gives the
+    others back to their old provider.";
 
-pub fn write(schema: Schema, plan: &Plan, entries: &[Entry]) -> String {
+const ONE_WAY: &str = "\
+Next, load the rewritten export with `pulumi stack import --file FILE`. Then run `pulumi destroy`, or
+switch the program, with a steady provider of the old one's name and parent, and run `pulumi up`.
+Before Pulumi 3.151, `up` with the unchanged program REPLACES the resources of explicit providers.
+Importing the original export undoes the move.";
+
+pub fn write(schema: Schema, plan: &Plan, entries: &[Entry], sources: &Sources) -> String {
     let (moving, held) = (&plan.choice.moving, &plan.choice.held);
+    let staying = entries.iter().filter(|entry| !has_moved(entry, sources));
     let mut sections = vec![
-        section("Moved to steady", moving.keys().map(ToString::to_string)),
+        section("Moved to steady", moving.iter().map(ToString::to_string)),
         section("Not moved", held.iter().map(|(urn, reason)| format!("{urn}\n    {reason}"))),
-        section("Of types that steady lacks or that were not selected", others(schema, plan, entries)),
+        section("Of types that steady lacks or that were not selected", others(schema, plan, staying)),
     ];
     if moving.is_empty() {
         sections.push(Some("Nothing was moved.".into()));
     } else {
-        let providers: IndexSet<_> = plan.twins.values().map(|twin| provider(twin, entries)).collect();
-        sections.extend(providers.into_iter().map(Some));
+        let providers = plan.routes.values();
+        sections.extend(
+            providers.map(|(source, route)| Some(provider(source, route, &entries[source.index].urn))),
+        );
         sections.push(section(
             "`pulumi stack import` forgets pending operations, so check in the cloud how these ended",
             entries.iter().filter(|entry| entry.pending).map(|entry| entry.urn.to_string()),
         ));
-        sections.push(Some(NEXT_STEPS.into()));
+        sections.push(Some(if plan.is_one_way() { ONE_WAY } else { NEXT_STEPS }.into()));
     }
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
 }
@@ -42,36 +51,43 @@ fn section(title: &str, lines: impl Iterator<Item = String>) -> Option<String> {
 }
 
 /// Counts what else the established providers keep.
-fn others(schema: Schema, plan: &Plan, entries: &[Entry]) -> impl Iterator<Item = String> {
-    let aliases = schema.package.resources.values().flat_map(|declared| &declared.aliases);
-    let packages: HashSet<_> = aliases.map(|alias| package_of(&alias.token)).collect();
+fn others<'e>(
+    schema: Schema,
+    plan: &Plan,
+    entries: impl Iterator<Item = &'e Entry<'e>>,
+) -> impl Iterator<Item = String> {
+    let packages: HashSet<_> = schema.successions().map(|(incumbent, _)| package_of(incumbent)).collect();
     let mut by_type: BTreeMap<&str, HashSet<&str>> = BTreeMap::new();
-    for Entry { urn, .. } in entries.iter().filter(|entry| packages.contains(package_of(&entry.urn.token))) {
-        if !plan.choice.moving.contains_key(urn.as_str()) && !plan.choice.held.contains_key(urn.as_str()) {
+    for Entry { urn, .. } in entries.filter(|entry| packages.contains(package_of(&entry.urn.token))) {
+        if !plan.choice.moving.contains(urn.as_str()) && !plan.choice.held.contains_key(urn.as_str()) {
             by_type.entry(&urn.token).or_default().insert(urn.as_str());
         }
     }
     by_type.into_iter().map(|(token, urns)| format!("{} of {token}", urns.len()))
 }
 
-fn provider(twin: &Twin, entries: &[Entry]) -> String {
-    let (source, old) = (twin.source, &entries[twin.source.index].urn);
-    let (package, name) = (&source.package, &twin.urn.name);
-    let mut text = match twin.replaces {
-        true => format!("The steady provider `{name}` replaces the {package} provider `{}`.", old.name),
-        false => {
-            format!("The steady provider `{name}` joins the {package} provider `{}`, which stays.", old.name)
+fn provider(source: &Source, route: &Route, old: &Urn) -> String {
+    let (package, name) = (&source.package, &old.name);
+    let mut text = match route {
+        Route::Twin(twin) => {
+            format!("The steady provider `{}` joins the {package} provider `{name}`.", twin.name)
         }
+        Route::Lent => format!("The {package} provider `{name}` is served by steady until the next `up`."),
     };
     let carried = source.carried.iter();
     let advice = if old.is_default_provider() {
         section(
-            "Its settings are in the state, where `destroy` and `refresh` read them. For `up`, copy them",
+            "Its settings are in the state, where `destroy` and `refresh` read them. For a switched program, copy them",
             carried.map(|carried| carried.counterpart.copy_command(carried.secret)),
         )
     } else {
-        text +=
-            &format!("\nA switched program must declare a steady provider `{name}`, with the same parent.");
+        text += "\nA switched program must declare a steady provider in its place.";
+        if let Route::Lent = route {
+            text += &format!(
+                "\nBefore Pulumi 3.151, that needs the same name and parent, and an alias of the type `{}`.",
+                old.token
+            );
+        }
         section("Give it these arguments", carried.map(|carried| carried.counterpart.as_argument()))
     };
     text.extend(advice.map(|advice| format!("\n{advice}")));

@@ -54,6 +54,8 @@ pub struct ResourceDecl {
 #[serde(deny_unknown_fields)]
 pub struct FunctionDecl {
     pub description: String,
+    #[serde(default)]
+    pub offline: bool,
     pub example: Map<String, Value>,
     #[serde(default)]
     pub inputs: Members,

@@ -36,6 +36,7 @@ impl Scope<'_> {
         let outputs = with_inputs(&inputs, self.object(token, &declared.outputs)?);
         let manual = Manual {
             example: declared.example.clone(),
+            offline: false,
             imports: declared.imports.clone(),
             delete: declared.delete.trim().into(),
             irreplaceable: declared.irreplaceable,
@@ -62,7 +63,13 @@ impl Scope<'_> {
             deprecation_message: None,
             outputs: with_inputs(&inputs, self.object(token, &declared.outputs)?),
             inputs,
-            language: Language { steady: Manual { example: declared.example.clone(), ..Manual::default() } },
+            language: Language {
+                steady: Manual {
+                    example: declared.example.clone(),
+                    offline: declared.offline,
+                    ..Manual::default()
+                },
+            },
         })
     }
 

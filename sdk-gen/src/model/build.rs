@@ -6,7 +6,9 @@ use serde_json::Value;
 use steady_schema::{NamedType, Package, SchemaError};
 
 use super::fields::{Fields, enum_base, fits, is_identifier, parse_token};
-use super::{Enum, EnumValue, Field, Function, Member, Module, Name, Object, Resource, Sdk, supported};
+use super::{
+    Enum, EnumValue, Field, Function, Member, Module, Name, Object, Resource, Sdk, guards, supported,
+};
 use crate::Result;
 
 impl Sdk {
@@ -28,6 +30,7 @@ impl Sdk {
             incumbents: BTreeSet::new(),
             settings: Fields::new(&package, "config.variables")
                 .inputs(&package.config.variables, &package.config.required)?,
+            watched: guards::watched(&package)?,
             modules: modules(&package)?,
         };
         sdk.note_uses();

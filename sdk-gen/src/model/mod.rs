@@ -3,6 +3,7 @@
 
 mod build;
 mod fields;
+mod guards;
 mod supported;
 
 use std::collections::BTreeSet;
@@ -24,6 +25,7 @@ pub struct Sdk {
     /// The packages whose resources this one takes over.
     pub incumbents: BTreeSet<String>,
     pub settings: Vec<Field>,
+    pub watched: Vec<guards::Watched>,
     /// Parents before their children. The first is the root, which holds the provider.
     pub modules: Vec<Module>,
 }

@@ -13,11 +13,11 @@ use crate::{Files, Result};
 
 const TEMPLATES: &[(&str, &str)] = templates!("nodejs":
     "README.md", "package.json", "tsconfig.json", "config.ts", "enums.ts", "function.ts", "index.ts",
-    "input.ts", "output.ts", "parts.ts", "resource.ts", "types.ts", "utilities.ts",
+    "input.ts", "output.ts", "parts.ts", "resource.ts", "types.ts", "uncopied.ts", "utilities.ts",
 );
 
 /// Names that generated files import, or rely on, beside those from the schema.
-const IN_SCOPE: &[&str] = &["Promise", "enums", "inputs", "outputs", "pulumi", "utilities"];
+const IN_SCOPE: &[&str] = &["Promise", "enums", "inputs", "outputs", "pulumi", "uncopied", "utilities"];
 
 pub fn generate(sdk: &Sdk) -> Result<Files> {
     let mut out = Renderer::new(sdk, TEMPLATES)?;
@@ -30,6 +30,7 @@ pub fn generate(sdk: &Sdk) -> Result<Files> {
         ("src/types/index.ts", "types.ts"),
         ("src/types/input.ts", "input.ts"),
         ("src/types/output.ts", "output.ts"),
+        ("src/uncopied.ts", "uncopied.ts"),
         ("src/utilities.ts", "utilities.ts"),
     ];
     for (path, template) in shared {

@@ -13,7 +13,7 @@ use crate::{Files, Result};
 
 const TEMPLATES: &[(&str, &str)] = templates!("python":
     "README.md", "pyproject.toml", "pulumi-plugin.json", "py.typed", "__init__.py", "_enums.py", "_inputs.py",
-    "_utilities.py", "config.py", "function.py", "outputs.py", "parts.py", "resource.py",
+    "_uncopied.py", "_utilities.py", "config.py", "function.py", "outputs.py", "parts.py", "resource.py",
 );
 
 /// What generated files import under a name that a schema could ask for too.
@@ -38,7 +38,7 @@ pub fn generate(sdk: &Sdk) -> Result<Files> {
     for name in ["README.md", "pyproject.toml"] {
         out.add(name.into(), "the package", name, context! {})?;
     }
-    for name in ["pulumi-plugin.json", "py.typed", "_utilities.py", "config.py"] {
+    for name in ["pulumi-plugin.json", "py.typed", "_uncopied.py", "_utilities.py", "config.py"] {
         out.add(format!("{}/{name}", sdk.python_package), "the package", name, context! {})?;
     }
     distinct(&sdk.settings)?;

@@ -40,10 +40,10 @@ def takeover(export: bytes, *arguments: str | Path, fails: bool = False) -> tupl
     return done.stdout, done.stderr.decode()
 
 
-def rewrite_state(stack: Stack, *export_arguments: str) -> tuple[str, str]:
+def rewrite_state(stack: Stack, *arguments: str, secrets: bool = False) -> tuple[str, str]:
     """Returns the export and the report."""
-    export = stack.run("stack", "export", *export_arguments).stdout
-    rewritten, report = takeover(export.encode())
+    export = stack.run("stack", "export", f"--show-secrets={secrets}").stdout
+    rewritten, report = takeover(export.encode(), *arguments)
     assert takeover(rewritten)[0] == rewritten
     (stack.folder / "new.json").write_bytes(rewritten)
     stack.run("stack", "import", "--file=new.json")

@@ -1,12 +1,13 @@
 // What the TypeScript SDKs do under Pulumi's mocks, loaded as ES modules.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { test } from "node:test";
 
 import * as pulumi from "@pulumi/pulumi";
 import * as odd from "@acme/odd";
-import { Provider, gcp } from "pulumi-steady";
+import { Provider, aws, azure, gcp, vsphere } from "pulumi-steady";
 import { KeyRing } from "pulumi-steady/gcp/kms";
 import { calls, ready, requests, settle } from "./recorder.cjs";
 
@@ -106,6 +107,26 @@ test("an incumbent's provider is harmless beside ours, or for another cloud", as
     assert.match((await sent(ring({ parent: component(theirs), provider: ours }))).provider, /steady::ours/);
     const elsewhere = new odd.Widget("elsewhere", { class: "a" }, { parent: component(incumbent("legacy")) });
     assert.equal((await sent(elsewhere)).provider, "");
+});
+
+test("an uncopied setting stops what relies on it, and nothing else", async () => {
+    const clouds = { aws, azure, gcp, vsphere };
+    for (const row of JSON.parse(readFileSync("uncopied.json", "utf-8"))) {
+        const { config, secrets = [], env = {}, member, args = {}, id, explicit, remedies = [] } = row;
+        pulumi.runtime.setAllConfig(config, secrets);
+        Object.assign(process.env, env);
+        const opts = explicit ? { parent: component(new Provider("explicit")) } : {};
+        const found = member.split(".").reduce((module, name) => module[name], clouds);
+        const use = () => (id ? found.get("it", id) : found.get ? new found("it", args, opts).urn : found(args, opts));
+        if (remedies.length) {
+            const listed = (error) => error.message.split("\n").slice(1, -1).map((line) => line.trim());
+            assert.throws(use, (error) => assert.deepEqual(listed(error), remedies) ?? !error.message.includes("hunter2"));
+        } else {
+            await settle(use());
+        }
+        Object.keys(env).forEach((name) => delete process.env[name]);
+    }
+    pulumi.runtime.setAllConfig({}, []);
 });
 
 test("a reference to a resource becomes an object of its class", async () => {

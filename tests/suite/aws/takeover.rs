@@ -108,6 +108,39 @@ async fn an_update_keeps_the_default_tags_that_steady_was_not_told_of() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn default_tags_that_were_stored_as_a_roles_own_stay() {
+    let (sim, mut stack) = inherited().await;
+    let (merged, role) = (json!({"team": "blue", "env": "prod"}), &mut stack.entries[0].stored);
+    (role.inputs["tags"], role.outputs["tags"]) = (merged.clone(), merged);
+    stack.setup.config = json!({"awsDefaultTags": {"tags": {"env": "prod"}}});
+    assert_eq!(stack.up(&program()).await.unwrap(), [Step::Same; 10]);
+
+    stack.setup.config = json!({});
+    assert_settled(&mut stack, &program()).await;
+    assert_eq!(writes(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_the_program_drops_in_the_takeover_goes() {
+    let (sim, mut stack) = inherited().await;
+    let mut changed = program();
+    changed[0].inputs["tags"] = json!({});
+    stack.up(&changed).await.unwrap();
+    assert_eq!(the(&sim, "role")["tagsAll"], json!({"env": "prod"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_twin_assumes_the_role_of_an_older_release() {
+    let (_, mut stack) = inherited().await;
+    let role = json!({"roleArn": "arn:aws:iam::210987654321:role/admin"}).to_string();
+    let old = stack.entries[0].clone();
+    stack.setup.config = json!({"__twinOf": "aws", "assumeRole": role, "maxRetries": "3"});
+    let session = Session::start(&stack.setup).await.unwrap();
+    let refusal = session.delete(&Session::urn("aws:iam/role:Role", "role"), &old.stored).await.unwrap_err();
+    refusal.assert_says("now talks to AWS account 210987654321");
+}
+
+#[tokio::test(start_paused = true)]
 async fn inherited_state_is_destroyed_but_only_in_its_own_account() {
     let (sim, mut stack) = inherited().await;
     stack.setup.config = json!({"awsAssumeRoles": [{"roleArn": "arn:aws:iam::210987654321:role/admin"}]});

@@ -144,6 +144,56 @@ async fn a_delete_follows_the_stored_policy_or_else_the_setting() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stored_policy_lasts_until_the_program_names_another() {
+    let outputs = with(&releases()[2], &json!({"deletionPolicy": "PREVENT"}));
+    let filled_in = json!({"deletionPolicy": "PREVENT", "__defaults": ["deletionPolicy", "name"]});
+    for inputs in [json!({}), json!({"deletionPolicy": "PREVENT"}), filled_in] {
+        let (sim, mut stack) = inherited(&outputs);
+        stack.entries[1].stored.inputs = with(&stack.entries[1].stored.inputs, &inputs);
+        for _ in 0..2 {
+            assert_eq!(stack.up(&declared(json!({}))).await.unwrap(), [Step::Same; 3]);
+            assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 3]);
+        }
+        stack.up(&declared(json!({"rotationPeriod": "86400s"}))).await.unwrap();
+        stack.destroy().await.unwrap_err().assert_says("PREVENT");
+        assert!(!is_destroyed(&sim));
+
+        stack.up(&declared(json!({"deletionPolicy": "DELETE"}))).await.unwrap();
+        stack.destroy().await.unwrap();
+        assert!(is_destroyed(&sim));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_steady_wrote_ends_with_its_input_or_setting() {
+    let prevent = json!({"deletionPolicy": "PREVENT"});
+    for (inputs, config) in [(prevent, json!({})), (json!({}), json!({"gcpDeletionPolicy": "PREVENT"}))] {
+        let sim = Simulator::new();
+        let mut stack = Stack::new(&sim);
+        stack.setup.config = config;
+        stack.up(&program(inputs)).await.unwrap();
+        stack.setup.config = json!({});
+        assert_eq!(stack.up(&program(json!({}))).await.unwrap()[1], Step::Update);
+        assert_eq!(stack.up(&program(json!({}))).await.unwrap()[1], Step::Same);
+        stack.destroy().await.unwrap();
+        assert!(is_destroyed(&sim));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_settings_policy_protects_with_or_without_a_refresh() {
+    for (release, refresh) in releases().iter().flat_map(|release| [(release, false), (release, true)]) {
+        let (sim, mut stack) = inherited(release);
+        stack.setup.config = json!({"gcpDeletionPolicy": "PREVENT"});
+        if refresh {
+            stack.refresh().await.unwrap();
+        }
+        stack.destroy().await.unwrap_err().assert_says("PREVENT");
+        assert!(!is_destroyed(&sim));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_key_that_went_back_is_known_by_the_mark_among_its_labels() {
     for (stored, destroyed) in [("ours", true), ("theirs", false)] {
         let (sim, mut stack) =

@@ -46,12 +46,16 @@ pub fn resource(types: &[&str], name: &str, fields: Json) -> Json {
 }
 
 pub fn export(resources: &[Json]) -> Json {
-    json!({"version": 3, "deployment": {"resources": resources}})
+    export_by("v3.151.0", resources)
+}
+
+pub fn export_by(pulumi: &str, resources: &[Json]) -> Json {
+    json!({"version": 3, "deployment": {"manifest": {"version": pulumi}, "resources": resources}})
 }
 
 pub fn only(types: &[&str], urns: &[&str]) -> Selection {
     let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
-    Selection { types: owned(types), urns: owned(urns) }
+    Selection { types: owned(types), urns: owned(urns), split: false }
 }
 
 pub struct Rewritten {
@@ -63,6 +67,15 @@ pub struct Rewritten {
 impl Rewritten {
     pub fn urns(&self) -> Vec<&str> {
         self.resources.iter().map(|resource| resource["urn"].as_str().unwrap()).collect()
+    }
+
+    /// The names of the resources whose calls go to steady's plugin.
+    pub fn moved(&self) -> Vec<&str> {
+        let is_steady = |it: &&Json| it["type"] == STEADY || it["inputs"]["__internal"]["name"] == "steady";
+        let providers: Vec<Json> =
+            self.resources.iter().filter(is_steady).map(|it| reference(it).into()).collect();
+        let moved = self.resources.iter().filter(|resource| providers.contains(&resource["provider"]));
+        moved.map(|resource| resource["id"].as_str().unwrap()).collect()
     }
 }
 

@@ -2,13 +2,14 @@
 
 use serde_json::{Value as Json, json};
 use steady_provider::VERSION;
+use steady_provider::takeover::Selection;
 use steady_tests::values::with;
 
 use super::export::*;
 use crate::kms::assert_has;
 
-fn steady_default(suffix: &str) -> String {
-    urn(&[STEADY], &format!("default_{}{suffix}", VERSION.replace('.', "_")))
+fn twin(suffix: &str) -> String {
+    urn(&[STEADY], &format!("default_10_2_0_from_gcp{suffix}"))
 }
 
 fn using(provider: &Json, token: &str, name: &str) -> Json {
@@ -23,86 +24,83 @@ fn settings_are_carried_as_they_are_and_never_shown() {
         "accessToken": "in-clear", "defaultLabels": "{\"a\":\"b\"}", "project": encrypted("v1:abc"),
         "requestTimeout": "", "zone": "z", "version": "10.2.0", "pluginDownloadURL": "https://example.com",
     });
-    let more =
-        json!({"additionalSecretOutputs": ["accessToken", "zone"], "propertyDependencies": {"project": []}});
-    let old = with(&provider("default_10_2_0", "p1", inputs), &more);
-    let new = rewrite_all(&[old, resource(&[RING], "ring", json!({}))]);
+    let old = provider("default_10_2_0", "p1", inputs);
+    let new = rewrite_all(&[old.clone(), resource(&[RING], "ring", json!({}))]);
 
-    let settings = json!({
-        "gcpAccessToken": "in-clear", "gcpDefaultLabels": "{\"a\":\"b\"}", "gcpProject": encrypted("v1:abc"),
-        "version": VERSION,
-    });
+    let plugin =
+        json!({"version": VERSION, "__twinOf": "gcp", "pluginDownloadURL": null, "__internal": null});
+    let settings = with(&old["inputs"], &plugin);
     let expected = json!({
-        "urn": steady_default(""), "custom": true, "id": "p1", "type": STEADY, "outputs": settings,
+        "urn": twin(""), "custom": true, "id": "p1", "type": STEADY, "outputs": settings,
         "inputs": with(&settings, &json!({"__internal": {"envVarMappings": mappings}})),
-        "additionalSecretOutputs": ["gcpAccessToken"], "propertyDependencies": {"gcpProject": []},
     });
-    assert_eq!(new.resources[0], expected);
+    assert_eq!(new.resources[..2], [old, expected]);
     assert_has(&new.report, "pulumi config get gcp:project | pulumi config set steady:gcpProject --secret\n");
     assert_has(&new.report, "steady:gcpDefaultLabels\n");
     assert_has(&new.report, "no counterpart of gcp:zone.");
     assert!(!new.report.contains("in-clear"));
 }
 
-#[test]
-fn a_provider_stays_for_the_resources_that_stay() {
-    let old = with(&provider("eu", "p2", json!({})), &json!({"aliases": [urn(&[GCP], "former")]}));
-    let new = rewrite_all(&[old.clone(), using(&old, BUCKET, "bucket"), using(&old, RING, "ring")]);
-    assert_eq!(
-        new.urns(),
-        [urn(&[GCP], "eu"), urn(&[STEADY], "eu"), urn(&[BUCKET], "bucket"), urn(&[NEW_RING], "ring")]
-    );
-    assert_eq!([&new.resources[0], &new.resources[2]], [&old, &using(&old, BUCKET, "bucket")]);
-    assert_eq!(new.resources[3]["provider"], reference(&new.resources[1]));
-    assert_eq!(new.resources[1]["aliases"], Json::Null);
+fn shared_provider() -> [Json; 3] {
+    let options = json!({"aliases": [urn(&[GCP], "former")], "protect": true});
+    let old = with(&provider("eu", "p2", json!({})), &options);
+    [old.clone(), using(&old, BUCKET, "bucket"), using(&old, RING, "ring")]
 }
 
 #[test]
-fn each_old_provider_keeps_its_own_settings() {
-    let (first, second) = (default_provider(), provider("default_9_0_0", "p2", json!({"project": "other"})));
-    let own = resource(&[STEADY], "", json!({"urn": steady_default(""), "id": "p3", "provider": null}));
-    let (a, b) = (using(&first, RING, "a"), using(&second, RING, "b"));
-    let new = rewrite_all(&[first, second, a, b, own]);
-    assert_eq!(new.urns()[..2], [steady_default("_2"), steady_default("_3")]);
-    for (index, project) in ["chosen", "other"].into_iter().enumerate() {
-        assert_eq!(new.resources[index]["inputs"]["gcpProject"], project);
-        assert_eq!(new.resources[index + 2]["provider"], reference(&new.resources[index]));
+fn a_provider_stays_for_the_resources_that_stay() {
+    let old = shared_provider();
+    let new = rewrite_all(&old);
+    assert_eq!((new.urns()[1], new.moved()), (&*urn(&[STEADY], "eu_from_gcp"), vec!["ring"]));
+    assert_eq!([&new.resources[0], &new.resources[2]], [&old[0], &old[1]]);
+    assert_eq!([&new.resources[1]["aliases"], &new.resources[1]["protect"]], [&Json::Null; 2]);
+}
+
+#[test]
+fn an_old_engine_keeps_an_explicit_providers_resources_together_unless_told() {
+    for pulumi in ["v3.150.9", "3.99.0", ""] {
+        let old = export_by(pulumi, &shared_provider());
+        let held = rewrite(&old, &Selection::default());
+        assert_eq!(held.export, old);
+        assert_has(&held.report, "--split");
+
+        let forced = rewrite(&old, &Selection { split: true, ..Selection::default() });
+        assert_eq!((forced.urns()[1], forced.moved()), (&*urn(&[STEADY], "eu"), vec!["ring"]));
+        assert_has(&forced.report, "REPLACES");
     }
 }
 
 #[test]
-fn a_replaced_provider_keeps_its_condemned_resources() {
+fn an_explicit_provider_that_loses_everything_only_changes_its_plugin() {
+    let eu = provider("eu", "p2", json!({"project": "chosen", "version": "10.2.0"}));
+    let old = [eu.clone(), using(&eu, RING, "ring")];
+    let new = rewrite(&export_by("v3.125.0", &old), &Selection::default());
+    let settings = json!({"project": "chosen", "version": VERSION, "name": "steady", "__twinOf": "gcp"});
+    let inputs = with(&settings, &json!({"__internal": {"name": "steady"}}));
+    assert_eq!(new.resources, [with(&eu, &json!({"inputs": inputs, "outputs": settings})), old[1].clone()]);
+    assert_has(&new.report, "an alias of the type `pulumi:providers:gcp`");
+}
+
+#[test]
+fn each_old_provider_keeps_its_own_settings() {
     let condemn = |resource: &Json| with(resource, &json!({"delete": true}));
-    let (live, replaced) = (provider("eu", "new", json!({})), condemn(&provider("eu", "old", json!({}))));
-    let keys = [using(&live, KEY, "key"), condemn(&using(&replaced, KEY, "key"))];
-    let new = rewrite_all(&[[live, replaced], keys].concat()).resources;
-    let eu = urn(&[STEADY], "eu");
-    assert_eq!([&new[2]["provider"], &new[3]["provider"]], [&format!("{eu}::new"), &format!("{eu}::old")]);
+    let replaced = condemn(&provider("default_10_2_0", "p2", json!({"project": "other"})));
+    let keys = [using(&default_provider(), KEY, "key"), condemn(&using(&replaced, KEY, "key"))];
+    let new = rewrite_all(&[[default_provider(), replaced], keys].concat());
+    for (index, (suffix, project)) in [("", "chosen"), ("_2", "other")].into_iter().enumerate() {
+        let made = &new.resources[2 * index + 1];
+        assert_eq!([&made["urn"], &made["inputs"]["project"]], [&twin(suffix), project]);
+        assert_eq!(new.resources[index + 4]["provider"], reference(made));
+    }
 }
 
 #[test]
-fn providers_are_parents_and_children_like_any_resource() {
-    let below = json!({"id": "p2", "provider": null, "parent": urn(&[RING], "ring")});
-    let child = resource(&[RING, GCP], "eu", below);
-    let old = [
-        default_provider(),
-        resource(&[RING], "ring", json!({})),
-        child.clone(),
-        resource(&[RING, GCP, KEY], "key", json!({"parent": child["urn"], "provider": reference(&child)})),
-    ];
-    assert_eq!(rewrite_all(&old).urns()[3], urn(&[NEW_RING, STEADY, NEW_KEY], "key"));
-    let rings = rewrite(&export(&old), &only(&[RING], &[]));
-    assert_eq!(rings.resources[3]["provider"], format!("{}::p2", urn(&[NEW_RING, GCP], "eu")));
-}
-
-#[test]
-fn an_earlier_takeovers_provider_serves_only_resources_after_it() {
-    let old =
-        export(&[default_provider(), resource(&[KEY], "key", json!({})), resource(&[RING], "r", json!({}))]);
-    let mut reordered = rewrite(&old, &only(&[RING], &[])).resources;
-    reordered.swap(1, 2);
-    let new = rewrite_all(&reordered);
-    assert_eq!(new.resources[1]["provider"], format!("{}::p1", steady_default("_2")));
+fn a_twin_has_its_providers_parent() {
+    let part = resource(&["x:y:Z"], "part", json!({"provider": null}));
+    let eu = resource(&["x:y:Z", GCP], "eu", json!({"provider": null, "parent": part["urn"]}));
+    let new = rewrite_all(&[part.clone(), eu.clone(), using(&eu, BUCKET, "bucket"), using(&eu, KEY, "key")]);
+    assert_eq!(new.urns()[2], urn(&["x:y:Z", STEADY], "eu_from_gcp"));
+    assert_eq!(new.resources[2]["parent"], part["urn"]);
 }
 
 #[test]
@@ -148,7 +146,7 @@ fn azures_features_are_advised_and_never_carried() {
         let old = provider("default", "p1", json!({"features": features.to_string()}));
         let old = with(&old, &json!({"urn": urn(&[azure], "default"), "type": azure}));
         let new = rewrite_all(&[old.clone(), using(&old, "azure:core/resourceGroup:ResourceGroup", "group")]);
-        assert_eq!(new.resources[0]["inputs"], json!({"version": VERSION}));
+        assert_eq!(new.resources[1]["inputs"]["azurePurgeOnDestroy"], Json::Null);
         assert_eq!(
             new.report.matches("pulumi config set").count(),
             usize::from(advice.is_some()),

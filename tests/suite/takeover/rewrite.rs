@@ -1,9 +1,9 @@
 //! What the `takeover` command does to resources, and to the file.
 
 use serde_json::{Value as Json, json};
-use steady_provider::VERSION;
 use steady_provider::takeover::{self, Selection};
 use steady_schema::{Package, SCHEMA_JSON};
+use steady_tests::values::with;
 
 use super::export::*;
 use crate::kms::assert_has;
@@ -19,46 +19,22 @@ fn refusal(input: &[u8]) -> String {
 
 #[test]
 fn every_type_with_an_incumbent_moves() {
-    for (token, declared) in Package::parse(SCHEMA_JSON).unwrap().resources {
+    for declared in Package::parse(SCHEMA_JSON).unwrap().resources.into_values() {
         for alias in declared.aliases {
             let old = format!("pulumi:providers:{}", alias.token.split(':').next().unwrap());
             let provider = resource(&[&old], "default", json!({"provider": null}));
             let moving = resource(&[&alias.token], "it", json!({"provider": reference(&provider)}));
-            let moved = rewrite_all(&[provider, moving]).resources;
-            assert_eq!([&moved[0]["type"], &moved[1]["type"]], [STEADY, &token]);
+            assert_eq!(rewrite_all(&[provider, moving]).moved(), ["it"]);
         }
     }
 }
 
 #[test]
-fn every_reference_follows_and_data_does_not() {
-    let state = |ring: &str, version: &str| {
-        let (parent, old) = (urn(&[ring], "a::b$c"), urn(&[RING], "a::b$c"));
-        let link =
-            json!({SIGNATURE: "5cf8f73096256a8f31e491e813e4eb8e", "urn": parent, "packageVersion": version});
-        let shown =
-            json!({SIGNATURE: "1b47061264138c4ac30d75fd1eb44270", "plaintext": json!([link]).to_string()});
-        let child = json!({
-            "provider": null, "parent": parent, "dependencies": [parent], "deletedWith": parent,
-            "propertyDependencies": {"a": [parent], "b": null}, "replaceWith": [parent], "viewOf": parent,
-            "aliases": [urn(&["x:y:Z"], "former")], "replacementTrigger": link,
-            "inputs": {"deep": [{"ring": link}], "text": old}, "outputs": {"shown": shown},
-        });
-        let grandchild = json!({"provider": null, "parent": urn(&[ring, "x:y:Z"], "child")});
-        let below = [
-            resource(&[ring, "x:y:Z"], "child", child),
-            resource(&[ring, "x:y:Z", "x:y:Z"], "g", grandchild),
-        ];
-        (below, json!([{"uuid": "1", "references": {"ring": parent}}]))
-    };
-    let (below, snippets) = state(RING, "10.2.0");
-    let mut old = export(&[[default_provider(), resource(&[RING], "a::b$c", json!({}))], below].concat());
-    (old["version"], old["deployment"]["snippets"]) = (json!(4), snippets);
-
-    let new = rewrite(&old, &Selection::default());
-    let (below, snippets) = state(NEW_RING, VERSION);
-    assert_eq!(new.resources[2..], below);
-    assert_eq!(new.export["deployment"]["snippets"], snippets);
+fn only_a_resources_provider_changes() {
+    let old = ring_with_key();
+    let new = rewrite_all(&old).resources;
+    let twin = json!({"provider": reference(&new[1])});
+    assert_eq!(new[2..], [with(&old[1], &twin), with(&old[2], &twin)]);
 }
 
 #[test]
@@ -69,25 +45,23 @@ fn replaced_resources_and_pending_operations_move_with_their_urn() {
     old["deployment"]["pending_operations"] = json!([{"resource": creating, "type": "creating"}]);
 
     let new = rewrite(&old, &Selection::default());
-    assert_eq!(new.urns()[1..], [&urn(&[NEW_KEY], "key"); 2]);
-    let fields = json!({"id": null, "provider": reference(&new.resources[0]), "dependencies": [urn(&[NEW_KEY], "key")]});
-    let pending = json!([{"resource": resource(&[NEW_RING], "unborn", fields), "type": "creating"}]);
-    assert_eq!(new.export["deployment"]["pending_operations"], pending);
+    assert_eq!(new.moved(), ["key", "old"]);
+    let pending = &new.export["deployment"]["pending_operations"][0]["resource"];
+    assert_eq!(pending["provider"], reference(&new.resources[1]));
     assert_has(&new.report, "forgets pending operations");
 }
 
 #[test]
 fn a_selection_moves_only_what_it_names() {
     let (old, key) = (export(&ring_with_key()), urn(&[RING, KEY], "key"));
-    let last = |selection| rewrite(&old, &selection).urns().last().unwrap().to_string();
-    assert_eq!(last(only(&[" GCP:kms/keyring:KeyRing "], &[])), urn(&[NEW_RING, KEY], "key"));
-    assert_eq!(last(only(&[NEW_KEY], &[])), urn(&[RING, NEW_KEY], "key"));
-    assert_eq!(last(only(&[], &[&key])), urn(&[RING, NEW_KEY], "key"));
-    assert_eq!(last(only(&[RING], &[&key])), urn(&[NEW_RING, NEW_KEY], "key"));
+    assert_eq!(rewrite(&old, &only(&[" GCP:kms/keyring:KeyRing "], &[])).moved(), ["ring"]);
+    assert_eq!(rewrite(&old, &only(&[NEW_KEY], &[])).moved(), ["key"]);
+    assert_eq!(rewrite(&old, &only(&[], &[&key])).moved(), ["key"]);
+    assert_eq!(rewrite(&old, &only(&[RING], &[&key])).moved(), ["ring", "key"]);
 
     let rings = rewrite(&old, &only(&[RING], &[]));
     assert_has(&rings.report, &format!("1 of {KEY}"));
-    assert_eq!(rewrite(&rings.export, &only(&[], &[&key])).export, rewrite_all(&ring_with_key()).export);
+    assert_eq!(rewrite(&rings.export, &only(&[], &[&key])).moved(), ["ring", "key"]);
 }
 
 #[test]
@@ -116,26 +90,7 @@ fn inputs_that_no_program_set_are_no_obstacle() {
         "labels": {"any": "key"}, "versionTemplate": encrypted("x"),
     });
     let new = rewrite_all(&[default_provider(), resource(&[KEY], "key", json!({"inputs": inputs}))]);
-    assert_eq!((&new.resources[1]["type"], &new.resources[1]["inputs"]), (&json!(NEW_KEY), &inputs));
-}
-
-#[test]
-fn two_resources_never_end_up_with_one_urn() {
-    let own = |types: &[&str], name, parent: Json| {
-        resource(types, name, json!({"provider": null, "parent": parent}))
-    };
-    let mut old = ring_with_key();
-    old.push(own(&[RING, NEW_KEY], "key", urn(&[RING], "ring").into()));
-    let new = rewrite_all(&old);
-    assert_eq!(new.urns()[3..], [urn(&[NEW_RING, KEY], "key"), urn(&[NEW_RING, NEW_KEY], "key")]);
-    assert_has(&new.report, "two resources would be");
-
-    // Only the children clash, so their parent has to stay.
-    let mut old = ring_with_key()[..2].to_vec();
-    old.push(own(&[NEW_RING], "other", Json::Null));
-    old.push(own(&[RING, "x:y:Z"], "child", urn(&[RING], "ring").into()));
-    old.push(own(&[NEW_RING, "x:y:Z"], "child", urn(&[NEW_RING], "other").into()));
-    assert_eq!(rewrite_all(&old).resources, old);
+    assert_eq!((new.moved(), &new.resources[2]["inputs"]), (vec!["key"], &inputs));
 }
 
 #[test]
@@ -166,7 +121,6 @@ fn the_rest_of_the_file_survives_to_the_byte_in_any_encoding() {
 #[test]
 fn what_is_not_an_export_is_refused() {
     let holding = |resource: Json| export(&[resource]).to_string();
-    let deep = "[".repeat(200) + "\"5cf8f73096256a8f31e491e813e4eb8e\"" + &"]".repeat(200);
     for (input, complaint) in [
         (" \n".into(), "it is empty"),
         (r#"{"version": 3, "deployment": {"#.into(), "it is not JSON"),
@@ -178,11 +132,7 @@ fn what_is_not_an_export_is_refused() {
         (holding(json!(1)), "line 1 should hold an object"),
         (holding(json!({"urn": "ring"})), "in `resources[0]`, `urn` is not a URN"),
         (holding(resource(&[RING], "r", json!({"type": KEY}))), "not the type in the URN"),
-        (holding(resource(&[RING], "r", json!({"parent": 1}))), "`parent` is not a string"),
-        (
-            holding(resource(&[RING], "r", json!({"outputs": "DEEP"}))).replace("\"DEEP\"", &deep),
-            "levels deep",
-        ),
+        (holding(resource(&[RING], "r", json!({"provider": 1}))), "`provider` is not a string"),
     ] {
         assert_has(&refusal(input.as_bytes()), complaint);
     }

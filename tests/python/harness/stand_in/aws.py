@@ -1,6 +1,7 @@
 """A plugin that stands in for pulumi-aws's, under its real SDK. It deletes nothing."""
 
 import json
+import os
 from typing import Any
 
 from plugin import ApiError, Incumbent, Json, control, serve
@@ -45,6 +46,8 @@ class Cloud(Incumbent):
         added = {} if hasattr(iam, kind) else {"region": self.region}
         if "tags" in inputs:
             added["tagsAll"] = self.default_tags | inputs["tags"]
+            if os.environ.get("STAND_IN_FOR_AWS_6"):
+                added["tags"] = added["tagsAll"]
         return added
 
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
@@ -95,6 +98,7 @@ class Cloud(Incumbent):
                 return name, {}
             case "LaunchConfiguration":
                 action = "CreateLaunchConfiguration"
+                machine["InstanceMonitoring"] = {"Enabled": inputs["enableMonitoring"]}
                 self.call("autoscaling", action, LaunchConfigurationName=name, **machine)
                 return name, {}
             case "LaunchTemplate":

@@ -71,6 +71,13 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
     def GetPluginInfo(self, request: Any, context: Any) -> Any:
         return plugin_pb2.PluginInfo(version=sys.argv[1])
 
+    def DiffConfig(self, request: Any, context: Any) -> Any:
+        """A provider that moves to another project or region is replaced, with its resources."""
+        olds, news = plain(MessageToDict(request.old_inputs)), plain(MessageToDict(request.news))
+        moved = [key for key in olds.keys() & {"project", "region"} if olds[key] != news.get(key)]
+        changes = "DIFF_NONE" if olds == news else "DIFF_SOME"
+        return provider_pb2.DiffResponse(changes=changes, replaces=moved)
+
     def Configure(self, request: Any, context: Any) -> Any:
         self.cloud = self.connect(plain(MessageToDict(request.args)))
         return provider_pb2.ConfigureResponse()
