@@ -57,7 +57,7 @@ impl Found {
 pub struct Seen(Option<Arc<dyn Any + Send + Sync>>);
 
 impl Seen {
-    pub fn new(object: impl Any + Send + Sync) -> Self {
+    pub fn new<T: Any + Send + Sync>(object: T) -> Self {
         Self(Some(Arc::new(object)))
     }
 

@@ -1,7 +1,8 @@
 use serde_json::{Value as Json, json};
 use steady_provider::lifecycle::Schema;
 use steady_schema::{Properties, Shape, Type, Unset};
-use steady_tests::conformance::{Footprint, NAME};
+use steady_sim::LogEntry;
+use steady_tests::conformance::{Footprint, NAME, troubles};
 use steady_tests::engine::{Session, Stack, Step};
 use steady_tests::values::{UNKNOWN, is_secret, revealed};
 
@@ -196,6 +197,26 @@ fn delete_succeeds_twice_and_up_works_after_it() {
         assert_eq!(trial.up(&inputs).await.unwrap(), Step::Create);
         assert!(case.footprint == Footprint::Permanent || trial.made() == expected, "{:?}", trial.made());
         assert_settled(&mut trial, &inputs).await;
+    });
+}
+
+#[test]
+fn a_plain_up_works_after_ctrl_c_at_the_last_write_of_a_delete() {
+    for_each_case(async |case| {
+        let mut rehearsal = deployed(case, &case.inputs).await;
+        rehearsal.stack.destroy().await.unwrap();
+        let mut trial = deployed(case, &case.inputs).await;
+        let expected = trial.made().len();
+        // A vCenter session ends with a write of its own.
+        let ends_it = |request: &LogEntry| request.write && !request.path.ends_with("/session");
+        if let Some(last) = rehearsal.sim.requests().iter().rposition(ends_it) {
+            let trouble = troubles().into_iter().find(|trouble| trouble.name == "cancel-applied");
+            trouble.unwrap().arm(&trial.stack, last);
+        }
+        trial.stack.destroy().await.unwrap();
+        trial.sim.clear_faults();
+        assert_eq!(trial.up(&case.inputs).await.unwrap(), Step::Create);
+        assert!(case.footprint == Footprint::Permanent || trial.made().len() == expected);
     });
 }
 

@@ -18,7 +18,9 @@ use crate::aws::regional::{self, RegionalId, import_id};
 use crate::error::Result;
 use crate::format::Base64;
 use crate::net::retry;
-use crate::resource::{Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits};
+use crate::resource::{
+    Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_ec2::{
     LaunchConfigurationEbsBlockDevice as Device, LaunchConfigurationInputs as Inputs,
@@ -164,13 +166,15 @@ impl Resource for LaunchConfiguration {
         Ok(Reading::Live(state(id, region, described, root.as_deref(), &known)?))
     }
 
+    async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
+        let region = id.region(&op.api, op.cx, Some(prior)).await?;
+        let scaling = op.api.client(op.cx, Product::AutoScaling, Some(&region), id);
+        Ok(describe(&scaling).await?.map(|described| Found::live(described.facts())))
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
         let region = id.region(&op.api, op.cx, Some(prior)).await?;
         let scaling = op.api.client(op.cx, Product::AutoScaling, Some(&region), id);
-        let Some(described) = describe(&scaling).await? else { return Ok(Deletion::Absent) };
-        if !prior.owns(&described.facts()) {
-            return Ok(Deletion::Foreign);
-        }
         let params = json!({"LaunchConfigurationName": id.name});
         let attempt = || async {
             match scaling.attempt::<IgnoredAny>("DeleteLaunchConfiguration", &params).await {

@@ -16,7 +16,8 @@ use crate::error::{Error, OrGone, Result};
 use crate::format::Text;
 use crate::net::{confirm, create_once, retry};
 use crate::resource::{
-    Change, Deletion, Function, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Function, Op, Prior, Problems, Reading, Resource, Review, Seen, State, StateOf,
+    Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{
@@ -107,21 +108,23 @@ impl Resource for InstanceProfile {
         Ok(live)
     }
 
+    async fn find(op: &Op<'_, Self>, name: &IamName, _: &Prior) -> Result<Option<Found>> {
+        let profile = op.api.iam(op.cx, name).profile(name.as_str()).await?;
+        let live = profile.map(|profile| state(profile, Tagged::default()));
+        Ok(live.map(|live| Found {
+            seen: Seen::new::<Option<RoleName>>(live.outputs.role),
+            ..Found::live(live.facts)
+        }))
+    }
+
     async fn delete(op: &Op<'_, Self>, name: &IamName, prior: &Prior) -> Result<Deletion> {
         let (iam, params) = (op.api.iam(op.cx, name), json!({"InstanceProfileName": name}));
-        let attempt = || async {
-            let Some(profile) = iam.profile(name.as_str()).await? else { return Ok(Deletion::Absent) };
-            let live = state(profile, Tagged::default());
-            if !prior.owns(&live.facts) {
-                return Ok(Deletion::Foreign);
-            }
-            if let Some(role) = &live.outputs.role {
-                iam.take_role_out(name, role).await?;
-            }
-            let deleted = iam.attempt::<IgnoredAny>("DeleteInstanceProfile", &params).await.or_gone();
-            Ok(deleted.map_err(conflict_is_lag)?.map_or(Deletion::Absent, |_| Deletion::Done))
-        };
-        retry(op.cx, attempt).await
+        if let Some(role) = prior.found.seen.get::<Option<RoleName>>()? {
+            iam.take_role_out(name, role).await?;
+        }
+        // After a conflict the lifecycle layer finds the profile again, with the role that it has then.
+        let deleted = iam.attempt::<IgnoredAny>("DeleteInstanceProfile", &params).await.or_gone();
+        Ok(deleted.map_err(conflict_is_lag)?.map_or(Deletion::Absent, |_| Deletion::Done))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::error::{OrGone, Result};
 use crate::format::Text;
 use crate::net::{create_once, retry};
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{PolicyInputs as Inputs, PolicyOutputs as Outputs};
@@ -144,12 +144,13 @@ impl Resource for Policy {
         Ok(live)
     }
 
-    async fn delete(op: &Op<'_, Self>, arn: &Arn, prior: &Prior) -> Result<Deletion> {
+    async fn find(op: &Op<'_, Self>, arn: &Arn, _: &Prior) -> Result<Option<Found>> {
+        let policy = describe(&op.api.iam(op.cx, arn)).await?;
+        Ok(policy.map(|it| Found::live(Tagged::default().facts(tags::mark(&it.tags), Some(&it.policy_id)))))
+    }
+
+    async fn delete(op: &Op<'_, Self>, arn: &Arn, _: &Prior) -> Result<Deletion> {
         let iam = op.api.iam(op.cx, arn);
-        let Some(policy) = describe(&iam).await? else { return Ok(Deletion::Absent) };
-        if !prior.owns(&Tagged::default().facts(tags::mark(&policy.tags), Some(&policy.policy_id))) {
-            return Ok(Deletion::Foreign);
-        }
         let params = json!({"PolicyArn": arn});
         let attempt = || async {
             ensure_unheld(&iam).await?;

@@ -1,7 +1,7 @@
 //! Reaching a vault. Its URL follows from its name, so no call needs a list, and Resource Manager
 //! is asked only before a first write and when the vault does not answer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +10,6 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::item::Item;
 use crate::azure::call::{Call, Reply};
 use crate::azure::document::Document;
 use crate::azure::errors::{
@@ -60,8 +59,6 @@ pub struct Vault {
     /// Set once the name is known to be this vault's. Holds the date that it was deleted on, if an
     /// earlier run recovered it.
     verified: OnceCell<Option<AzureDate>>,
-    /// The URLs of the secrets and keys that this run's creates hold.
-    claimed: Mutex<HashSet<String>>,
     /// What Resource Manager last said, and when it was asked.
     standing: tokio::sync::Mutex<Option<(Instant, Standing)>>,
 }
@@ -83,14 +80,6 @@ impl Vault {
         }
         let (deleted, written) = ((*self.verified.get()?)?, item.get::<i64>("/attributes/updated")?);
         (written <= deleted.as_second()).then_some(Return::EarlierRun)
-    }
-
-    pub fn note_claimed(&self, item: &Item) {
-        lock(&self.claimed).insert(item.to_string().to_lowercase());
-    }
-
-    pub fn was_claimed(&self, item: &Item) -> bool {
-        lock(&self.claimed).contains(&item.to_string().to_lowercase())
     }
 }
 

@@ -22,7 +22,9 @@ use crate::aws::regional::{self, RegionalId};
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Result};
 use crate::net::{Progress, wait_until};
-use crate::resource::{Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits};
+use crate::resource::{
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, Seen, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_ec2::{InstanceInputs as Inputs, InstanceOutputs as Outputs};
 use crate::value::{Field, Object, Properties};
@@ -127,14 +129,21 @@ impl Resource for Instance {
         update::update(op, live, change).await
     }
 
+    async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
+        let ec2 =
+            op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
+        Ok(api::describe(&ec2).await?.map(|instance| Found {
+            facts: Tagged::default().facts(tags::mark(&instance.tag_set), None),
+            ended: instance.is_ending(),
+            seen: Seen::new(instance),
+        }))
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
         let ec2 =
             op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
-        let Some(instance) = api::describe(&ec2).await? else { return Ok(Deletion::Absent) };
+        let instance: &api::Described = prior.found.seen.get()?;
         if !instance.is_ending() {
-            if !prior.owns(&Tagged::default().facts(tags::mark(&instance.tag_set), None)) {
-                return Ok(Deletion::Foreign);
-            }
             for protection in
                 PROTECTIONS.iter().filter(|_| prior.outputs.get(Inputs::FORCE_DESTROY) == Some(true))
             {
@@ -144,7 +153,7 @@ impl Resource for Instance {
                 }
             }
         }
-        spot::cancel_request(&ec2, &instance).await?;
+        spot::cancel_request(&ec2, instance).await?;
         if !instance.is_ending() {
             ec2.write("TerminateInstances", json!({"InstanceId": [id.name]})).await.map_err(|error| {
                 match error.has_code("OperationNotPermitted") {

@@ -18,7 +18,7 @@ use crate::aws::tags::{self, Tag, Tagged};
 use crate::error::{Kind, OrGone, Result};
 use crate::resource::ownership::nonce;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_ec2::{LaunchTemplateInputs as Inputs, LaunchTemplateOutputs as Outputs};
@@ -154,19 +154,19 @@ impl Resource for LaunchTemplate {
         Ok(live)
     }
 
+    async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
+        let ec2 =
+            op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
+        let template = describe(&ec2, "LaunchTemplateId").await?;
+        Ok(template.map(|it| Found::live(Tagged::default().facts(tags::mark(&it.tag_set), None))))
+    }
+
     async fn delete(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Deletion> {
         let ec2 =
             op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
-        match describe(&ec2, "LaunchTemplateId").await? {
-            None => Ok(Deletion::Absent),
-            Some(it) if !prior.owns(&Tagged::default().facts(tags::mark(&it.tag_set), None)) => {
-                Ok(Deletion::Foreign)
-            }
-            Some(_) => ec2
-                .remove("DeleteLaunchTemplate", json!({"LaunchTemplateId": id.name}))
-                .await
-                .map(|()| Deletion::Done),
-        }
+        ec2.remove("DeleteLaunchTemplate", json!({"LaunchTemplateId": id.name}))
+            .await
+            .map(|()| Deletion::Done)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::aws::tags::{self, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::net::retry;
 use crate::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{RoleInputs as Inputs, RoleOutputs as Outputs};
@@ -139,12 +139,13 @@ impl Resource for Role {
         Ok(live)
     }
 
+    async fn find(op: &Op<'_, Self>, name: &RoleName, _: &Prior) -> Result<Option<Found>> {
+        let role = op.api.iam(op.cx, name).role(name.as_str()).await?;
+        Ok(role.map(|role| Found::live(Tagged::default().facts(tags::mark(&role.tags), Some(&role.role_id)))))
+    }
+
     async fn delete(op: &Op<'_, Self>, name: &RoleName, prior: &Prior) -> Result<Deletion> {
         let iam = op.api.iam(op.cx, name);
-        let Some(role) = iam.role(name.as_str()).await? else { return Ok(Deletion::Absent) };
-        if !prior.owns(&Tagged::default().facts(tags::mark(&role.tags), Some(&role.role_id))) {
-            return Ok(Deletion::Foreign);
-        }
         let params = json!({"RoleName": name});
         // The policies go first: if one of them holds the role, its instances keep working.
         let attempt = || async {

@@ -22,7 +22,7 @@ impl Item<'_> {
     /// Makes the first version, or reports what holds the name.
     pub async fn create<R: Resource>(&self, op: &Op<'_, R>, write: &NewVersion) -> Result<Document> {
         self.azure.verify_vault(op.cx, &self.vault).await?;
-        let created = retry(op.cx, || async {
+        retry(op.cx, || async {
             let look = || self.newest(op.cx, Grant::Awaited);
             if let Some(live) = confirm(op.cx, READ_LAG, Option::is_some, look).await? {
                 return Err(self.held_by_live(op, live));
@@ -40,9 +40,7 @@ impl Item<'_> {
                 other => other.map_err(passing),
             }
         })
-        .await?;
-        self.azure.vaults.of(&self.vault).note_claimed(self);
-        Ok(created)
+        .await
     }
 
     fn held_by_live<R: Resource>(&self, op: &Op<'_, R>, live: Document) -> Error {
@@ -66,7 +64,6 @@ impl Item<'_> {
     ) -> Result<Document> {
         // Without a version, because an ID never changes and this version may be about to be superseded.
         let hold = |found: &Document| {
-            self.azure.vaults.of(&self.vault).note_claimed(self);
             let facts = Facts::reviving(tags::mark(found).as_deref(), mark);
             op.exists(&State { id: self.id(None), outputs: outputs(found), facts })
         };

@@ -29,7 +29,10 @@ impl Item<'_> {
     }
 
     pub async fn delete<R: Resource>(&self, op: &Op<'_, R>, found: &Found) -> Result<Deletion> {
-        if found.facts.owner.is_none() && !self.is_in_state(op.cx).await? {
+        // Without a mark, the object may be in another vault that has since got this one's name.
+        if found.facts.owner.is_none()
+            && self.azure.confirm_vault(op.cx, &self.vault).await.or_gone()?.is_none()
+        {
             return Ok(Deletion::Foreign);
         }
         let mut deleted = found.seen.get::<Document>()?.clone();
@@ -51,13 +54,6 @@ impl Item<'_> {
         };
         recovery::report(op, self.remains(deleted).fate, purged)?;
         Ok(Deletion::Done)
-    }
-
-    /// Without a mark, the object may be in another vault that has since got this one's name, or be
-    /// what a create of this run has just returned under another version's ID.
-    async fn is_in_state(&self, cx: &Context) -> Result<bool> {
-        Ok(!self.azure.vaults.of(&self.vault).was_claimed(self)
-            && self.azure.confirm_vault(cx, &self.vault).await.or_gone()?.is_some())
     }
 
     async fn purge(&self, cx: &Context) -> Result<()> {
