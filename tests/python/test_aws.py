@@ -58,3 +58,31 @@ def test_a_role_that_is_replaced_keeps_its_profile_and_its_policies_secret(proje
     assert sim.control("GET", "state")["aws"]["instance-profile/web"]["role"] == "app"
     stack.refresh()
     assert stack.preview().counts == {"same": 3}
+
+
+def test_an_import_and_a_get_keep_policies_and_default_tags_secret(project):
+    owner = project(
+        """
+        import json, pulumi
+        from pulumi_steady import aws
+
+        def allow(**parts):
+            return json.dumps({"Version": "2012-10-17", "Statement": {"Effect": "Allow", **parts}})
+
+        trust = allow(Action="sts:AssumeRole", Principal={"Service": "ec2.amazonaws.com"})
+        policy = pulumi.Output.secret(allow(Action="s3:*", Resource="arn:aws:s3:::hush-hush"))
+        inline = [{"name": "own", "policy": policy}]
+        aws.iam.Role("role", name="app", assume_role_policy=trust, inline_policies=inline)
+        """
+    )
+    reader = project("from pulumi_steady import aws\naws.iam.Role.get('got', 'app')")
+    for stack in (owner, reader):
+        stack.set_config({"steady:awsDefaultTags": '{"tags": {"cost": "hunter2"}}'}, secret=True)
+        stack.up()
+    reader.import_resource("steady:aws/iam:Role", "imported", "app", "--generate-code=false")
+
+    for stack in (owner, reader):
+        state, revealed = str(stack.export_state()), str(stack.export_state("--show-secrets"))
+        for secret in ("hush-hush", "hunter2"):
+            assert secret in revealed
+            assert secret not in state

@@ -173,7 +173,10 @@ impl Call<'_> {
         let differences = self.schema.compare(&self.declared.input_properties, &sides);
         let drifted: BTreeSet<_> = differences.iter().filter_map(|d| d.path.top()).collect();
         for name in drifted {
-            inputs.remove(name);
+            let sides = actual.get_mut(name).zip(inputs.remove(name));
+            if let Some(((now, declared), property)) = sides.zip(self.declared.input_properties.get(name)) {
+                self.schema.drop_undeclared(&property.ty, now, &declared);
+            }
             inputs.extend(actual.remove_entry(name));
         }
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use steady_schema::{Change, Properties as Declarations, Property, Shape, Type, Unset};
+use steady_schema::{Change, NamedType, Properties as Declarations, Property, Shape, Type, Unset};
 
 use super::conform::is_void;
 use super::{Schema, naming};
@@ -61,7 +61,9 @@ impl Finder<'_> {
             let is_set =
                 |it: &&Value| **it != Value::Null && it.as_str() != Some("") && !is_void(property, it);
             let Some(had) = old.get(name).filter(is_set) else { continue };
-            if naming::is_generated(old, name) || rules.change == Change::Ignore {
+            // The cloud chooses the former, and a write-only secret goes by its version.
+            let is_inert = rules.change == Change::Ignore && (rules.unset == Unset::Keep || property.secret);
+            if is_inert || naming::is_generated(old, name) {
                 continue;
             }
             let (at, reason) = (at.key(name), rules.removed.stays.as_deref().or(reason));
@@ -73,6 +75,9 @@ impl Finder<'_> {
                 // Check keeps the name that the object has.
                 Some(_) if naming::is_generated(new, name) => self.stays(at, CREATION_ONLY),
                 Some(has) => self.inside(&property.ty, [had, has], &at, reason),
+                None if rules.change == Change::Ignore => {
+                    self.removed(property, had, at, Some(CREATION_ONLY))
+                }
                 None if rules.unset != Unset::Keep || is_given(&rules.removed.twin) => {}
                 None if rules.change == Change::Rename && (self.inherited || rules.auto_name.is_some()) => {}
                 None if is_given(&rules.removed.default_from) => {
@@ -89,14 +94,10 @@ impl Finder<'_> {
             (Shape::Object(_, named), [Value::Object(old), Value::Object(new)]) => {
                 self.members(&named.properties, [old, new], at, reason);
             }
-            // An item is known by its required members.
             (Shape::List(item), [Value::List(old), Value::List(new)]) => {
                 let Shape::Object(_, named) = self.schema.package.shape(item) else { return };
-                let key = |item: &Value| -> Vec<Option<Value>> {
-                    named.required.iter().map(|name| item.as_object()?.get(name).cloned()).collect()
-                };
                 for (index, has) in new.iter().enumerate() {
-                    if let Some(had) = old.iter().find(|had| key(had) == key(has)) {
+                    if let Some(had) = counterpart(named, has, old) {
                         self.inside(item, [had, has], &at.index(index), reason);
                     }
                 }
@@ -119,6 +120,39 @@ impl Finder<'_> {
     fn stays(&mut self, at: Path, reason: &str) {
         if !self.imported {
             self.found.staying.push((at, reason.into()));
+        }
+    }
+}
+
+/// A list's item is known by its required members.
+fn counterpart<'a>(ty: &NamedType, item: &Value, among: &'a [Value]) -> Option<&'a Value> {
+    let member = |of: &Value, name: &String| of.as_object()?.get(name).cloned();
+    among.iter().find(|other| ty.required.iter().all(|name| member(other, name) == member(item, name)))
+}
+
+impl Schema {
+    /// Takes out of a refreshed input the members that the program left to the cloud. The next
+    /// preview would otherwise find them removed.
+    pub(super) fn drop_undeclared(self, ty: &Type, refreshed: &mut Value, declared: &Value) {
+        match (self.package.shape(ty), refreshed, declared) {
+            (Shape::Object(_, named), Value::Object(members), Value::Object(declared)) => {
+                members.retain(|name, member| match (named.properties.get(name), declared.get(name)) {
+                    (Some(property), Some(declared)) => {
+                        self.drop_undeclared(&property.ty, member, declared);
+                        true
+                    }
+                    (property, _) => property.is_none_or(|it| it.rules().unset != Unset::Keep),
+                });
+            }
+            (Shape::List(ty), Value::List(items), Value::List(declared)) => {
+                let Shape::Object(_, named) = self.package.shape(ty) else { return };
+                for item in items {
+                    if let Some(declared) = counterpart(named, item, declared) {
+                        self.drop_undeclared(ty, item, declared);
+                    }
+                }
+            }
+            _ => {}
         }
     }
 }

@@ -38,7 +38,9 @@ async fn cpu_options_that_were_lost_come_back_without_a_replacement() {
     ec2(&sim, "StartInstances", json!({"InstanceIds": [id]}));
     stack.refresh().await.unwrap();
     assert_eq!(stack.up(&program).await.unwrap(), [Step::Update]);
-    assert_has(&stack.said(Severity::Warning), "its CPU options needs a stopped instance");
+    let warnings = stack.said(Severity::Warning);
+    assert_has(&warnings, "its CPU options needs a stopped instance");
+    assert!(!warnings.contains("coreCount"), "the program never declared it: {warnings}");
     let live = the(&sim, "instance");
     assert_eq!([&live["_cpu"]["ThreadsPerCore"], &live["_state"]], [&json!(1), &json!("running")]);
 }

@@ -52,6 +52,7 @@ fn a_new_tag_undoes_no_outside_change() {
             }
             trial.stack.refresh().await.unwrap();
             assert_eq!(trial.up(&tagged).await.unwrap(), Step::Update, "drift {number}");
+            assert!(!trial.stack.said(Severity::Warning).contains("changes nothing"), "drift {number}");
             assert_eq!(trial.made(), deployed(case, &tagged).await.made(), "drift {number}");
         }
     });
@@ -143,9 +144,8 @@ fn a_removed_input_goes_back_to_its_default_or_the_preview_says_why_not() {
                 let warned = trial.stack.said(Severity::Warning);
                 let explained =
                     warned.contains(&format!("{name}` from the program changes nothing, because"));
-                // A new object has its defaults, and some inputs are read at creation only.
-                let top = &case.declared().input_properties[pointer.split('/').nth(1).unwrap()];
-                if explained || steps == [Step::Replace] || top.rules().change == Change::Ignore {
+                // A new object has its defaults.
+                if explained || steps == [Step::Replace] {
                     continue;
                 }
 
@@ -155,7 +155,11 @@ fn a_removed_input_goes_back_to_its_default_or_the_preview_says_why_not() {
                     continue;
                 }
                 trial.up(&fewer).await.unwrap_or_else(|error| panic!("without {pointer}: {error}"));
-                assert_eq!(trial.made(), fresh.made(), "without {pointer}");
+                // An object's earlier versions stay.
+                let [ours, usual] = [&trial, &fresh].map(|it| {
+                    objects(it).iter().map(|it| with(it, &json!({"_versions": null}))).collect::<Vec<_>>()
+                });
+                assert_eq!(ours, usual, "without {pointer}");
                 let [ours, usual] = [&trial, &fresh].map(|it| revealed(&it.stored().outputs));
                 // One list of groups also shows those of the other.
                 if !ours.pointer(&pointer).is_some_and(Json::is_array) {
