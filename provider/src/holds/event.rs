@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::resource::Standing;
 use crate::resource::ownership::short_hash;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,10 @@ pub enum Event {
     Failed { urn: String },
     /// The resource declares a grant that others can declare too.
     Claims { urn: String, grant: Name },
+    /// A parent's inputs have stopped declaring this grant, which a resource of its own may take over.
+    Releases { grant: Name },
+    /// What the dependents of an object that is held need to know. `new` says that it was just created.
+    Stands { object: Name, standing: Standing, new: bool },
 }
 
 /// Names an object or a grant. It is hashed, because a name can be made from a secret.
@@ -52,6 +57,7 @@ impl Name {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::resource::Life;
 
     #[test]
     fn the_lines_are_those_that_other_releases_read() {
@@ -64,6 +70,12 @@ mod tests {
             Event::Doomed { object: name() },
             Event::Failed { urn: urn() },
             Event::Claims { urn: urn(), grant: name() },
+            Event::Releases { grant: name() },
+            Event::Stands {
+                object: name(),
+                standing: Standing { life: Life::of_identity("l"), protected: true },
+                new: true,
+            },
         ];
         assert_eq!(
             events.map(|event| serde_json::to_string(&event).unwrap()),
@@ -75,6 +87,8 @@ mod tests {
                 r#"{"event":"doomed","object":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"failed","urn":"u"}"#,
                 r#"{"event":"claims","urn":"u","grant":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"releases","grant":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"stands","object":{"hash":"ca978112ca1bbdca"},"standing":{"life":"l","protected":true},"new":true}"#,
             ]
         );
     }

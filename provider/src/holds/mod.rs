@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 pub use self::event::{Event, Name};
 use self::journal::Journal;
-pub use self::view::{Occasion, View};
+pub use self::view::{HeldParent, Occasion, View};
 use crate::error::{Error, Result};
 use crate::resource::ownership::short_hash;
 use crate::run::{Run, Service};

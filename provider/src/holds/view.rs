@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Event, Name};
+use crate::resource::Standing;
 
 /// Why the engine wants an object deleted. No request says so.
 #[derive(Debug, PartialEq)]
@@ -15,6 +16,13 @@ pub enum Occasion {
     Awaiting(String),
     /// The program has done with the object.
     Released,
+}
+
+/// A parent that the deployment has kept or created.
+#[derive(Clone)]
+pub struct HeldParent {
+    pub standing: Standing,
+    pub is_new: bool,
 }
 
 struct Wish {
@@ -38,6 +46,9 @@ pub struct View {
     outgoing: Index,
     doomed: Index,
     claims: Index,
+    released: Index,
+    /// By the hashes of their names, oldest first.
+    parents: HashMap<String, Vec<(Name, HeldParent)>>,
 }
 
 impl Index {
@@ -82,6 +93,13 @@ impl View {
                 self.first_failure.get_or_insert(urn);
             }
             Event::Claims { urn, grant } => self.claims.add(urn, grant),
+            Event::Releases { grant } => self.released.add(String::new(), grant),
+            Event::Stands { object, standing, new } => {
+                let was_new =
+                    self.parent(&object).is_some_and(|it| it.is_new && it.standing.life == standing.life);
+                let alike = self.parents.entry(object.hash.clone()).or_default();
+                alike.push((object, HeldParent { standing, is_new: new || was_new }));
+            }
         }
     }
 
@@ -113,6 +131,15 @@ impl View {
 
     pub fn is_claimed_by_another(&self, urn: &str, grant: &Name) -> bool {
         self.claims.urns(grant).any(|claimant| claimant != urn)
+    }
+
+    pub fn is_released(&self, grant: &Name) -> bool {
+        self.released.urns(grant).next().is_some()
+    }
+
+    pub fn parent(&self, object: &Name) -> Option<HeldParent> {
+        let alike = self.parents.get(&object.hash)?;
+        alike.iter().rfind(|(other, _)| other.may_be(object)).map(|(_, parent)| parent.clone())
     }
 
     /// Whether the delete for which the engine now asks about dependents is going to be refused. The

@@ -18,6 +18,7 @@ impl Call<'_> {
         let (wanted, problems) = self.conform(inputs.clone());
         problems.into_result()?;
         if preview {
+            self.announce_previewed(&wanted)?;
             return Ok(Saved { id: String::new(), outputs: self.preview_create(&wanted), inputs });
         }
 
@@ -32,13 +33,19 @@ impl Call<'_> {
             })
         };
         match (self.create_or_revive(&cx, &scope, &wanted.values).await, scope.take_checkpoint()) {
-            (Ok(state), _) => Ok(save(state, false)?),
+            (Ok(state), _) => {
+                let mut created = save(state, false)?;
+                self.announce_created(&created, &wanted);
+                self.link(&cx, &mut created.outputs).await;
+                Ok(created)
+            }
             (Err(error), None) => Err(error.into()),
             (Err(error), Some(state)) => {
                 let mut partial = save(state, true)?;
                 if let Some(seen) = self.last_look(&scope, &partial.id, &partial.outputs).await {
                     partial.outputs = self.outputs(seen, &account, true, &wanted)?;
                 }
+                self.link(&cx, &mut partial.outputs).await;
                 let advice = format!("{} is in the stack, and the next `pulumi up` finishes it.", partial.id);
                 Err(Failure { error: error.advise(advice), partial: Some(Box::new(partial)) })
             }

@@ -21,6 +21,9 @@ impl Call<'_> {
         let prior = self.inherit(Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? });
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         self.ensure_id_applies(&cx, &prior).await?;
+        if !self.link_allows_delete(&cx, &prior).await? {
+            return Ok(());
+        }
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;
         let lag = self.resource.traits().read_lag;
         let attempt = || retry(&cx, || self.delete_if_ours(&cx, &scope, &prior));

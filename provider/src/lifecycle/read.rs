@@ -48,16 +48,18 @@ impl Call<'_> {
         let mut inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
         self.protect_borrowed(&mut inputs, |_| true);
         let account = self.resource.account(cx, &self.run).await?;
-        Ok(Some(Saved {
-            id: live.id.clone(),
-            outputs: self.outputs(live, &account, false, &inputs)?,
-            inputs,
-        }))
+        let (id, mut outputs) = (live.id.clone(), self.outputs(live, &account, false, &inputs)?);
+        self.link(cx, &mut outputs).await;
+        Ok(Some(Saved { id, outputs, inputs }))
     }
 
     async fn refresh(&self, cx: &Context, prior: Prior) -> Result<Option<Saved>> {
         let mut inputs = prior.inputs.clone();
-        let mut live = match self.observe(cx, &prior.id, Some(&prior)).await? {
+        let reading = match self.observe(cx, &prior.id, Some(&prior)).await? {
+            Reading::Live(live) => self.refresh_link(cx, &prior, live).await?,
+            other => other,
+        };
+        let mut live = match reading {
             Reading::Live(live) if prior.owns(&live.facts) => live,
             other => {
                 self.ensure_same_account(cx, &prior).await?;

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{Call, secrecy};
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
-use crate::resource::{Facts, Prior};
+use crate::resource::{Facts, Link, Prior};
 use crate::value::{Field, Object, Path, Properties, Value, from_typed, to_typed};
 
 pub(super) const RECORD: &str = "__steady";
+const LINK: &str = "link";
 
 /// Raise it only with a migration from every released format.
 const FORMAT: u32 = 1;
@@ -21,6 +22,20 @@ struct Record {
     unfinished: bool,
     #[serde(flatten)]
     facts: Facts,
+}
+
+pub(super) fn account_in(outputs: &Properties) -> Option<String> {
+    Some(outputs.values.get(RECORD)?.as_object()?.get("account")?.as_str()?.into())
+}
+
+/// Changes the link in outputs that are ready to be stored.
+pub(super) fn set_link(outputs: &mut Properties, link: Option<&Link>) {
+    if let Some(Value::Object(record)) = outputs.values.get_mut(RECORD) {
+        record.remove(LINK);
+        record.extend(
+            link.and_then(|link| from_typed(link).ok()).map(|link| (LINK.into(), Value::Object(link))),
+        );
+    }
 }
 
 impl Call<'_> {

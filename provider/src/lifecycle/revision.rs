@@ -96,6 +96,7 @@ impl Call<'_> {
         self.resource.trim_state(&mut comparison.prior.outputs.values, &inputs);
         comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
         self.review(&mut comparison)?;
+        self.review_link(&mut comparison)?;
         self.explain_removals(&mut comparison);
         Ok(comparison)
     }

@@ -142,6 +142,7 @@ impl Call<'_> {
             let grant = Name::new(&claim, account.as_deref(), None);
             holds.note(Event::Claims { urn: self.urn.to_string(), grant })?;
         }
+        self.announce_kept(prior, &inputs)?;
         holds.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
     }
 
@@ -167,7 +168,7 @@ impl Call<'_> {
     }
 
     /// The account, where the ID alone would name an object in each.
-    fn account_of(&self, prior: &Prior) -> Option<String> {
+    pub(super) fn account_of(&self, prior: &Prior) -> Option<String> {
         let account = prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs));
         account.filter(|_| self.resource.ids_are_per_account())
     }

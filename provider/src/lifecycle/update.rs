@@ -31,8 +31,14 @@ impl Call<'_> {
 
         let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
         let doubtful = |live: &RawState| self.shows_outside_change(&comparison, &live.outputs);
-        let mut live =
-            confirm(&cx, self.resource.traits().read_lag, doubtful, || self.still_ours(&cx, prior)).await?;
+        let parent_is_new = self.has_new_parent(&cx, &comparison).await?;
+        let mut live = match self.left_by_old_parent(&cx, prior, parent_is_new).await? {
+            Some(live) => live,
+            None => {
+                confirm(&cx, self.resource.traits().read_lag, doubtful, || self.still_ours(&cx, prior))
+                    .await?
+            }
+        };
         let account = self.account_after(&cx, prior, &mut live).await?;
         let unseen_damage = live.facts.drift.take_if(|_| prior.repair().is_none());
         let extent = self.extent(&comparison, &live.outputs);
@@ -44,7 +50,7 @@ impl Call<'_> {
         let want = self.admit(want).values;
         self.warn_of_spared(&comparison, &extent.spared);
 
-        let change = Change { want, declared: inputs, prior, touched: &extent.touched };
+        let change = Change { want, declared: inputs, prior, parent_is_new, touched: &extent.touched };
         let updated = self.resource.update(&cx, &scope, live.clone(), change).await;
         let save = |mut state: RawState, unfinished: bool, inputs: &Properties| {
             state.facts.owner.clone_from(&prior.facts.owner);
@@ -62,7 +68,9 @@ impl Call<'_> {
                     state.facts.drift = seen.map_or(unseen_damage, |seen| seen.facts.drift);
                     state.facts.drift.iter().for_each(|it| self.report.warn(format!("{}: {it}", prior.id)));
                 }
-                return Ok(save(state, false, inputs)?);
+                let mut outputs = save(state, false, inputs)?;
+                self.link(&cx, &mut outputs).await;
+                return Ok(outputs);
             }
             Err(error) if !cx.may_have_written() => return Err(error.into()),
             Err(error) => error,
@@ -77,6 +85,7 @@ impl Call<'_> {
         if let Some(seen) = self.last_look(&scope, &prior.id, &outputs).await {
             outputs = save(seen, true, &either)?;
         }
+        self.link_unfinished(&cx, prior, &mut outputs).await;
         Err(Failure {
             error,
             partial: Some(Box::new(Saved { id: prior.id.clone(), inputs: inputs.clone(), outputs })),

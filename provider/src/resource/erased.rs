@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::ownership::OWNER_LABEL;
 use super::{
-    Api, Change, Deletion, Found, Function, Listable, Listed, Op, Prior, Problems, Reading, Recovery,
-    Remains, Resource, Review, Scope, State, Traits,
+    Api, Change, Deletion, Facts, Found, Function, Life, Listable, Listed, Op, Parent, Prior, Problems,
+    Reading, Recovery, Remains, Resource, Review, Scope, Standing, State, Traits,
 };
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
@@ -34,6 +34,9 @@ pub(crate) trait AnyResource: Send + Sync {
     fn trim_import(&self, inputs: &mut Object);
     fn trim_state(&self, outputs: &mut Object, inputs: &Properties);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
+    fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing>;
+    fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent>;
+    async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     fn ids_are_per_account(&self) -> bool;
     fn inherited_account(&self, outputs: &Properties) -> Option<String>;
@@ -109,6 +112,18 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::claims(inputs, settings)
     }
 
+    fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing> {
+        R::standing(facts, inputs)
+    }
+
+    fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent> {
+        R::parent(outputs, settings)
+    }
+
+    async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>> {
+        R::parent_life(&Op::new(cx, scope)?, id).await
+    }
+
     fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
         outputs.get::<BTreeMap<String, String>>(Field::new(R::Api::ALL_LABELS?))?.remove(OWNER_LABEL)
     }
@@ -169,8 +184,8 @@ impl<R: Resource> AnyResource for Erased<R> {
     ) -> Result<RawState> {
         let id = R::parse_id(&live.id, &scope.run.settings)?;
         let live = State { id, outputs: to_typed(&live.outputs)?, facts: live.facts };
-        let Change { want, declared, prior, touched } = change;
-        let change = Change { want: to_typed(&want)?, declared, prior, touched };
+        let Change { want, declared, prior, parent_is_new, touched } = change;
+        let change = Change { want: to_typed(&want)?, declared, prior, parent_is_new, touched };
         erase(&catch_panic(R::update(&Op::new(cx, scope)?, live, &change)).await?)
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod erased;
 mod ledger;
+mod link;
 mod op;
 pub mod ownership;
 mod problems;
@@ -16,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::ledger::Claims;
 pub(crate) use self::ledger::{LastCall, Ledger, Phase};
+pub use self::link::{Bond, Life, Link, Parent, Standing};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
@@ -124,6 +126,21 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// any provider instance, can declare one grant; see [`Op::claims_of_others`].
     fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
         Vec::new()
+    }
+
+    /// What dependents learn about this object, if it is the [`Self::parent`] of any.
+    fn standing(_facts: &Facts, _inputs: &Properties) -> Option<Standing> {
+        None
+    }
+
+    /// What the object with these outputs depends on. Its state then holds a [`Link`].
+    fn parent(_outputs: &Properties, _settings: &Settings) -> Option<Parent> {
+        None
+    }
+
+    /// Reads the parent with this ID. `None` if it is gone, or if the caller may not read it.
+    fn parent_life(_op: &Op<'_, Self>, _id: &str) -> impl Step<Option<Life>> {
+        async { Ok(None) }
     }
 
     /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
-use super::{Claims, Remains, Resource, StateOf, ownership};
+use super::{Api, Claims, Remains, Resource, StateOf, ownership};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::holds::Holds;
+use crate::holds::{Event, Holds, Name};
 use crate::run::Run;
 use crate::sync::lock;
 use crate::types::Settings;
@@ -89,6 +89,18 @@ impl<'a, R: Resource> Op<'a, R> {
     /// Whether the program has declared this resource in this run. Its delete is then a replacement's.
     pub fn is_declared(&self) -> Result<bool> {
         self.run.service::<Holds>()?.consult(|view| view.declares(self.scope.urn.as_str()))
+    }
+
+    /// Whether a grant is leaving its parent's inputs in this deployment. If so it is this resource's
+    /// from now on, and the parent's update leaves it.
+    pub async fn take_over(&self, claim: &str) -> Result<bool> {
+        let account = Some(self.api.account(self.cx).await?).filter(|_| R::Api::IDS_ARE_PER_ACCOUNT);
+        let (holds, grant) = (self.run.service::<Holds>()?, Name::new(claim, account.as_deref(), None));
+        let is_released = holds.consult(|view| view.is_released(&grant))?;
+        if is_released {
+            holds.note(Event::Claims { urn: self.scope.urn.to_string(), grant })?;
+        }
+        Ok(is_released)
     }
 
     /// The error for a create whose name belongs to a live object with the given mark.

@@ -26,7 +26,7 @@ pub fn is_same(one: &str, other: &str) -> bool {
     nonce_of(one) == nonce_of(other)
 }
 
-fn nonce_of(mark: &str) -> &str {
+pub(super) fn nonce_of(mark: &str) -> &str {
     mark.split_once('-').map_or(mark, |(_, nonce)| nonce)
 }
 

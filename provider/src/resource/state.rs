@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Found, Remains, ownership};
+use super::{Found, Link, Remains, ownership};
 use crate::value::{Field, Properties};
 
 /// A note in the state of an unfinished revival: the mark that the object came back with, which is
@@ -32,6 +32,9 @@ pub struct Facts {
     /// Why the object needs an update although its properties are as declared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drift: Option<String>,
+    /// Kept by the lifecycle layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
     /// The resource's own.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub notes: BTreeMap<String, String>,
@@ -134,6 +137,8 @@ pub struct Change<'a, Inputs> {
     /// The inputs without those values.
     pub declared: &'a Properties,
     pub prior: &'a Prior,
+    /// The object has to be given to, or take hold of, a parent that has been created again.
+    pub parent_is_new: bool,
     pub(crate) touched: &'a BTreeSet<String>,
 }
 

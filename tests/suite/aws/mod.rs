@@ -6,6 +6,7 @@ mod deletes;
 mod instances;
 mod interfaces;
 mod lag;
+mod links;
 mod lookups;
 mod ownership;
 mod policies;

@@ -35,7 +35,7 @@ async fn a_role_that_is_replaced_under_its_name_returns_to_its_profile() {
     let profile = declare("iam:InstanceProfile", "profile", json!({"role": "${role.name}"}));
     let program = |path| [role(json!({"path": path})), profile.clone()];
     let (sim, mut stack) = deployed(&program("/")).await;
-    assert_eq!(stack.up(&program("/team/")).await.unwrap(), [Step::Replace, Step::Same]);
+    assert_eq!(stack.up(&program("/team/")).await.unwrap(), [Step::Replace, Step::Update]);
     assert_eq!(the(&sim, "instance-profile")["role"], "app");
 }
 

@@ -106,3 +106,43 @@ async fn policies_that_come_back_with_a_vault_are_reported() {
     stack.up(&[vault(json!({}))]).await.unwrap();
     assert_has(&stack.said(Severity::Warning), "2 of its old access policies");
 }
+
+fn in_vault(inputs: Json) -> Declaration {
+    Declaration { provider: 1, ..policy(with(&json!({"keyVaultId": "${vault.id}"}), &inputs)) }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_copy_of_the_state_leaves_its_successors_policy() {
+    let (program, (sim, mut stack)) = ([vault(json!({})), in_vault(json!({}))], world());
+    stack.up(&program).await.unwrap();
+    let mut copy = Stack::new(&sim);
+    copy.entries = stack.entries.clone();
+    stack.destroy().await.unwrap();
+    stack.up(&program).await.unwrap();
+
+    copy.destroy().await.unwrap_err().assert_says("old copy, run `pulumi refresh`");
+    copy.refresh().await.unwrap();
+    copy.destroy().await.unwrap();
+    assert_eq!(principals(&sim), 1);
+    stack.up(&program[..1]).await.unwrap();
+    assert_eq!(principals(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_moves_out_of_the_vaults_inputs_and_in_again() {
+    for (before, rest, total) in
+        [(inline(&[1]), Json::Null, 1), (inline(&[1]), json!([]), 1), (inline(&[1, 2]), inline(&[2]), 2)]
+    {
+        let (sim, mut stack) = world();
+        let inside = [vault(json!({"accessPolicies": before}))];
+        let apart = [vault(json!({"accessPolicies": rest})), in_vault(json!({"objectId": guid(1)}))];
+        for program in [&inside[..], &apart[..], &inside[..], &apart[..]] {
+            stack.up(program).await.unwrap();
+            assert_eq!(principals(&sim), total);
+            assert_eq!(stack.refresh().await.unwrap(), vec![Step::Same; program.len()]);
+            assert_eq!(stack.up(program).await.unwrap(), vec![Step::Same; program.len()]);
+        }
+        stack.up(&apart[..1]).await.unwrap();
+        assert_eq!(principals(&sim), total - 1);
+    }
+}

@@ -42,7 +42,8 @@ async fn create_users(session: &Session, count: usize) -> Vec<Stored> {
 async fn fifty_members_take_one_write_to_grant_and_one_to_revoke() {
     let (sim, session) = start().await;
     let stored = create_users(&session, 50).await;
-    assert_eq!((holders(&sim).len(), sim.request_count()), (50, 2));
+    // The policy is read and written once, and the key is read once.
+    assert_eq!((holders(&sim).len(), sim.request_count()), (50, 3));
 
     let session = Session::start(&Stack::new(&sim).setup).await.unwrap();
     let urn = Session::urn(MEMBER, "any");
@@ -50,7 +51,7 @@ async fn fifty_members_take_one_write_to_grant_and_one_to_revoke() {
         .await
         .into_iter()
         .for_each(Result::unwrap);
-    assert_eq!((holders(&sim).len(), sim.request_count()), (0, 4));
+    assert_eq!((holders(&sim).len(), sim.request_count()), (0, 6));
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,6 +4,7 @@ mod create;
 mod crypto;
 mod grants;
 mod labels;
+mod links;
 mod lists;
 mod lookups;
 mod merging;

@@ -150,10 +150,12 @@ async fn a_stored_policy_lasts_until_the_program_names_another() {
     for inputs in [json!({}), json!({"deletionPolicy": "PREVENT"}), filled_in] {
         let (sim, mut stack) = inherited(&outputs);
         stack.entries[1].stored.inputs = with(&stack.entries[1].stored.inputs, &inputs);
-        for _ in 0..2 {
-            assert_eq!(stack.up(&declared(json!({}))).await.unwrap(), [Step::Same; 3]);
+        // The version learns of the key's protection, which changes only its state.
+        for version in [Step::Update, Step::Same] {
+            assert_eq!(stack.up(&declared(json!({}))).await.unwrap(), [Step::Same, Step::Same, version]);
             assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 3]);
         }
+        assert_eq!(crate::kms::writes(&sim), 0);
         stack.up(&declared(json!({"rotationPeriod": "86400s"}))).await.unwrap();
         stack.destroy().await.unwrap_err().assert_says("PREVENT");
         assert!(!is_destroyed(&sim));

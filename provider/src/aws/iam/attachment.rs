@@ -2,15 +2,22 @@
 
 use serde_json::json;
 
+use super::history::Tie;
+use super::lives;
 use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG};
 use crate::aws::formats::{Arn, RoleName};
 use crate::error::{Error, OrGone, Result};
-use crate::net::create_once;
-use crate::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, Traits};
+use crate::net::{create_once, retry};
+use crate::resource::{
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_iam::{RolePolicyAttachmentInputs as Inputs, RolePolicyAttachmentOutputs as Outputs};
 use crate::value::Properties;
+
+/// A note in the state: the policy was attached before this resource was created.
+const TAKEN: &str = "taken";
 
 pub struct RolePolicyAttachment;
 
@@ -30,11 +37,28 @@ impl Resource for RolePolicyAttachment {
         declared(inputs).iter().map(|it| claim(&it.role, &it.policy_arn)).collect()
     }
 
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let created = state(Outputs { role: want.role.clone(), policy_arn: want.policy_arn.clone() });
+        let mut created = state(Outputs { role: want.role.clone(), policy_arn: want.policy_arn.clone() });
         let (iam, it) = (&op.api.iam(op.cx, &created.id), &created.outputs);
-        let params = json!({"RoleName": it.role, "PolicyArn": it.policy_arn});
-        let send = || iam.attempt_on_role("AttachRolePolicy", &params, &it.role, Some(&it.policy_arn));
+        let was_cut = op.api.iam_history.was_cut(it.role.as_str(), Tie::Policy, it.policy_arn.as_str());
+        let moves_out = op.take_over(&claim(&it.role, &it.policy_arn)).await?;
+        if !was_cut && !moves_out && look(iam, it).await?.is_some() {
+            created.facts.notes.insert(TAKEN.into(), "true".into());
+            op.cx.report.warn(format!(
+                "{} was attached to {} already. Deleting this resource will detach it; \
+                 if something else relies on it, give this resource the `retainOnDelete` option",
+                it.policy_arn, it.role
+            ));
+        }
+        let send = || attach(iam, it);
         let find = |cx| async move { look(&iam.within(cx), it).await };
         create_once(op.cx, &created.id, READ_LAG, send, find).await?;
         op.exists(&created)?;
@@ -44,7 +68,23 @@ impl Resource for RolePolicyAttachment {
 
     async fn read(op: &Op<'_, Self>, id: &String, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let it = named_by(id, prior)?;
-        Ok(look(&op.api.iam(op.cx, id), &it).await?.map_or(Reading::Absent, |()| Reading::Live(state(it))))
+        let found = look(&op.api.iam(op.cx, id), &it).await?;
+        let mut live = state(it);
+        live.facts.notes = prior.map(|prior| prior.facts.notes.clone()).unwrap_or_default();
+        Ok(found.map_or(Reading::Absent, |()| Reading::Live(live)))
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        if change.parent_is_new {
+            let iam = op.api.iam(op.cx, &live.id);
+            retry(op.cx, || attach(&iam, &live.outputs)).await?;
+            iam.visible(|| look(&iam, &live.outputs)).await?;
+        }
+        Ok(live)
     }
 
     async fn delete(op: &Op<'_, Self>, id: &String, prior: &Prior) -> Result<Deletion> {
@@ -55,6 +95,12 @@ impl Resource for RolePolicyAttachment {
                 .info(format!("{policy_arn} stays attached to {role}, as another resource declares that"));
         } else {
             op.api.iam(op.cx, id).detach(&role, &policy_arn).await?;
+            if prior.facts.notes.contains_key(TAKEN) {
+                op.cx.report.warn(format!(
+                    "{policy_arn} was detached from {role}, which had it before this resource was created. \
+                     If something else relies on it, attach it again"
+                ));
+            }
         }
         Ok(Deletion::Done)
     }
@@ -75,6 +121,12 @@ fn named_by(id: &str, prior: Option<&Prior>) -> Result<Outputs> {
     };
     let found = prior.and_then(|prior| declared(&prior.outputs)).or_else(in_id);
     found.ok_or_else(|| Error::permanent(format!("the ID `{id}` must be `role/policyArn`")))
+}
+
+/// One attempt.
+async fn attach(iam: &Client<'_>, it: &Outputs) -> Result<()> {
+    let params = json!({"RoleName": it.role, "PolicyArn": it.policy_arn});
+    iam.attempt_on_role("AttachRolePolicy", &params, &it.role, Some(&it.policy_arn)).await
 }
 
 async fn look(iam: &Client<'_>, it: &Outputs) -> Result<Option<()>> {

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::api::{ProfileData, ProfileReply};
 use super::lag::{GRACE, conflict_is_lag};
+use super::lives;
 use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG};
 use crate::aws::errors::{is_denied, lag};
@@ -16,8 +17,8 @@ use crate::error::{Error, OrGone, Result};
 use crate::format::Text;
 use crate::net::{confirm, create_once, retry};
 use crate::resource::{
-    Change, Deletion, Found, Function, Op, Prior, Problems, Reading, Resource, Review, Seen, State, StateOf,
-    Traits,
+    Bond, Change, Deletion, Facts, Found, Function, Life, Op, Parent, Prior, Problems, Reading, Resource,
+    Review, Seen, Standing, State, StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{
@@ -45,6 +46,18 @@ impl Resource for InstanceProfile {
 
     fn review(review: &mut Review<'_>) {
         tags::review(review);
+    }
+
+    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
+        Standing::by_identity(facts)
+    }
+
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Use(Inputs::ROLE.name))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -88,7 +101,7 @@ impl Resource for InstanceProfile {
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
         let (iam, want) = (op.api.iam(op.cx, &live.id), change.want.role.as_ref());
-        if change.touches(Inputs::ROLE) {
+        if change.touches(Inputs::ROLE) || change.parent_is_new {
             let mut old: Vec<_> =
                 live.outputs.role.take().into_iter().chain(change.prior.outputs.get(Outputs::ROLE)).collect();
             old.dedup();

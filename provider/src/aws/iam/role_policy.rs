@@ -4,16 +4,21 @@ use std::fmt::{self, Display};
 
 use serde_json::json;
 
+use super::lives;
 use crate::aws::Aws;
-use crate::aws::client::Client;
+use crate::aws::client::{Client, READ_LAG};
 use crate::aws::formats::{IamName, PolicyDocument, RoleName};
 use crate::aws::known::Known;
 use crate::aws::named;
 use crate::error::{Error, Result};
-use crate::net::retry;
-use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, Traits};
+use crate::format::Text;
+use crate::net::{create_once, retry};
+use crate::resource::{
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+};
 use crate::types::Settings;
 use crate::types::aws_iam::{RolePolicyInputs as Inputs, RolePolicyOutputs as Outputs};
+use crate::value::Properties;
 
 #[derive(Clone)]
 pub struct RolePolicyId {
@@ -43,13 +48,34 @@ impl Resource for RolePolicy {
         Ok(RolePolicyId { role, name })
     }
 
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
         let id = &RolePolicyId { role: want.role.clone(), name };
         let iam = op.api.iam(op.cx, id);
         let send = || async { put(&iam, id, &want.policy).await.map(|()| want.policy.clone()) };
         let look = |iam| async move { Client::inline_policy(&iam, &id.role, &id.name).await };
-        named::create(op, &iam, (None, |_| None), send, look, |_| id.to_string()).await?;
+        match op.take_over(&claim(&id.role, &id.name)).await? {
+            true => {
+                // The role has let go of it, so it must reach the state even if the write fails.
+                if let Some(found) = look(iam.clone()).await? {
+                    op.exists(&state(id, found))?;
+                }
+                let find = |cx| {
+                    let found = look(iam.within(cx));
+                    async move { Ok(found.await?.filter(|found| found.same(&want.policy))) }
+                };
+                create_once(op.cx, id, READ_LAG, send, find).await?
+            }
+            false => named::create(op, &iam, (None, |_| None), send, look, |_| id.to_string()).await?,
+        };
         let created = state(id, want.policy.clone());
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;
@@ -71,7 +97,7 @@ impl Resource for RolePolicy {
         live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
-        if change.touches(Inputs::POLICY) {
+        if change.touches(Inputs::POLICY) || change.parent_is_new {
             let iam = op.api.iam(op.cx, &live.id);
             retry(op.cx, || put(&iam, &live.id, &change.want.policy)).await?;
         }
@@ -79,8 +105,16 @@ impl Resource for RolePolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &RolePolicyId, _: &Prior) -> Result<Deletion> {
+        if op.claims_of_others()?.has(&claim(&id.role, &id.name)) {
+            op.cx.report.info(format!("{id} stays, because the role's `inlinePolicies` declares it"));
+            return Ok(Deletion::Done);
+        }
         op.api.iam(op.cx, id).delete_inline_policy(&id.role, &id.name).await.map(|()| Deletion::Done)
     }
+}
+
+pub fn claim(role: &RoleName, name: &IamName) -> String {
+    format!("aws inline policy {role} {name}").to_ascii_lowercase()
 }
 
 async fn put(iam: &Client<'_>, id: &RolePolicyId, policy: &PolicyDocument) -> Result<()> {

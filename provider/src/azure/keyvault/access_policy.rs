@@ -5,13 +5,18 @@ use std::slice;
 
 use super::policies::{self, Plan, Policy};
 use crate::azure::formats::{Guid, VaultId};
-use crate::azure::{Azure, READ_LAG, ResourceId, TRAITS, ids};
+use crate::azure::{Azure, READ_LAG, ResourceId, TRAITS, ids, tags};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::{confirm, create_once};
-use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, Traits};
+use crate::resource::{
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+};
 use crate::types::Settings;
-use crate::types::azure_keyvault::{AccessPolicyInputs as Inputs, AccessPolicyOutputs as Outputs};
+use crate::types::azure_keyvault::{
+    AccessPolicyInputs as Inputs, AccessPolicyOutputs as Outputs, KeyVaultInputs,
+};
+use crate::value::Properties;
 
 #[derive(Clone)]
 pub struct PolicyId {
@@ -62,6 +67,15 @@ impl Resource for AccessPolicy {
         })
     }
 
+    fn parent(outputs: &Properties, _settings: &Settings) -> Option<Parent> {
+        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Grant))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, vault: &str) -> Result<Option<Life>> {
+        let live = op.api.get(op.cx, &ResourceId::parse(vault, &ids::VAULT)?).await?;
+        Ok(live.map(|live| Life::of_mark(tags::mark(&live).as_deref())))
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let vault = &want.key_vault_id.0;
         let id = &PolicyId {
@@ -72,8 +86,9 @@ impl Resource for AccessPolicy {
         let (shared, wanted) = (op.api.vaults.of(vault), policy(want));
         let turn = op.cx.until_stopped(shared.writing.lock()).await?;
         let held = || async { Ok(policies::find(&op.api.expect(op.cx, vault).await?, &id.principal())) };
+        let moves_out = op.take_over(&policies::claim(&vault.name(), &id.principal())).await?;
         match confirm(op.cx, READ_LAG, Option::is_some, held).await? {
-            Some(held) if shared.was_recovered() => op.exists(&state(id, held))?,
+            Some(held) if moves_out || shared.was_recovered() => op.exists(&state(id, held))?,
             Some(_) => return Err(op.name_taken(id, None)),
             None => {
                 let entry = [wanted.wire()];

@@ -11,10 +11,13 @@ use super::id::GrantId;
 use super::job::Job;
 use super::policy::{Condition, Slot};
 use super::queue::Outcome;
+use super::taken::Taken;
 use super::{Holder, Member, PolicyApi, Role};
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{confirm, retry};
-use crate::resource::{Change, Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf};
+use crate::resource::{
+    Change, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
+};
 use crate::types::{Declared, Settings};
 use crate::value::{Field, Path, Properties, Value, from_typed};
 
@@ -63,11 +66,19 @@ impl<I: GrantInputs> Resource for Grant<I> {
         terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
     }
 
+    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
+        Self::declared(outputs, settings).ok()?.0.as_parent()
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, id: &str) -> Result<Option<Life>> {
+        let Some(holder) = I::Holder::recognise(id, op.settings()) else { return Ok(None) };
+        holder?.life(op.cx, &op.api).await
+    }
+
     async fn create(op: &Op<'_, Self>, want: &I) -> Result<StateOf<Self>> {
         let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
         let unsure = || op.exists(&Self::state(&holder, &terms, "")?);
-        let etag = Self::establish(op, &holder, &terms, &[], unsure).await?;
-        Self::state(&holder, &terms, &etag)
+        Self::establish(op, &holder, &terms, &[], &Taken::default(), unsure).await
     }
 
     async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -100,14 +111,14 @@ impl<I: GrantInputs> Resource for Grant<I> {
         }
         // Any other grant's write moves the etag, which would make every refresh show a change.
         let etag = prior.filter(|_| terms.members == recorded).and_then(|prior| prior.outputs.get(ETAG));
-        Ok(Reading::Live(Self::state(&id.holder, &terms, &etag.unwrap_or(policy.etag))?))
+        let facts = prior.map(|prior| Taken::of(&prior.facts).facts()).unwrap_or_default();
+        Ok(Reading::Live(State { facts, ..Self::state(&id.holder, &terms, &etag.unwrap_or(policy.etag))? }))
     }
 
     async fn update(op: &Op<'_, Self>, live: StateOf<Self>, change: &Change<'_, I>) -> Result<StateOf<Self>> {
         let (holder, terms) = (&live.id.holder, Self::terms(&from_typed(&change.want)?.into())?);
         let before = Self::terms(&change.prior.outputs)?.members;
-        let etag = Self::establish(op, holder, &terms, &before, || Ok(())).await?;
-        Self::state(holder, &terms, &etag)
+        Self::establish(op, holder, &terms, &before, &Taken::of(&change.prior.facts), || Ok(())).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> Result<Deletion> {
@@ -118,7 +129,7 @@ impl<I: GrantInputs> Resource for Grant<I> {
         let doubtful = |outcome: &Outcome| !outcome.certain && outcome.spared > 0;
         let outcome = confirm(op.cx, Self::TRAITS.read_lag, doubtful, || job.submit()).await;
         let Some(outcome) = outcome.or_gone()? else { return Ok(Deletion::Absent) };
-        job.report(&outcome, &terms.members);
+        job.report(&outcome, &terms.members, &Taken::of(&prior.facts));
         Ok(if outcome.certain || outcome.spared > 0 { Deletion::Done } else { Deletion::Absent })
     }
 }
@@ -173,15 +184,16 @@ impl<I: GrantInputs> Grant<I> {
         })
     }
 
-    /// Brings the terms into effect, and gives the policy's etag. `unsure` is called after a
-    /// failure if they may be in effect all the same.
+    /// Brings the terms into effect. `unsure` is called after a failure if they may be in effect
+    /// all the same.
     async fn establish(
         op: &Op<'_, Self>,
         holder: &I::Holder,
         terms: &Terms,
         before: &[Member],
+        taken: &Taken,
         unsure: impl Fn() -> Result<()>,
-    ) -> Result<String> {
+    ) -> Result<StateOf<Self>> {
         let revoke = if I::IS_BINDING { Revoke::EveryoneElse } else { Revoke::Nobody };
         let job = Job::new(op, holder, terms, terms.members.iter().cloned().collect(), revoke)?;
         let doubtful = |result: &Result<Outcome>| match result {
@@ -198,7 +210,8 @@ impl<I: GrantInputs> Grant<I> {
             Err(error) if job.may_have_applied() => return unsure().and(Err(error)),
             Err(error) => return Err(error),
         };
-        job.report(&outcome, before);
-        Ok(outcome.etag)
+        job.report(&outcome, before, taken);
+        let facts = taken.among(&terms.members, &job.report_found(before)).facts();
+        Ok(State { facts, ..Self::state(holder, terms, &outcome.etag)? })
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::edit::{Edit, Revoke};
 use super::grant::Terms;
 use super::queue::{Outcome, Queue, Queues, Ticket, Verdict};
+use super::taken::Taken;
 use super::{Grant, GrantInputs, Member, Role};
 use crate::error::{Kind, Result};
 use crate::net::Retry;
@@ -72,17 +73,31 @@ impl<'a, I: GrantInputs> Job<'a, I> {
         self.ticket.may_have_applied()
     }
 
-    /// Tells who lost the role without being `known` to this resource, and how many kept it.
-    pub fn report(&self, outcome: &Outcome, known: &[Member]) {
-        let mut strangers = self.ticket.removed();
-        strangers.retain(|member| !known.contains(member));
-        if !strangers.is_empty() {
-            let names =
-                self.queue.scrub(&strangers.iter().map(Member::to_string).collect::<Vec<_>>().join(", "));
-            self.op
-                .cx
-                .report
-                .warn(format!("this binding owns {}, so it took the role from {names}", self.role));
+    /// Warns of the members that had the role already without being `known`, and gives them.
+    pub fn report_found(&self, known: &[Member]) -> BTreeSet<Member> {
+        let mut found = self.ticket.found();
+        found.retain(|member| !known.contains(member));
+        if let Some(names) = self.names(found.iter()) {
+            self.op.cx.report.warn(format!(
+                "{names} had {} already. Deleting this resource will revoke it; \
+                 if something else relies on it, give this resource the `retainOnDelete` option",
+                self.role
+            ));
+        }
+        found
+    }
+
+    /// Tells who lost the role without having got it from this resource, and how many kept it.
+    pub fn report(&self, outcome: &Outcome, known: &[Member], taken: &Taken) {
+        let (removed, role) = (self.ticket.removed(), self.role);
+        if let Some(names) = self.names(removed.iter().filter(|member| !known.contains(member))) {
+            self.op.cx.report.warn(format!("this binding owns {role}, so it took the role from {names}"));
+        }
+        if let Some(names) = self.names(removed.iter().filter(|member| taken.has(member))) {
+            self.op.cx.report.warn(format!(
+                "{role} was revoked from {names}, who had it before this resource granted it. \
+                 If something else relies on it, grant it again"
+            ));
         }
         let who = match outcome.spared {
             0 => return,
@@ -90,5 +105,10 @@ impl<'a, I: GrantInputs> Job<'a, I> {
             count => format!("{count} members keep"),
         };
         self.op.cx.report.info(format!("{who} {}, because another resource grants it", self.role));
+    }
+
+    fn names<'m>(&self, members: impl Iterator<Item = &'m Member>) -> Option<String> {
+        let names: Vec<_> = members.map(Member::to_string).collect();
+        (!names.is_empty()).then(|| self.queue.scrub(&names.join(", ")))
     }
 }

@@ -7,6 +7,7 @@ mod job;
 mod names;
 mod policy;
 mod queue;
+mod taken;
 
 use std::fmt::Display;
 
@@ -15,7 +16,7 @@ pub use self::names::{Member, Role};
 pub use self::policy::{POLICY_VERSION, Policy};
 use crate::context::Context;
 use crate::error::Result;
-use crate::resource::{Api, Step};
+use crate::resource::{Api, Life, Parent, Step};
 use crate::types::Settings;
 
 /// An API whose objects have policies. Each call is one attempt.
@@ -33,4 +34,13 @@ pub trait Holder: Display + Clone + Send + Sync + 'static {
 
     /// `None` if the text is no name of this kind, in any form.
     fn recognise(text: &str, settings: &Settings) -> Option<Result<Self>>;
+
+    /// `None` for a kind of object that has only one life.
+    fn as_parent(&self) -> Option<Parent> {
+        None
+    }
+
+    fn life(&self, _cx: &Context, _api: &Self::Api) -> impl Step<Option<Life>> {
+        async { Ok(None) }
+    }
 }

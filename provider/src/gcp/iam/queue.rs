@@ -57,17 +57,30 @@ pub struct Ticket {
     cx: Context,
     /// Whether a write that held the edit may have been applied.
     sent: AtomicBool,
+    /// Whom those writes gave the role to.
+    added: Mutex<BTreeSet<Member>>,
     /// Whom those writes took the role from.
     removed: Mutex<BTreeSet<Member>>,
 }
 
 impl Ticket {
     pub fn new(cx: &Context, edit: Edit) -> Arc<Self> {
-        Arc::new(Self { edit, cx: cx.clone(), sent: AtomicBool::new(false), removed: Mutex::default() })
+        Arc::new(Self {
+            edit,
+            cx: cx.clone(),
+            sent: AtomicBool::new(false),
+            added: Mutex::default(),
+            removed: Mutex::default(),
+        })
     }
 
     pub fn may_have_applied(&self) -> bool {
         self.sent.load(Ordering::Relaxed)
+    }
+
+    /// Of an edit that is in effect, the members that had the role without it.
+    pub fn found(&self) -> BTreeSet<Member> {
+        &self.edit.grant - &lock(&self.added)
     }
 
     pub fn removed(&self) -> BTreeSet<Member> {
@@ -220,6 +233,7 @@ impl Queue {
         let mut newly_sent = Vec::new();
         for Part { ticket, amendment } in changing() {
             ticket.cx.note_write();
+            lock(&ticket.added).extend(amendment.added.iter().cloned());
             lock(&ticket.removed).extend(amendment.removed.iter().cloned());
             newly_sent.extend((!ticket.sent.swap(true, Ordering::Relaxed)).then_some(ticket));
         }
@@ -233,6 +247,7 @@ impl Queue {
         };
         for ticket in newly_sent {
             ticket.sent.store(false, Ordering::Relaxed);
+            lock(&ticket.added).clear();
             lock(&ticket.removed).clear();
         }
 

@@ -7,11 +7,15 @@ use super::versions::ensure_alive;
 use super::wire::{Fields, Version};
 use crate::error::{Error, OrGone, Result};
 use crate::gcp::deletion_policy::{self, allows_delete};
-use crate::resource::{Change, Deletion, Facts, Op, Prior, Reading, Resource, Review, State, StateOf};
-use crate::types::Settings;
-use crate::types::gcp_kms::{
-    CryptoKeyVersionInputs as Inputs, CryptoKeyVersionOutputs, CryptoKeyVersionState,
+use crate::resource::{
+    Bond, Change, Deletion, Facts, Op, Parent, Prior, Reading, Resource, Review, State, StateOf,
 };
+use crate::types::Settings;
+use crate::types::gcp::DeletionPolicy;
+use crate::types::gcp_kms::{
+    CryptoKeyInputs, CryptoKeyVersionInputs as Inputs, CryptoKeyVersionOutputs, CryptoKeyVersionState,
+};
+use crate::value::Properties;
 
 pub struct CryptoKeyVersion;
 
@@ -28,6 +32,13 @@ impl Resource for CryptoKeyVersion {
         let id = &review.prior.id;
         let loss = format!("replacing this destroys {id}, and with it the means to use what it protects");
         deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
+    }
+
+    /// Under any other policy of its own, a version needs no protection from its key.
+    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
+        outputs.get(Inputs::DELETION_POLICY).filter(|policy| *policy == DeletionPolicy::Delete)?;
+        let key = outputs.get(Inputs::CRYPTO_KEY)?.resolve(settings).ok()?;
+        Some(Parent::new::<CryptoKeyInputs>(key, Bond::Content))
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

@@ -1,12 +1,17 @@
 //! The IAM resources of rings and keys.
 
 use super::Kms;
+use super::crypto_key::mark;
 use super::names::{CryptoKeyName, CryptoKeyRef, KeyRingName, KeyRingRef};
-use crate::error::Result;
+use crate::context::Context;
+use crate::error::{OrGone, Result};
+use crate::gcp::errors::PERMISSION_DENIED;
 use crate::gcp::iam::{Grant, GrantInputs, Holder};
+use crate::resource::{Bond, Life, Parent};
 use crate::types::Settings;
 use crate::types::gcp_kms::{
-    CryptoKeyIamBindingInputs, CryptoKeyIamMemberInputs, KeyRingIamBindingInputs, KeyRingIamMemberInputs,
+    CryptoKeyIamBindingInputs, CryptoKeyIamMemberInputs, CryptoKeyInputs, KeyRingIamBindingInputs,
+    KeyRingIamMemberInputs,
 };
 
 pub type KeyRingIamMember = Grant<KeyRingIamMemberInputs>;
@@ -29,6 +34,17 @@ impl Holder for CryptoKeyName {
 
     fn recognise(text: &str, settings: &Settings) -> Option<Result<Self>> {
         Some(text.parse::<CryptoKeyRef>().ok()?.resolve(settings))
+    }
+
+    fn as_parent(&self) -> Option<Parent> {
+        Some(Parent::new::<CryptoKeyInputs>(self, Bond::Grant))
+    }
+
+    async fn life(&self, cx: &Context, api: &Kms) -> Result<Option<Life>> {
+        match api.key(cx, self).await.or_gone() {
+            Err(error) if error.has_code(PERMISSION_DENIED) => Ok(None),
+            key => Ok(key?.map(|key| Life::of_mark(mark(&key)))),
+        }
     }
 }
 

@@ -101,7 +101,10 @@ def rotation(call: Call) -> Reply:
 @rule("kms", "CreateAlias")
 def create_alias(call: Call) -> Reply:
     reply = on_live_key(call)
-    call.world.touch((call.region, call.params["AliasName"]))
+    name, dates = (call.region, call.params["AliasName"]), call.world.alias_dates
+    call.world.touch(name)
+    # On a paused clock, a namesake is still made later.
+    dates[name] = max(call.world.now, dates.get(name, 0) + 1)
     return reply
 
 
@@ -123,4 +126,7 @@ def list_aliases(call: Call) -> Reply:
     seen = [
         alias for alias in page["Aliases"] if not call.unseen((call.region, alias["AliasName"]))
     ]
+    for alias in seen:
+        if created := call.world.alias_dates.get((call.region, alias["AliasName"])):
+            alias["CreationDate"] = created
     return call.reply(**page | {"Aliases": seen})

@@ -28,6 +28,8 @@ class World:
         self.since: dict[object, float] = {}
         # The parameters and the reply of the first call with each client token.
         self.tokens: dict[tuple[str, str], tuple[Json, Reply]] = {}
+        # When each alias was created, by region and name. moto does not keep that.
+        self.alias_dates: dict[tuple[str, str], float] = {}
         # When each temporary access key expires.
         self.expiries: dict[str, float] = {}
         # moto's replies to reads since the last change. They take most of a test's time.

@@ -17,16 +17,19 @@ use serde_json::json;
 use super::is_id;
 use crate::aws::Aws;
 use crate::aws::endpoints::Product;
+use crate::aws::iam::profile_life;
 use crate::aws::known::Known;
 use crate::aws::regional::{self, RegionalId};
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Result};
 use crate::net::{Progress, wait_until};
 use crate::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, Seen, StateOf, Traits,
+    Bond, Change, Deletion, Found, Life, Op, Parent, Prior, Problems, Reading, Resource, Review, Seen,
+    StateOf, Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_ec2::{InstanceInputs as Inputs, InstanceOutputs as Outputs};
+use crate::types::aws_iam::InstanceProfileInputs;
 use crate::value::{Field, Object, Properties};
 
 const PROTECTIONS: [Field<bool>; 2] = [Inputs::DISABLE_API_TERMINATION, Inputs::DISABLE_API_STOP];
@@ -84,6 +87,15 @@ impl Resource for Instance {
 
     fn trim_state(outputs: &mut Object, inputs: &Properties) {
         volumes::forget_detached(outputs, inputs);
+    }
+
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        let profile = Outputs::IAM_INSTANCE_PROFILE;
+        Some(Parent::new::<InstanceProfileInputs>(outputs.get(profile)?, Bond::Use(profile.name)))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, profile: &str) -> Result<Option<Life>> {
+        profile_life(&op.api, op.cx, profile).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

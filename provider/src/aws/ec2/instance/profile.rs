@@ -65,6 +65,18 @@ pub async fn set(ec2: &Client<'_>, want: Option<&IamName>, running: bool) -> Res
     retry(&ec2.cx, attempt).await
 }
 
+/// An association stays with a profile that has been deleted, whatever has its name now.
+pub async fn renew(ec2: &Client<'_>, name: &IamName, running: bool) -> Result<()> {
+    let old = current(ec2).await?.map(|association| association.association_id);
+    let attempt = || async {
+        match current(ec2).await? {
+            Some(found) if Some(&found.association_id) != old.as_ref() => Ok(()),
+            found => change(ec2, found, Some(name), running).await,
+        }
+    };
+    retry(&ec2.cx, attempt).await
+}
+
 async fn change(
     ec2: &Client<'_>,
     found: Option<Association>,

@@ -36,6 +36,8 @@ pub async fn update(
     if change.touches(Inputs::IAM_INSTANCE_PROFILE) {
         profile::set(ec2, want.iam_instance_profile.as_ref(), now.state() == "running").await?;
         live.outputs.iam_instance_profile = want.iam_instance_profile.clone();
+    } else if let Some(name) = live.outputs.iam_instance_profile.as_ref().filter(|_| change.parent_is_new) {
+        profile::renew(ec2, name, now.state() == "running").await?;
     }
     while_running(ec2, &now, &mut live.outputs, change).await?;
     volumes::update(ec2, &now, &mut live.outputs, change).await?;

@@ -6,10 +6,10 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::api::{RoleData, RoleReply};
-use super::attachment::claim;
 use super::history::Tie;
 use super::instance_profile::add_role;
 use super::lag::conflict_is_lag;
+use super::{attachment, role_policy};
 use crate::aws::Aws;
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::formats::RoleName;
@@ -19,7 +19,8 @@ use crate::aws::tags::{self, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::net::retry;
 use crate::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, Review, Standing, State, StateOf,
+    Traits,
 };
 use crate::types::Settings;
 use crate::types::aws_iam::{RoleInputs as Inputs, RoleOutputs as Outputs};
@@ -50,12 +51,19 @@ impl Resource for Role {
     }
 
     fn claims(inputs: &Properties, _: &Settings) -> Vec<String> {
-        let declared = inputs.get(Inputs::NAME).zip(inputs.get(Inputs::MANAGED_POLICY_ARNS));
-        declared.iter().flat_map(|(role, arns)| arns.iter().map(|arn| claim(role, arn))).collect()
+        let Some(role) = inputs.get(Inputs::NAME) else { return Vec::new() };
+        let attached = inputs.get(Inputs::MANAGED_POLICY_ARNS).into_iter().flatten();
+        let inline = inputs.get(Inputs::INLINE_POLICIES).into_iter().flatten();
+        let inline = inline.map(|policy| role_policy::claim(&role, &policy.name));
+        attached.map(|arn| attachment::claim(&role, &arn)).chain(inline).collect()
     }
 
     fn review(review: &mut Review<'_>) {
         tags::review(review);
+    }
+
+    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
+        Standing::by_identity(facts)
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -86,7 +94,7 @@ impl Resource for Role {
         set_properties(&mut created.outputs, want);
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;
-        // The profiles of the role that this one replaces see no change, as the name is the same.
+        // A profile that steady does not hold in this stack has no update to bring it the new role.
         for profile in op.api.iam_history.take_emptied(name) {
             add_role(&iam, &profile, name).await?;
             op.cx.report.info(format!("the instance profile `{profile}` holds the new role"));
@@ -167,7 +175,7 @@ async fn leave_profiles(iam: &Client<'_>, role: &RoleName) -> Result<()> {
         if !is_stale {
             iam.cx.report.warn(format!(
                 "the role was taken out of the instance profile `{profile}`. \
-                 If no successor takes its place in this run, refresh the stack that holds the profile"
+                 If another stack holds the profile and no successor takes its place in this run, refresh that stack"
             ));
             history.note_emptied(profile, role);
         }

@@ -8,6 +8,7 @@ use crate::aws::errors::lag;
 use crate::aws::formats::{Arn, IamName, RoleName};
 use crate::aws::iam::history::Tie;
 use crate::aws::iam::lag::{GRACE, held};
+use crate::aws::iam::{attachment, role_policy};
 use crate::aws::known::{Known, in_order_of};
 use crate::error::{Error, Kind, Result};
 use crate::format::Text;
@@ -72,6 +73,7 @@ pub async fn update(
 
     let role = &mut live.outputs;
     let (name, want, known) = (&role.name, &change.want, Known::stored(Some(change.prior)));
+    let others = op.claims_of_others()?;
     if change.touches(Inputs::MANAGED_POLICY_ARNS) {
         let (live, stored) =
             (&role.managed_policy_arns, known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default());
@@ -85,7 +87,7 @@ pub async fn update(
                 iam.detach(name, makes_room.ok_or(error)?).await?;
             }
         }
-        for arn in surplus {
+        for arn in surplus.into_iter().filter(|arn| !others.has(&attachment::claim(name, arn))) {
             iam.detach(name, arn).await?;
         }
         role.managed_policy_arns = want.managed_policy_arns.clone();
@@ -103,7 +105,7 @@ pub async fn update(
                 iam.delete_inline_policy(name, &makes_room.ok_or(error)?.name).await?;
             }
         }
-        for policy in surplus {
+        for policy in surplus.into_iter().filter(|it| !others.has(&role_policy::claim(name, &it.name))) {
             iam.delete_inline_policy(name, &policy.name).await?;
         }
         role.inline_policies = want.inline_policies.clone();

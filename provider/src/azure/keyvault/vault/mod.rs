@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::net::retry;
 use crate::resource::{
     Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
-    StateOf, Traits, generated,
+    Standing, StateOf, Traits, generated,
 };
 use crate::types::Settings;
 use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
@@ -55,6 +55,10 @@ impl Resource for KeyVault {
             return Vec::new();
         };
         principals.iter().map(|principal| policies::claim(&name, principal)).collect()
+    }
+
+    fn standing(facts: &Facts, _inputs: &Properties) -> Option<Standing> {
+        Some(Standing::by_mark(facts))
     }
 
     fn review(review: &mut Review<'_>) {
@@ -248,7 +252,11 @@ async fn converge(
 
     if let Some(grant) = wanted.filter(|_| is_due(Inputs::ACCESS_POLICIES.name)) {
         let clears = recovered || (grant.is_empty() && had.is_none());
-        let revoke = |principal: &str| clears || had.iter().flatten().any(|managed| managed == principal);
+        let others = op.claims_of_others()?;
+        let revoke = |principal: &str| {
+            (clears || had.iter().flatten().any(|managed| managed == principal))
+                && !others.has(&policies::claim(&id.name(), principal))
+        };
         let mut granted = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;
         // For all else, that read may be older than the PATCH.
         if let Some((old, new)) =

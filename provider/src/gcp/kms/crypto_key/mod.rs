@@ -18,9 +18,11 @@ use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, State, StateOf,
+    Change, Deletion, Facts, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, Standing, State,
+    StateOf,
 };
 use crate::types::Settings;
+use crate::types::gcp::DeletionPolicy;
 use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
 use crate::value::Properties;
 
@@ -59,6 +61,11 @@ impl Resource for CryptoKey {
             review.prior.id
         );
         deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
+    }
+
+    fn standing(facts: &Facts, inputs: &Properties) -> Option<Standing> {
+        let protected = inputs.get(Inputs::DELETION_POLICY) == Some(DeletionPolicy::Prevent);
+        Some(Standing { protected, ..Standing::by_mark(facts) })
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -139,7 +146,7 @@ fn remains(id: &CryptoKeyName, key: Key, census: Census) -> Remains {
     }
 }
 
-fn mark(key: &Key) -> Option<&str> {
+pub(super) fn mark(key: &Key) -> Option<&str> {
     key.labels.get(OWNER_LABEL).map(String::as_str).filter(|mark| *mark != RELEASED)
 }
 

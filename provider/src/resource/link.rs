@@ -1,0 +1,98 @@
+//! What ties a dependent to its parent. A parent can end and come back under the same ID, so the
+//! tie is to one of its lives.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Facts, ownership};
+use crate::types::Declared;
+
+/// One life of an object. It is blank for an object that bears no mark, which could be any.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Life(String);
+
+impl Life {
+    /// For an object that has a new identity in each life.
+    pub fn of_identity(identity: &str) -> Self {
+        Self(identity.into())
+    }
+
+    /// For an object that outlasts its delete, and has a new nonce in each life.
+    pub fn of_mark(mark: Option<&str>) -> Self {
+        Self(mark.map(ownership::nonce_of).unwrap_or_default().into())
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether what the cloud shows is certainly not the `recorded` life.
+    pub(crate) fn rules_out(&self, recorded: &Self) -> bool {
+        !self.is_blank() && self != recorded
+    }
+}
+
+/// What a resource's dependents learn about it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub life: Life,
+    /// It refuses to be deleted.
+    pub protected: bool,
+}
+
+impl Standing {
+    pub fn by_identity(facts: &Facts) -> Option<Self> {
+        Some(Self { life: Life::of_identity(facts.identity.as_ref()?), protected: false })
+    }
+
+    pub fn by_mark(facts: &Facts) -> Self {
+        Self { life: Life::of_mark(facts.owner.as_deref()), protected: false }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bond {
+    /// It ends with its parent's life, as a role's policy does.
+    Part,
+    /// It can come back with its parent, as a grant on a key does.
+    Grant,
+    /// It has a life of its own, and loses its hold on a parent that ends. This input names that.
+    Use(&'static str),
+    /// It is what a protected parent protects, and the engine deletes it before that refuses.
+    Content,
+}
+
+pub struct Parent {
+    pub token: &'static str,
+    pub id: String,
+    pub bond: Bond,
+    /// Where an ID names a different object in each account.
+    pub(crate) account: Option<String>,
+}
+
+impl Parent {
+    pub fn new<I: Declared>(id: impl ToString, bond: Bond) -> Self {
+        Self { token: I::TOKEN, id: id.to_string(), bond, account: None }
+    }
+}
+
+/// What a dependent's state holds about its parent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Link {
+    #[serde(skip_serializing_if = "Life::is_blank")]
+    pub(crate) life: Life,
+    /// The parent's life according to the same stack, if that held the parent too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) declared: Option<Life>,
+    /// A refresh has found that the stack's own parent has passed to another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) lapsed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) protected: bool,
+}
+
+impl Link {
+    pub(crate) fn is_to_own_parent(&self) -> bool {
+        self.declared.as_ref() == Some(&self.life)
+    }
+}
