@@ -148,7 +148,7 @@ impl Simulator {
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
         match http::Request::builder().method(method).uri(path.replace(' ', "%20")).body(body) {
             Ok(request) => {
-                let response = self.send(request);
+                let response = self.call_with(request);
                 (response.status().as_u16(), body_as_json(response.body()))
             }
             Err(error) => (StatusCode::BAD_REQUEST.as_u16(), error.to_string().into()),
@@ -156,7 +156,7 @@ impl Simulator {
     }
 
     /// The same for a request with headers or a raw body. AWS reads the signature's scope only.
-    pub fn send(&self, request: http::Request<Bytes>) -> http::Response<Bytes> {
+    pub fn call_with(&self, request: http::Request<Bytes>) -> http::Response<Bytes> {
         self.world().answer(&request.into(), Mode::Outside)
     }
 

@@ -1,6 +1,7 @@
 //! When the engine deletes: before a replacement that asks for it, and at the end of a run.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
 use super::Step;
 use super::deployment::{Deployment, Setback};
@@ -48,9 +49,10 @@ impl Deployment<'_> {
     }
 
     /// Deletes what was replaced or is no longer declared, dependents first. Only what a failed or
-    /// untargeted resource depends on is spared.
+    /// untargeted resource depends on is spared. Deletes at one depth run together, so the failure of
+    /// one does not stop the others.
     pub(super) async fn delete_the_rest(&mut self) {
-        let mut stuck: BTreeSet<_> = self.failed.clone();
+        let (mut stuck, mut last_depth) = (self.failed.clone(), 0);
         loop {
             let is_due = |index: &usize| {
                 let entry = &self.entries[*index];
@@ -66,7 +68,9 @@ impl Deployment<'_> {
                     other.depends_on(&entry.name) && (holds_on || !self.flags.is_target(&other.name))
                 })
             };
-            let Some(&index) = due.iter().rfind(|index| !is_needed(index)) else { return };
+            let free = due.iter().filter(|index| !is_needed(index));
+            let deepest = free.map(|index| (self.depth(*index, &due), *index)).max();
+            let Some((depth, index)) = deepest.filter(|(depth, _)| *depth >= last_depth) else { return };
             let (name, condemned) = (self.entries[index].name.clone(), self.entries[index].condemned);
             let result = self.delete(index).await;
             match result {
@@ -74,9 +78,15 @@ impl Deployment<'_> {
                 Err(_) => drop(stuck.insert(name.clone())),
             }
             if !self.note(&name, result.map(|()| (!condemned).then_some(Step::Delete))) {
-                return;
+                last_depth = if self.stack.interrupted.load(Ordering::Relaxed) { usize::MAX } else { depth };
             }
         }
+    }
+
+    /// How many of the entries that are due lie in a chain above this one.
+    fn depth(&self, index: usize, due: &[usize]) -> usize {
+        let above = due.iter().filter(|other| self.entries[index].depends_on(&self.entries[**other].name));
+        above.map(|other| self.depth(*other, due) + 1).max().unwrap_or(0)
     }
 
     async fn delete(&mut self, index: usize) -> Result<(), Setback> {

@@ -47,16 +47,10 @@ impl Oracle {
             })
             .collect();
 
-        // Of two entries for one object, a provider never hears of the one that is not a target.
-        let is_seen = |resource: &&Resource| {
-            let is_target = |other: &Resource| flags.is_target(&other.identity.name);
-            is_target(resource)
-                || !draft.resources.iter().any(|it| it.generation == resource.generation && is_target(it))
-        };
+        let seen: Vec<_> = draft.resources.iter().filter(|it| self.is_seen(draft, flags, it)).collect();
         for index in 0..self.delivered.len() {
             let (object, delivered) = &self.delivered[index];
-            let owner =
-                draft.resources.iter().filter(is_seen).find(|it| it.identity.lineage == delivered.lineage);
+            let owner = seen.iter().find(|it| it.identity.lineage == delivered.lineage);
             let Some((ended, owner)) = census.ended.get(object).zip(owner) else { continue };
             let earlier = self.delivered.iter().filter(|(_, other)| other.lineage == delivered.lineage);
             let mut successors =
@@ -73,7 +67,7 @@ impl Oracle {
             // A replacement that deletes first does so before the rest of the program is known.
             self.delivered[index].1.meaning.take_if(|meaning| *meaning != draft.meaning(owner));
         }
-        self.judge_survival(draft, draft.resources.iter().filter(is_seen), census)?;
+        self.judge_survival(draft, seen.into_iter(), census)?;
 
         self.forget_the_ended(census);
         for (lineage, (resource, object)) in given {
@@ -138,6 +132,20 @@ impl Oracle {
             }
         }
         Ok(())
+    }
+
+    /// Whether a provider can know what the resource declares. It hears nothing of one that is not a
+    /// target: neither that it shares a target's object, nor that it has become another parent.
+    fn is_seen(&self, draft: &Draft, flags: &Flags, resource: &Resource) -> bool {
+        let is_target = |it: &Resource| flags.is_target(&it.identity.name);
+        let is_as_delivered = |it: &Resource| {
+            let last = self.delivered.iter().rfind(|(_, delivered)| delivered.lineage == it.identity.lineage);
+            last.is_some_and(|(_, delivered)| delivered.meaning == Some(draft.meaning(it)))
+        };
+        match is_target(resource) {
+            true => draft.line(resource).all(|it| is_target(it) || is_as_delivered(it)),
+            false => !draft.resources.iter().any(|it| it.generation == resource.generation && is_target(it)),
+        }
     }
 
     fn judge_survival<'a>(

@@ -64,7 +64,7 @@ impl Recording {
 /// Sends a request at its recorded time, and learns this run's IDs from the reply.
 fn replay(sim: &Simulator, recorded: &Json, ids: &mut BTreeMap<String, String>) {
     advance_to(sim, time(&recorded["at"]));
-    let response = sim.send(request(&current(recorded, ids)).map(Into::into));
+    let response = sim.call_with(request(&current(recorded, ids)).map(Into::into));
     let reply = String::from_utf8_lossy(response.body());
     assert!(response.status().is_success(), "{recorded} is refused: {reply}");
     let shown = BTreeMap::from_iter(places(&reply));

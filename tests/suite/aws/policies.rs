@@ -111,3 +111,14 @@ async fn a_state_with_a_repeated_key_still_opens() {
     let checked = stack.session().plugin.check_config(tonic::Request::new(request)).await.unwrap();
     assert_has(&checked.into_inner().failures[0].reason, "repeats a key");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_is_taken_under_another_path_prints_no_arn_that_does_not_exist() {
+    let policy = |name, path| {
+        declare("iam:Policy", name, json!({"name": "app", "path": path, "policy": allowing("s3:*")}))
+    };
+    let (_sim, mut stack) = deployed(&[policy("first", "/")]).await;
+    let refusal = stack.up(&[policy("second", "/team/")]).await.unwrap_err();
+    refusal.assert_says("none was found under the path /team/").assert_says("`aliases`");
+    assert!(!refusal.message.contains("pulumi import"));
+}

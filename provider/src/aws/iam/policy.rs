@@ -15,7 +15,7 @@ use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::named::{self, Marks};
 use crate::aws::tags::{self, Tag, Tagged, retag};
-use crate::error::{OrGone, Result};
+use crate::error::{Error, OrGone, Result};
 use crate::format::Text;
 use crate::net::{create_once, retry};
 use crate::resource::{
@@ -111,7 +111,14 @@ impl Resource for Policy {
         let send = || async { Ok(iam.attempt::<PolicyReply>("CreatePolicy", &params).await?.policy) };
         let look = |iam| async move { describe(&iam).await };
         let marks: Marks<PolicyData> = (mark.as_deref(), |policy| tags::mark(&policy.tags));
-        let policy = named::create(op, &iam, marks, send, look, |_| arn.clone()).await?;
+        let mut holder_unseen = false;
+        let import_id = |holder: Option<&PolicyData>| {
+            holder_unseen = holder.is_none();
+            arn.clone()
+        };
+        let created = named::create(op, &iam, marks, send, look, import_id).await;
+        let policy = created
+            .map_err(|error| if holder_unseen { taken_elsewhere(&name, &want.path) } else { error })?;
         let mut created = state(policy, want.policy.clone(), tagged);
         (created.facts.owner, created.outputs.description) = (mark, want.description.clone());
         op.exists(&created)?;
@@ -254,4 +261,12 @@ fn state(policy: PolicyData, document: PolicyDocument, tagged: Tagged) -> StateO
         attachment_count: policy.attachment_count,
     };
     State { id: policy.arn, outputs, facts }
+}
+
+/// A policy's name is unique across paths, and its ARN is not known without the path.
+fn taken_elsewhere(name: &IamName, path: &IamPath) -> Error {
+    Error::permanent(format!("the account has a policy named {name}, but none was found under the path {path}")).advise(
+        "If you renamed or moved this resource, give it the `aliases` option. Otherwise give this one another \
+         name, or import the policy by its own ARN if no stack holds it.",
+    )
 }

@@ -123,6 +123,7 @@ pub async fn lingering_children(
             "{parent} was not deleted, because it still holds {}",
             remaining.join(", ")
         ))
-        .advise("They were not touched. Delete or move them, then run the command again.")),
+        .advise("They were not touched. Delete or move them, then run the command again. In a replacement, give it a \
+             new name instead, so that the new one is made and filled first.")),
     }
 }
