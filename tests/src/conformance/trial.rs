@@ -74,8 +74,10 @@ impl Trial {
                 return Err(format!("the bystander {id} was {before}, and is {}", Json::from(now)));
             }
         }
+        // The entry of what was deleted first stays until its replacement is made, and says so.
+        let standing = || self.stack.entries.iter().filter(|entry| !entry.pending_replacement);
         // A failed delete cannot tell the engine how far it came.
-        let recorded = self.stack.entries.iter().filter(|entry| !entry.delete_failed);
+        let recorded = standing().filter(|entry| !entry.delete_failed);
         for entry in recorded.filter(|_| self.case.footprint != Footprint::None) {
             let id = &entry.stored.id;
             let unfinished = entry.stored.outputs["__steady"]["unfinished"] == true;
@@ -86,7 +88,7 @@ impl Trial {
             }
         }
         let accounted = |id: &String| {
-            self.stack.entries.iter().any(|entry| (self.case.object_id)(&entry.stored.id) == id)
+            standing().any(|entry| (self.case.object_id)(&entry.stored.id) == id)
                 || (self.case.footprint == Footprint::Permanent && self.ever_held.contains(id))
         };
         match objects.keys().find(|id| !accounted(id)) {

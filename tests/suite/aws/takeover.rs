@@ -1,6 +1,6 @@
 //! State that pulumi-aws wrote: blanks for what is unset, default tags, and its own IDs.
 
-use steady_tests::engine::{Entry, Session, Stored};
+use steady_tests::engine::{Entry, Flags, Session, Stored};
 
 use super::*;
 
@@ -144,8 +144,15 @@ async fn a_twin_assumes_the_role_of_an_older_release() {
 async fn inherited_state_is_destroyed_but_only_in_its_own_account() {
     let (sim, mut stack) = inherited().await;
     stack.setup.config = json!({"awsAssumeRoles": [{"roleArn": "arn:aws:iam::210987654321:role/admin"}]});
-    stack.destroy().await.unwrap_err().assert_says("made in AWS account 123456789012");
-    stack.setup.config = json!({});
+    // Only an ARN tells the account, and a role's policies have none.
+    let (entries, before) = (stack.entries.clone(), sim.snapshot().aws);
+    stack.entries.retain(|entry| !entry.token().contains("RolePolicy"));
+    let outcome = stack.up_with(&[], &Flags { continue_on_error: true, ..Flags::default() }).await;
+    assert_eq!((outcome.errors.len(), stack.entries.len()), (8, 8));
+    outcome.errors.iter().for_each(|(_, error)| _ = error.assert_says("made in AWS account 123456789012"));
+    assert_eq!(sim.snapshot().aws, before);
+
+    (stack.entries, stack.setup.config) = (entries, json!({}));
     stack.destroy().await.unwrap();
     assert_eq!(sim.snapshot().aws, Default::default());
 }

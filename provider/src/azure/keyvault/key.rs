@@ -120,7 +120,9 @@ impl Resource for Key {
                 // An unset curve is left as it is.
                 let kept =
                     Some(had.curve.clone()).filter(|_| !is_rsa(&had.key_type) && !is_rsa(&want.key_type));
-                let want = Inputs { curve: want.curve.clone().or(kept), ..want.clone() };
+                let curve = want.curve.clone().or(kept).filter(|_| !is_rsa(&want.key_type));
+                let key_size = want.key_size.filter(|_| is_rsa(&want.key_type));
+                let want = Inputs { curve, key_size, ..want.clone() };
                 item.add_version(op.cx, &new_version(item, &want, mark), Some(&had.version)).await?
             }
             false => item.edit(op.cx, &had.version, editable(want, mark)).await?,
