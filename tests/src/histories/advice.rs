@@ -42,7 +42,7 @@ impl<P: Pulumi> Player<'_, P> {
                 .any(|it| it.identity.name == *name || it.identity.aliases.contains(name))
         };
         if listed.iter().any(|it| it.name == identity.name || identity.aliases.contains(&it.name))
-            || holders.iter().any(|holder| is_declared(&holder.name))
+            || holders.iter().any(|holder| !holder.condemned && is_declared(&holder.name))
         {
             return Ok(false);
         }

@@ -77,6 +77,13 @@ pub struct History {
     pub moves: Vec<Move>,
 }
 
+impl Move {
+    /// The oldest engine makes that a replacement, which the model does not follow.
+    pub fn changes_provider(&self) -> bool {
+        matches!(self, Self::Edit { edit: Edit::OtherProvider, .. })
+    }
+}
+
 impl History {
     pub fn case(&self) -> &Case {
         self.family.last().expect("a family has a member")
@@ -102,7 +109,11 @@ impl History {
             }
             moves.extend(commands(&mut rng));
         }
-        let release = if rng.bool() { Release::Oldest } else { Release::Newest };
+        let release = if rng.bool() && !moves.iter().any(Move::changes_provider) {
+            Release::Oldest
+        } else {
+            Release::Newest
+        };
         Self { seed, family, release, moves }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use steady_sim::Simulator;
 
 use super::census::{Census, Object};
-use super::draft::{Draft, Resource};
+use super::draft::{Draft, Identity, Resource};
 use crate::conformance::{Case, Footprint, Objects};
 use crate::engine::{Flags, Outcome};
 
@@ -15,6 +15,8 @@ struct Delivered {
     /// None once the user has asked for another object in its place.
     meaning: Option<String>,
     lineage: usize,
+    /// The resource's name at the time, which another can take as an alias.
+    name: String,
     /// Whether another resource could mean it.
     named: bool,
 }
@@ -50,11 +52,13 @@ impl Oracle {
         let seen: Vec<_> = draft.resources.iter().filter(|it| self.is_seen(draft, flags, it)).collect();
         for index in 0..self.delivered.len() {
             let (object, delivered) = &self.delivered[index];
-            let owner = seen.iter().find(|it| it.identity.lineage == delivered.lineage);
+            let is_owner =
+                |it: &Identity| it.lineage == delivered.lineage || it.aliases.contains(&delivered.name);
+            let owner = seen.iter().find(|it| is_owner(&it.identity));
             let Some((ended, owner)) = census.ended.get(object).zip(owner) else { continue };
             let earlier = self.delivered.iter().filter(|(_, other)| other.lineage == delivered.lineage);
             let mut successors =
-                earlier.map(|(other, _)| other).chain(given.get(&delivered.lineage).map(|it| &it.1));
+                earlier.map(|(other, _)| other).chain(given.get(&owner.identity.lineage).map(|it| &it.1));
             if successors.any(|successor| census.live.get(successor).is_some_and(|since| since < ended)) {
                 continue;
             }
@@ -88,8 +92,8 @@ impl Oracle {
                 false => None,
             };
             self.delivered.retain(|(other, it)| (other, it.lineage) != (&object, lineage));
-            self.delivered
-                .push((object, Delivered { meaning, lineage, named: draft.names_its_object(resource) }));
+            let (name, named) = (resource.identity.name.clone(), draft.names_its_object(resource));
+            self.delivered.push((object, Delivered { meaning, lineage, name, named }));
         }
         self.release_the_forgotten(&draft.resources);
         Ok(())

@@ -42,6 +42,7 @@ pub struct Player<'a, P> {
     /// The program at each command.
     commits: Vec<Vec<Resource>>,
     ids: BTreeMap<String, String>,
+    in_state: Vec<String>,
     errors: String,
     /// A delete has failed, and said that the next `up` needs a refresh.
     is_refresh_due: bool,
@@ -63,6 +64,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             oracle: Oracle::new(sim, &history.family),
             commits: Vec::new(),
             ids: BTreeMap::new(),
+            in_state: Vec::new(),
             errors: String::new(),
             is_refresh_due: false,
             old_copy: None,
@@ -201,7 +203,8 @@ impl<'a, P: Pulumi> Player<'a, P> {
             refresh: options.refresh,
             continue_on_error: options.continue_on_error,
             targets: pick(options.target),
-            replace: pick(options.replace),
+            // The CLI refuses to replace what is not in the state.
+            replace: pick(options.replace).into_iter().filter(|name| self.in_state.contains(name)).collect(),
             crash_after: options.crash_after.map(after),
         }
     }
@@ -224,6 +227,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
         }
         let mut listed = self.pulumi.list().await;
         listed.sort_by_key(|entry| (entry.name.clone(), entry.condemned));
+        self.in_state = listed.iter().map(|entry| entry.name.clone()).collect();
         let pending = |condemned| if condemned { " (to delete)" } else { "" };
         self.log
             .extend(listed.iter().map(|it| format!("  = {}{} {}", it.name, pending(it.condemned), it.id)));

@@ -13,7 +13,7 @@ use super::history::Move;
 use super::player::{Player, world};
 use super::pulumi::{Listed, Pulumi};
 use super::search::play;
-use crate::engine::{Declaration, Flags, Outcome, Rejection, Stack, Step};
+use crate::engine::{Declaration, Flags, Outcome, Rejection, Release, Stack, Step};
 
 /// The same oracle judges the CLI, and each command must end as it does on the model.
 pub fn play_remotely(mut history: History) -> Result<usize, String> {
@@ -22,7 +22,8 @@ pub fn play_remotely(mut history: History) -> Result<usize, String> {
         if let Move::Up { fault, .. } | Move::Destroy { fault, .. } = step {
             *fault = None;
         }
-        !matches!(step, Move::RenameStack | Move::DestroyOldCopy)
+        let is_unmodelled = history.release == Release::Oldest && step.changes_provider();
+        !is_unmodelled && !matches!(step, Move::RenameStack | Move::DestroyOldCopy)
     });
     let expected = play(&history);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
