@@ -122,7 +122,13 @@ impl Resource for Key {
                     Some(had.curve.clone()).filter(|_| !is_rsa(&had.key_type) && !is_rsa(&want.key_type));
                 let curve = want.curve.clone().or(kept).filter(|_| !is_rsa(&want.key_type));
                 let key_size = want.key_size.filter(|_| is_rsa(&want.key_type));
-                let want = Inputs { curve, key_size, ..want.clone() };
+                // So is a release policy that the program has never declared.
+                let theirs = had
+                    .release_policy
+                    .clone()
+                    .filter(|_| change.prior.inputs.is_unset(Inputs::RELEASE_POLICY));
+                let release_policy = want.release_policy.clone().or(theirs);
+                let want = Inputs { curve, key_size, release_policy, ..want.clone() };
                 item.add_version(op.cx, &new_version(item, &want, mark), Some(&had.version)).await?
             }
             false => item.edit(op.cx, &had.version, editable(want, mark)).await?,

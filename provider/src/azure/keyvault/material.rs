@@ -38,11 +38,11 @@ pub fn review(review: &mut Review<'_>) {
         review.unsettle(Outputs::KEY_SIZE);
         review.unsettle(Outputs::CURVE);
     }
-    // A new version has only what the program declares, and the expiry that rotation gives it.
+    // What the program does not declare may differ in a new version, such as the expiry that rotation gives.
     for name in [Outputs::NOT_BEFORE_DATE.name, Outputs::EXPIRATION_DATE.name, Outputs::RELEASE_POLICY.name] {
         let output = Field::<()>::new(name);
         let by_rotation = name == Outputs::EXPIRATION_DATE.name && !inputs.is_unset(Inputs::ROTATION_POLICY);
-        if by_rotation || !prior.outputs.is_unset(output) {
+        if inputs.is_unset(output) && (by_rotation || !prior.outputs.is_unset(output)) {
             review.unsettle(output);
         }
     }
