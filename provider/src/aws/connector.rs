@@ -11,7 +11,7 @@ use aws_smithy_runtime_api::client::http::{
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
-use bytes::Bytes;
+use http_body_util::BodyExt;
 use jiff::Timestamp;
 
 use super::errors::classify;
@@ -44,8 +44,10 @@ impl Connector {
     }
 
     async fn send(&self, request: HttpRequest) -> Result<HttpResponse> {
-        let request = request.try_into_http1x().map_err(Error::permanent)?;
-        let mut request = request.map(|body| Bytes::copy_from_slice(body.bytes().unwrap_or_default()));
+        let (head, body) = request.try_into_http1x().map_err(Error::permanent)?.into_parts();
+        // The SDK takes a body that is not read to its end for a stalled upload, after 5 seconds.
+        let body = body.collect().await.map_err(Error::permanent)?.to_bytes();
+        let mut request = http::Request::from_parts(head, body);
         let for_instance = request.uri().path().starts_with("/latest/");
         let for_container = self.agent.as_ref().is_some_and(|agent| request.uri() == agent.as_str());
         if for_instance || for_container {

@@ -152,6 +152,15 @@ async fn an_assumed_role_is_renewed_during_a_long_wait() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_slow_answer_from_sts_is_waited_for() {
+    let (sim, mut stack) = world();
+    sim.inject(Selector::action("AssumeRole"), Fault::Delayed { by: seconds(20) });
+    stack.setup.config = json!({"awsAssumeRoles": [{"roleArn": "arn:aws:iam::123456789012:role/ci"}]});
+    stack.up(&[role(json!({}))]).await.unwrap();
+    assert_eq!(calls(&sim, "AssumeRole"), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_is_read_or_written_in_another_account() {
     let (sim, mut stack) = deployed(&[role(json!({}))]).await;
     stack.setup.config = json!({"awsAssumeRoles": [{"roleArn": OTHER_ACCOUNT}]});
