@@ -16,9 +16,6 @@ impl Call<'_> {
     /// An input that a program drops, such as a name or a region, keeps its value and is no change.
     /// It is one if adding it made the replacement that the program now takes back.
     pub(super) async fn reverted_inputs(&self, revision: &Revision) -> Result<Vec<Difference>> {
-        let declares = |inputs: &Properties, name: &str| {
-            inputs.values.contains_key(name) && !naming::is_generated(&inputs.values, name)
-        };
         let Revision { id, old_outputs, old_inputs, new_inputs, .. } = revision;
         let replacing = self.declared.input_properties.iter().filter(|(_, it)| it.rules().change.replaces());
         let dropped: Vec<_> = replacing
@@ -107,7 +104,13 @@ impl Call<'_> {
         let (prior, object) = (&stored.prior, self.object_name(&stored.prior));
         let rules_it_out =
             |it: &Difference| it.change.replaces() && it.path.top().is_some_and(|top| self.identifies(top));
-        if stored.differences.iter().any(rules_it_out)
+        let had_a_fixed_name = self.declared.input_properties.keys().any(|name| {
+            naming::is_generated(&inputs.values, name)
+                && declares(&predecessor.inputs, name)
+                && predecessor.inputs.values.get(name) != inputs.values.get(name)
+        });
+        if had_a_fixed_name
+            || stored.differences.iter().any(rules_it_out)
             || object.may_be(&self.object_name(current))
             || self.holds()?.consult(|view| view.other_holder(self.urn.as_str(), &object))?.is_some()
         {
@@ -149,4 +152,8 @@ impl Call<'_> {
             }
         }
     }
+}
+
+fn declares(inputs: &Properties, name: &str) -> bool {
+    inputs.values.contains_key(name) && !naming::is_generated(&inputs.values, name)
 }

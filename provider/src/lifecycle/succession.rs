@@ -58,7 +58,7 @@ impl Call<'_> {
         timeout: Option<Duration>,
         preview: bool,
     ) -> Result<Saved, Failure> {
-        let (mut lineage, mut taken_back) = (Lineage::default(), None);
+        let (mut lineage, mut taken_back, declared) = (Lineage::default(), None, inputs.clone());
         if let Some(outgoing) = self.outgoing()? {
             lineage.predecessors = Lineage::of(&outgoing.prior.outputs).predecessors;
             for index in (0..lineage.predecessors.len()).filter(|_| !preview) {
@@ -83,7 +83,11 @@ impl Call<'_> {
         };
         lineage.never_finished = is_new && created.is_err();
         let saved = created.as_mut().map_or_else(|failure| failure.partial.as_deref_mut(), Some);
-        saved.into_iter().for_each(|saved| lineage.store(&mut saved.outputs));
+        if let Some(saved) = saved {
+            lineage.store(&mut saved.outputs);
+            // The place that was kept is not the program's, and must not look dropped in the next run.
+            saved.inputs = self.admit(declared);
+        }
         created
     }
 

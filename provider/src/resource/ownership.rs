@@ -63,6 +63,12 @@ pub fn name_taken(id: &str, mark: Option<&str>, urn: &Urn, provider: Option<&str
                 .into(),
         },
     ];
+    if !irreplaceable {
+        lines.push(
+            "- If its resource has left the program, delete that first with `pulumi destroy --target`."
+                .into(),
+        );
+    }
     let has_our_urn = mark.is_some_and(|mark| is_for(mark, urn));
     if has_our_urn {
         lines.push(

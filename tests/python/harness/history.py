@@ -69,7 +69,9 @@ class Commands:
         }
 
     def destroy(self, flags: Json) -> Json:
-        return self._change("destroy", f"--continue-on-error={flags['continue_on_error']}")
+        targets = {it["urn"] for it in self._entries() if name_of(it["urn"]) in flags["targets"]}
+        going_on = f"--continue-on-error={flags['continue_on_error']}"
+        return self._change("destroy", going_on, *(f"--target={target}" for target in targets))
 
     def refresh(self) -> Json:
         return self._change("refresh")

@@ -1,12 +1,20 @@
 //! A user who does what an error says, and nothing that it does not say.
 
+use super::history::Edit;
 use super::player::Player;
 use super::pulumi::Pulumi;
+use crate::engine::Flags;
+
+/// What a delete says if it may have come some way.
+pub const KEEPING: &str = "instead, run `pulumi up --refresh`";
 
 impl<P: Pulumi> Player<'_, P> {
     /// False if the message has no advice to follow.
     pub async fn follow(&mut self, name: &str, message: &str) -> Result<bool, String> {
-        if message.contains("pulumi refresh`") || message.contains("--refresh`") {
+        let asks_for_a_name =
+            ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
+        let only_to_keep_it = asks_for_a_name && message.contains(KEEPING);
+        if (message.contains("pulumi refresh`") || message.contains("--refresh`")) && !only_to_keep_it {
             return self.refresh().await.map(|()| true);
         }
         if message.contains("pulumi state delete`") {
@@ -23,9 +31,21 @@ impl<P: Pulumi> Player<'_, P> {
             return Ok(true);
         }
 
-        let asks_for_a_name =
-            ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
-        Ok(asks_for_a_name && self.draft.give_unused_cloud_name(index))
+        if message.contains("declare `publication`") {
+            self.draft.edit(index, Edit::Mutable(self.results.len()), None);
+            return Ok(true);
+        }
+        if asks_for_a_name && self.draft.give_unused_cloud_name(index) {
+            return Ok(true);
+        }
+        let Some(id) = id_to_import(message).filter(|_| message.contains("destroy --target")) else {
+            return Ok(false);
+        };
+        let holders = self.pulumi.list().await.into_iter().filter(|entry| entry.id == id);
+        let targets: Vec<_> =
+            holders.map(|it| it.name).filter(|it| self.draft.position(it).is_none()).collect();
+        Ok(!targets.is_empty()
+            && self.destroy(&Flags { targets, ..Flags::default() }, None).await.errors.is_empty())
     }
 
     /// Gives the resource a live object, through an alias or the printed command. False if the

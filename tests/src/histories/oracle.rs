@@ -49,11 +49,26 @@ impl Oracle {
             })
             .collect();
 
-        let seen: Vec<_> = draft.resources.iter().filter(|it| self.is_seen(draft, flags, it)).collect();
+        // A parent that drops an input, such as its project, still means the only object that it has had.
+        let stays_put = |parent: &Resource| {
+            let mut own = self.delivered.iter().filter(|(_, it)| it.lineage == parent.identity.lineage);
+            let now = given.get(&parent.identity.lineage).map(|(_, object)| object);
+            own.clone().any(|(object, _)| Some(object) == now)
+                && own.all(|(_, it)| it.meaning.as_ref().is_some_and(|was| *was != draft.meaning(parent)))
+        };
+        let seen: Vec<_> = draft
+            .resources
+            .iter()
+            .filter(|it| self.is_seen(draft, flags, it))
+            .filter(|it| !draft.line(it).skip(1).any(stays_put))
+            .collect();
         for index in 0..self.delivered.len() {
             let (object, delivered) = &self.delivered[index];
-            let is_owner =
-                |it: &Identity| it.lineage == delivered.lineage || it.aliases.contains(&delivered.name);
+            let is_owner = |it: &Identity| {
+                it.lineage == delivered.lineage
+                    || it.name == delivered.name
+                    || it.aliases.contains(&delivered.name)
+            };
             let owner = seen.iter().find(|it| is_owner(&it.identity));
             let Some((ended, owner)) = census.ended.get(object).zip(owner) else { continue };
             let earlier = self.delivered.iter().filter(|(_, other)| other.lineage == delivered.lineage);

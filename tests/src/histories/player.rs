@@ -1,15 +1,16 @@
 //! Plays a history, and then checks that the stack can still be brought up and destroyed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use steady_sim::Simulator;
 
+use super::advice::KEEPING;
 use super::census::{Census, Watch};
 use super::draft::{Draft, Resource};
 use super::history::{History, Move, Options, Strike};
 use super::oracle::Oracle;
-use super::pulumi::Pulumi;
+use super::pulumi::{Listed, Pulumi};
 use crate::conformance::Case;
 use crate::engine::{Entry, Flags, Outcome, Setup, Stack, Step};
 
@@ -160,10 +161,15 @@ impl<'a, P: Pulumi> Player<'a, P> {
         Ok(outcome)
     }
 
-    async fn destroy(&mut self, flags: &Flags, fault: Option<&Strike>) -> Outcome {
+    pub async fn destroy(&mut self, flags: &Flags, fault: Option<&Strike>) -> Outcome {
         self.log.push(format!("destroy {}", brief(json!(flags))));
         self.begin(fault);
+        let before = self.pulumi.list().await;
         let outcome = self.pulumi.destroy(flags).await;
+        // One entry's delete has ended the object, and no provider can tell the other entry so.
+        let object = |entry: &Listed| (self.history.case().object_id)(&entry.id).to_owned();
+        let objects: BTreeSet<_> = before.iter().map(object).collect();
+        self.is_refresh_due |= !outcome.errors.is_empty() && objects.len() < before.len();
         let census = self.end(&outcome).await;
         self.oracle.judge_destroy(&census);
         outcome
@@ -223,7 +229,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             self.log
                 .push(format!("  error of `{name}`: {}", error.message.lines().next().unwrap_or_default()));
             self.errors += &error.message;
-            self.is_refresh_due |= error.message.contains("instead, run `pulumi up --refresh`");
+            self.is_refresh_due |= error.message.contains(KEEPING);
         }
         let mut listed = self.pulumi.list().await;
         listed.sort_by_key(|entry| (entry.name.clone(), entry.condemned));

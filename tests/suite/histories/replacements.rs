@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use steady_provider::context::Severity;
+use steady_sim::{Fault, Selector};
 use steady_tests::cases;
 use steady_tests::conformance::{Trial, on_paused_clock};
 use steady_tests::engine::{Declaration, Flags, Step};
@@ -44,6 +45,19 @@ fn dropping_an_input_goes_back_only_while_the_original_waits_for_its_delete() {
             assert_eq!(trial.up(&declared.inputs).await.unwrap(), Step::Same);
         });
     }
+}
+
+#[test]
+fn going_back_is_finished_by_the_next_up_if_it_fails_half_way() {
+    for_each(&[("gcp/KeyRing", json!({}))], async |mut trial, declared| {
+        let (original, named) = (trial.stored().id.clone(), trial.case.changed(&json!({"name": "fixed"})));
+        trial.stack.up_with(&trial.program(&named), &crashing(Flags::default())).await;
+        trial.sim.inject(Selector::any().skip(2), Fault::Forbidden);
+        trial.up(&declared.inputs).await.unwrap_err();
+        assert_eq!(trial.stored().id, original);
+        assert_eq!(trial.up(&declared.inputs).await.unwrap(), Step::Update);
+        assert_eq!(trial.stored().id, original);
+    });
 }
 
 #[test]

@@ -110,6 +110,12 @@ pub fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
     // The established provider stores an empty ID for none.
     let encryption =
         |target: &Target| target.disk_encryption_set_id.clone().filter(|id| !id.as_str().is_empty());
+    if let Some(home) = prior.outputs.get(Inputs::LOCATION).filter(|home| find(&wanted, home).is_none()) {
+        return Some(format!(
+            "`targetRegions` must keep {home}, where the version is. Add it, or give the version a new name to \
+             publish it elsewhere"
+        ));
+    }
     had.iter().find_map(|old| match find(&wanted, &old.name) {
         None if !may_drop => Some(format!(
             "removing {} from `targetRegions` deletes the copy there, which needs `deletionOfReplicatedLocationsEnabled`",

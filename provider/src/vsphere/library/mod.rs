@@ -213,14 +213,18 @@ async fn patch(
         let call = Call::content(Method::PATCH, &route, format!("update library {}", live.id));
         op.api.call::<IgnoredAny>(op.cx, call.id(&live.id).body("update_spec", spec))
     };
-    match send(old).await {
-        Err(error)
-            if error.has_code(INVALID_ARGUMENT) && old.zip(new).is_some_and(|(old, new)| old != new) =>
-        {
-            send(new).await.map(drop)
+    let sent = match send(old).await {
+        Err(error) if error.has_code(INVALID_ARGUMENT) && new.is_some() && old != new => send(new).await,
+        sent => sent,
+    };
+    sent.map(drop).map_err(|error| {
+        match error.has_code(INVALID_ARGUMENT) && old.is_none() && error.message.contains("password") {
+            true => error.advise(
+                "An import cannot read the password: declare `publication` with the current one first.",
+            ),
+            false => error,
         }
-        sent => sent.map(drop),
-    }
+    })
 }
 
 /// The library after a write.

@@ -186,8 +186,12 @@ fn versionless(id: &str) -> &str {
 
 fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) -> Objects {
     let live = sim.snapshot().azure.items.into_iter().filter(|(_, item)| item.state == ItemState::Live);
+    let vaults = resources(sim, "Microsoft.KeyVault/vaults");
     let object = |(path, item): (String, Item)| {
         let (vault, rest) = path.split_once('/').filter(|(_, rest)| rest.starts_with(collection))?;
+        vaults
+            .keys()
+            .find(|id| id.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(vault)))?;
         let newest = item.versions.last()?;
         let shared = json!({"tags": tags(newest), "_dates": [newest["attributes"]["nbf"], newest["attributes"]["exp"]]});
         let mut object = with(&describe(&item, newest), &shared);
