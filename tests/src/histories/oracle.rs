@@ -56,12 +56,12 @@ impl Oracle {
             own.clone().any(|(object, _)| Some(object) == now)
                 && own.all(|(_, it)| it.meaning.as_ref().is_some_and(|was| *was != draft.meaning(parent)))
         };
-        let seen: Vec<_> = draft
-            .resources
-            .iter()
-            .filter(|it| self.is_seen(draft, flags, it))
-            .filter(|it| !draft.line(it).skip(1).any(stays_put))
-            .collect();
+        let moved = draft.resources.iter().filter(|it| draft.line(it).skip(1).any(stays_put));
+        let moved: Vec<_> = moved.map(|it| draft.meaning(it)).collect();
+        for (_, delivered) in &mut self.delivered {
+            delivered.meaning.take_if(|meaning| moved.contains(meaning));
+        }
+        let seen: Vec<_> = draft.resources.iter().filter(|it| self.is_seen(draft, flags, it)).collect();
         for index in 0..self.delivered.len() {
             let (object, delivered) = &self.delivered[index];
             let is_owner = |it: &Identity| {
