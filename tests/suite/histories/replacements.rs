@@ -52,7 +52,7 @@ fn going_back_is_finished_by_the_next_up_if_it_fails_half_way() {
     for_each(&[("gcp/KeyRing", json!({}))], async |mut trial, declared| {
         let (original, named) = (trial.stored().id.clone(), trial.case.changed(&json!({"name": "fixed"})));
         trial.stack.up_with(&trial.program(&named), &crashing(Flags::default())).await;
-        trial.sim.inject(Selector::any().skip(2), Fault::Forbidden);
+        trial.sim.inject(Selector::path("keyRings").skip(2), Fault::Forbidden);
         trial.up(&declared.inputs).await.unwrap_err();
         assert_eq!(trial.stored().id, original);
         assert_eq!(trial.up(&declared.inputs).await.unwrap(), Step::Update);
