@@ -73,6 +73,7 @@ impl<P: Pulumi> Player<'_, P> {
                 self.log.push(format!("import {} {id}", identity.name));
                 let imported = self.pulumi.import(case.token, &identity.name, id).await;
                 imported.map_err(|error| format!("the printed import command fails: {error}"))?;
+                self.oracle.note_import(&self.draft, &resource, id);
             }
         }
         Ok(true)

@@ -114,6 +114,15 @@ impl Oracle {
         Ok(())
     }
 
+    /// The user has imported an object for a resource that declares another, and so asked to replace it.
+    pub fn note_import(&mut self, draft: &Draft, resource: &Resource, id: &str) {
+        let case = draft.case(resource);
+        let imported = self.delivered.iter_mut().filter(|((_, object), _)| object == (case.object_id)(id));
+        for (_, delivered) in imported.filter(|_| !case.declared().language.steady.irreplaceable) {
+            delivered.meaning.take_if(|meaning| *meaning != draft.meaning(resource));
+        }
+    }
+
     pub fn judge_destroy(&mut self, census: &Census) {
         self.forget_the_ended(census);
         self.release_the_forgotten(&[]);

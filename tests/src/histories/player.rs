@@ -39,7 +39,7 @@ pub struct Player<'a, P> {
     pub results: Vec<String>,
     sim: Simulator,
     watch: Watch,
-    oracle: Oracle,
+    pub oracle: Oracle,
     /// The program at each command.
     commits: Vec<Vec<Resource>>,
     ids: BTreeMap<String, String>,
