@@ -5,5 +5,6 @@ pub mod cases;
 pub mod conformance;
 pub mod engine;
 pub mod histories;
+pub mod recording;
 pub mod released;
 pub mod values;
