@@ -13,7 +13,7 @@ pub use model::{
     Alias, Config, DefaultInfo, EnumValue, Function, NamedType, ObjectType, Package, Properties, Property,
     Resource,
 };
-pub use rules::{Accepts, AutoName, Change, Language, Manual, Removed, Rules, Unset};
+pub use rules::{Accepts, AutoName, BlankItems, Change, Language, Manual, Removed, Rules, Unset};
 pub use source::assemble;
 pub use types::{Shape, Type};
 

@@ -41,6 +41,9 @@ pub struct Rules {
     /// A zero, an empty list or an empty block counts as unset, as in the established provider.
     #[serde(skip_serializing_if = "is_default")]
     pub zero_is_unset: bool,
+    /// By default a list loses its empty strings, and under `zero_is_unset` its empty blocks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blank_items: Option<BlankItems>,
     /// The input names what holds the object, and takes it along when deleted.
     #[serde(skip_serializing_if = "is_default")]
     pub container: bool,
@@ -140,6 +143,15 @@ pub enum Unset {
     ClearIfDeclared,
     /// The same, for a value that only a new object can be without.
     ReplaceIfDeclared,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum BlankItems {
+    /// An empty string means something, or is a mistake that must not shorten the list.
+    Kept,
+    /// Empty blocks go too, and may leave an empty list.
+    Dropped,
 }
 
 /// What follows when a program stops declaring an input that is [`Unset::Keep`].

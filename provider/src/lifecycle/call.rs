@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::conform::Conformer;
+use super::conform::{Conformer, Tolerance};
 use super::{Handover, Schema, secrecy};
 use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
@@ -74,10 +74,14 @@ impl Call<'_> {
     /// The inputs in their checked form. Stored inputs go through it again, because an older
     /// release or another provider may have checked them.
     pub(super) fn conform(&self, given: Properties) -> (Properties, Problems) {
+        self.conform_with(Tolerance::Nothing, given)
+    }
+
+    pub(super) fn conform_with(&self, tolerance: Tolerance<'_>, given: Properties) -> (Properties, Problems) {
         let (given, mut problems) = (self.admit(given), Problems::default());
         secrecy::log("inputs", &self.declared.input_properties, &given, &self.report);
         let settings = &self.run.configuration.values.values;
-        let values = Conformer { schema: self.schema, settings, problems: &mut problems }.object(
+        let values = Conformer { schema: self.schema, settings, problems: &mut problems, tolerance }.object(
             &self.declared.input_properties,
             &self.declared.required_inputs,
             &given.values,

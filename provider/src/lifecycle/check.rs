@@ -3,6 +3,7 @@
 use steady_schema::{Change, Property};
 
 use super::Call;
+use super::conform::Tolerance;
 use super::naming::{GENERATED, Naming};
 use crate::error::Result;
 use crate::holds::Event;
@@ -40,7 +41,7 @@ impl Call<'_> {
             generated.extend(renews.then(|| Value::String(name.clone())));
         }
 
-        let (mut inputs, mut problems) = self.conform(news);
+        let (mut inputs, mut problems) = self.conform_with(Tolerance::ValuesIn(&olds.values), news);
         for path in &unnamed {
             problems.at(
                 path,

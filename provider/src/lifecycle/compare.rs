@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use steady_schema::{Change, Properties as Declarations, Property, Shape, Type, Unset};
 
 use super::Schema;
-use super::conform::is_void;
+use super::blanks::{is_void, without_fillers};
 use crate::value::{Object, Path, Value};
 
 /// Bounds the search for replace rules inside a recursive type.
@@ -96,7 +96,8 @@ impl Schema {
             let meant = |value: Option<&Value>, present: bool| {
                 let value =
                     value.filter(|value| value.as_str() != Some("")).or(default.as_ref().filter(|_| present));
-                value.filter(|value| rules.empty_matters || !self.is_blank(&property.ty, value)).cloned()
+                let value = value.map(|value| without_fillers(property, value));
+                value.filter(|value| rules.empty_matters || !self.is_blank(&property.ty, value))
             };
             let (have, want) =
                 (meant(member.have, sides.have.is_some()), meant(member.want, sides.want.is_some()));
@@ -232,7 +233,7 @@ mod tests {
     #[test]
     fn spelling_order_blanks_and_server_defaults_are_no_change() {
         let have = json!({
-            "id": "", "period": "86400s", "names": ["a", "b"], "flag": false, "tags": null,
+            "id": "", "period": "86400s", "names": ["a", "", "b"], "flag": false, "tags": null,
             "chosen": "x", "shared": "x", "disk": {"size": 8, "zone": ""}, "__meta": "x",
         });
         let want =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use steady_schema::{Shape, Type};
 
-use super::conform::{Conformer, folded};
+use super::conform::{Conformer, Tolerance, folded};
 use super::{Handover, Provider, Schema, secrecy};
 use crate::context::Reporter;
 use crate::error::Result;
@@ -101,7 +101,12 @@ impl Schema {
                 (name.clone(), decoded.unwrap_or_else(|| value.clone()))
             });
         let mut problems = Problems::default();
-        let mut conformer = Conformer { schema: self, settings: &Object::new(), problems: &mut problems };
+        let mut conformer = Conformer {
+            schema: self,
+            settings: &Object::new(),
+            problems: &mut problems,
+            tolerance: Tolerance::Nothing,
+        };
         let values =
             conformer.object(declared, &self.package.config.required, &decoded.collect(), &Path::default());
         (values, problems)

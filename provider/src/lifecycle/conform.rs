@@ -3,6 +3,7 @@
 use steady_schema::{NamedType, Properties as Declarations, Property, Shape, Type};
 
 use super::Schema;
+use super::blanks::{is_filler, is_void};
 use crate::resource::Problems;
 use crate::value::{Object, Path, Value};
 
@@ -14,25 +15,22 @@ const LEAST_LIKENESS: f64 = 0.6;
 
 const MOST_VALUES_LISTED: usize = 8;
 
-/// Whether a value counts as unset by its property's `zeroIsUnset`.
-pub fn is_void(property: &Property, value: &Value) -> bool {
-    fn is_zero(value: &Value) -> bool {
-        match value {
-            Value::Null => true,
-            Value::String(text) => text.is_empty(),
-            Value::List(items) => items.is_empty(),
-            Value::Object(members) => members.values().all(is_zero),
-            other => other.as_integer() == Some(0),
-        }
-    }
-    property.rules().zero_is_unset && is_zero(value)
-}
-
 pub struct Conformer<'a> {
     pub schema: Schema,
     /// The provider's settings, which supply some defaults.
     pub settings: &'a Object,
     pub problems: &'a mut Problems,
+    pub tolerance: Tolerance<'a>,
+}
+
+/// What is taken besides the values that the schema declares.
+#[derive(Clone, Copy)]
+pub enum Tolerance<'a> {
+    Nothing,
+    /// Text for a boolean or a number, and the reverse, as the established providers' functions take.
+    OtherScalars,
+    /// A value outside an enum that these inputs have already. An import or a refresh found it.
+    ValuesIn(&'a Object),
 }
 
 impl Conformer<'_> {
@@ -53,7 +51,8 @@ impl Conformer<'_> {
         for (name, property) in declared {
             let required = required.contains(name);
             // The established providers take an empty string for "unset", and programs rely on it.
-            let set = |value: &&Value| **value != Value::Null && (required || value.as_str() != Some(""));
+            let blank = |value: &Value| value.as_str() == Some("") || is_void(property, value);
+            let set = |value: &&Value| **value != Value::Null && (required || !blank(value));
             let value = match given.get(name).filter(set) {
                 Some(value) => Some(self.value(property, &property.ty, value, &at.key(name))),
                 None => self.default(property),
@@ -74,6 +73,10 @@ impl Conformer<'_> {
 
     fn value(&mut self, property: &Property, ty: &Type, value: &Value, at: &Path) -> Value {
         let shape = self.schema.package.shape(ty);
+        let is_scalar = matches!(shape, Shape::Boolean | Shape::Integer | Shape::Number | Shape::String);
+        let decoded = (is_scalar && matches!(self.tolerance, Tolerance::OtherScalars))
+            .then(|| self.schema.decode(ty, value.clone()));
+        let value = decoded.as_ref().unwrap_or(value);
         match (shape, value) {
             (_, Value::Unknown)
             | (Shape::Opaque, _)
@@ -92,7 +95,7 @@ impl Conformer<'_> {
             }
             (Shape::Enum(_, named), Value::String(text)) => return self.member(named, text, at),
             (Shape::List(item), Value::List(items)) => {
-                let items = items.iter().enumerate().filter(|(_, value)| **value != Value::Null);
+                let items = items.iter().enumerate().filter(|(_, value)| !is_filler(property, value));
                 return Value::List(
                     items.map(|(i, value)| self.value(property, item, value, &at.index(i))).collect(),
                 );
@@ -116,7 +119,7 @@ impl Conformer<'_> {
     fn member(&mut self, named: &NamedType, text: &str, at: &Path) -> Value {
         let values: Vec<&str> = named.values.iter().filter_map(|member| member.value.as_str()).collect();
         let known = values.iter().find(|value| value.eq_ignore_ascii_case(text.trim()));
-        if known.is_none() {
+        if known.is_none() && !self.is_held(text, at) {
             let hint = suggest(text, values.iter().copied());
             let problem = match values.len() > MOST_VALUES_LISTED {
                 true => format!("is not a value that steady knows{hint}"),
@@ -125,6 +128,12 @@ impl Conformer<'_> {
             self.problems.at(at, problem);
         }
         Value::String(known.copied().unwrap_or(text).into())
+    }
+
+    fn is_held(&self, text: &str, at: &Path) -> bool {
+        let Tolerance::ValuesIn(olds) = self.tolerance else { return false };
+        let old = at.top().and_then(|name| olds.get(name));
+        old.is_some_and(|old| old.descendants().any(|held| held.as_str() == Some(text)))
     }
 }
 
@@ -167,8 +176,13 @@ mod tests {
     use crate::lifecycle::fixture::{fixture, object};
 
     fn conform(json: serde_json::Value) -> (Object, Vec<String>) {
+        conform_with(Tolerance::Nothing, json)
+    }
+
+    fn conform_with(tolerance: Tolerance<'_>, json: serde_json::Value) -> (Object, Vec<String>) {
         let ((schema, resource), mut problems) = (fixture(), Problems::default());
-        let mut conformer = Conformer { schema, settings: &Object::new(), problems: &mut problems };
+        let mut conformer =
+            Conformer { schema, settings: &Object::new(), problems: &mut problems, tolerance };
         let values = conformer.object(
             &resource.input_properties,
             &resource.required_inputs,
@@ -210,5 +224,32 @@ mod tests {
             "disks": [{"size": 8, "zone": "?"}, "?"],
         });
         assert_eq!(values, object(expected));
+    }
+
+    #[test]
+    fn blanks_are_unset_where_the_schema_says_so() {
+        let (values, problems) = conform(json!({
+            "id": "a", "count": 0, "limit": 0, "names": ["", "a"], "disks": [{}], "spares": [{"zone": ""}],
+        }));
+        assert!(problems.is_empty(), "{problems:?}");
+        let expected = json!({"id": "a", "count": 0, "names": ["a"], "disks": [{"size": 8}]});
+        assert_eq!(values, object(expected));
+    }
+
+    #[test]
+    fn a_value_outside_an_enum_passes_only_if_the_object_has_it() {
+        let olds = object(json!({"colour": "GREEN", "chosen": "PINK"}));
+        let problems =
+            |colour| conform_with(Tolerance::ValuesIn(&olds), json!({"id": "a", "colour": colour})).1;
+        assert_eq!((problems("GREEN").len(), problems("PINK").len()), (0, 1));
+    }
+
+    #[test]
+    fn functions_take_one_scalar_for_another() {
+        let given = json!({"id": 7, "flag": "True", "count": "3", "names": [true]});
+        let expected = json!({"id": "7", "flag": true, "count": 3, "names": ["true"]});
+        assert_eq!(conform_with(Tolerance::OtherScalars, given), (object(expected), vec![]));
+        let problems = conform_with(Tolerance::OtherScalars, json!({"id": "a", "flag": "maybe"})).1;
+        assert_eq!(problems, ["flag must be a boolean, not a string"]);
     }
 }

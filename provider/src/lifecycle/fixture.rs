@@ -16,6 +16,9 @@ pub(super) fn fixture() -> (Schema, &'static steady_schema::Resource) {
             "resources": { "t:m:R": { "requiredInputs": ["id"], "inputProperties": {
                 "id": { "type": "string" },
                 "count": { "type": "integer" },
+                "limit": { "type": "integer", "language": rules(json!({ "zeroIsUnset": true })) },
+                "spares": { "type": "array", "items": { "$ref": "#/types/t:m:Disk" },
+                    "language": rules(json!({ "zeroIsUnset": true })) },
                 "flag": { "type": "boolean" },
                 "period": { "type": "string", "language": rules(json!({ "format": "Seconds" })) },
                 "chosen": { "type": "string", "language": rules(json!({ "unset": "keep" })) },

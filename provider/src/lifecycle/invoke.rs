@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use steady_schema::ObjectType;
 
-use super::conform::Conformer;
+use super::conform::{Conformer, Tolerance};
 use super::{Provider, Schema, secrecy, unsupported};
 use crate::context::{Context, Reporter};
 use crate::error::Result;
@@ -56,8 +56,12 @@ impl Schema {
     ) -> (Properties, Problems) {
         let (mut args, mut problems) = (self.admit(&declared.properties, given, report), Problems::default());
         secrecy::log("arguments", &declared.properties, &args, report);
-        let mut conformer =
-            Conformer { schema: self, settings: &run.configuration.values.values, problems: &mut problems };
+        let mut conformer = Conformer {
+            schema: self,
+            settings: &run.configuration.values.values,
+            problems: &mut problems,
+            tolerance: Tolerance::OtherScalars,
+        };
         args.values =
             conformer.object(&declared.properties, &declared.required, &args.values, &Path::default());
         (args, problems)

@@ -1,6 +1,7 @@
 //! What every resource gets from the schema: checking, diffs, secrecy, previews, deadlines and
 //! partial state.
 
+mod blanks;
 mod call;
 mod check;
 mod compare;

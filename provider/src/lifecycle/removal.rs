@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use steady_schema::{Change, NamedType, Properties as Declarations, Property, Shape, Type, Unset};
 
-use super::conform::is_void;
+use super::blanks::is_void;
 use super::{Schema, naming};
 use crate::value::{Object, Path, Value};
 
