@@ -1,5 +1,6 @@
 //! AWS: moto, behind a front (in `front/`) that adds lag and corrects what moto gets wrong.
 
+mod bridge;
 mod moto;
 mod settings;
 
@@ -210,10 +211,14 @@ impl Admin<'_> {
         self.ask(json!({"ask": "endpoint", "arguments": [service, self.region, fips, dual_stack]}))
     }
 
-    fn ask(&self, question: Value) -> Result<Value, Value> {
+    fn send(&self, question: Value) -> Response {
         let mut world = self.sim.world();
         world.catch_up();
-        let reply = world.clouds.aws.ask(question);
+        world.clouds.aws.ask(question)
+    }
+
+    fn ask(&self, question: Value) -> Result<Value, Value> {
+        let reply = self.send(question);
         if reply.status().is_success() {
             Ok(body_as_json(reply.body()))
         } else {

@@ -13,7 +13,7 @@ import moto.kms.models
 import moto.kms.utils
 from moto.backends import get_backend
 
-from . import access, associations, iam, instances, inventory, kms, launch, wire
+from . import access, associations, bridge, iam, instances, inventory, kms, launch, wire
 from .wire import PROTOCOLS, Json, Operation, RefusedError, Reply
 from .world import ACCOUNT, REGION, RULES, Call, World
 
@@ -41,6 +41,10 @@ def answer(world: World, question: Json) -> Json:
             reply = access.metadata(world, question["path"])
         case "call":
             reply = _outside(world, **question["call"])
+        case "bridge":
+            reply = bridge.answer(question)
+        case "recorded":
+            reply = _recorded(world, question["action"], question["params"], question["region"])
         case "endpoint":
             reply = Reply(200, json.dumps(wire.endpoint(*question["arguments"])))
         case _:
@@ -70,6 +74,19 @@ def _outside(world: World, service: str, action: str, params: Json, region: str)
             return Reply(200, json.dumps(call.operation.parse(_carry_out(call)), default=str))
     except RefusedError as refusal:
         return Reply(refusal.status, json.dumps({"Code": refusal.code, "Message": refusal.message}))
+
+
+def _recorded(world: World, name: str, params: Json, region: str) -> Reply:
+    """An administrator's call, with both bodies in the form of a recording."""
+    service, action = name.split(":", 1)
+    try:
+        operation = Operation(service, action)
+        params = bridge.typed(operation.input_shape, params, "")
+        reply = _carry_out(Call(world, operation, params, region=region, outside=True))
+        return bridge.recorded(operation.parse(reply))
+    except RefusedError as refusal:
+        error = {"Code": refusal.code, "Message": refusal.message}
+        return Reply(refusal.status, json.dumps({"Error": error}))
 
 
 def _carry_out(call: Call) -> Reply:

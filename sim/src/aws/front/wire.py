@@ -67,6 +67,7 @@ class Operation:
         self.is_read = action.startswith(("Describe", "Get", "List"))
         self._protocol = PROTOCOLS[service]
         self._model = model(service).operation_model(action)
+        self.input_shape, self.output_shape = self._model.input_shape, self._model.output_shape
 
     def encode(self, params: Json) -> Json:
         """The request as botocore would send it."""
@@ -82,7 +83,7 @@ class Operation:
             self.encode(params)
             return params
         sent = dict(parse_qsl(body, keep_blank_values=True))
-        shape = self._model.input_shape
+        shape = self.input_shape
         params = (shape and self._read(shape, "", sent)) or {}
         expected = {name: str(value) for name, value in self.encode(params)["body"].items()}
         if differing := sorted(
@@ -93,7 +94,7 @@ class Operation:
 
     def parse(self, reply: Reply) -> Json:
         raw = {"status_code": reply.status, "headers": reply.headers, "body": reply.body.encode()}
-        parsed = dict(create_parser(self._protocol).parse(raw, self._model.output_shape))
+        parsed = dict(create_parser(self._protocol).parse(raw, self.output_shape))
         parsed.pop("ResponseMetadata", None)
         return parsed
 
