@@ -54,10 +54,11 @@ spelt!(
     str::eq
 );
 spelt!(
+    /// The ARN of something in IAM, whose names ignore case.
     Arn,
     |text| ArnParts::of(text).is_some(),
     "must be an ARN such as `arn:aws:iam::123456789012:policy/name`",
-    str::eq
+    str::eq_ignore_ascii_case
 );
 spelt!(
     AliasName,

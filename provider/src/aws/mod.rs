@@ -13,6 +13,7 @@ mod identity;
 pub mod kms;
 mod known;
 mod named;
+mod optional;
 mod policy;
 mod protocol;
 mod regional;

@@ -12,6 +12,9 @@ use crate::format::{Text, serde_as_text};
 
 const VERSION: &str = "Version";
 
+/// What AWS writes into a document that has none.
+const DEFAULT_VERSION: &str = "2008-10-17";
+
 #[derive(Clone, PartialEq)]
 pub struct PolicyDocument {
     text: String,
@@ -72,6 +75,7 @@ impl PolicyDocument {
     fn meaning(&self) -> Json {
         let mut members = self.members.clone();
         members.insert("Statement".into(), set(self.statements().iter().map(statement)));
+        members.entry(VERSION).or_insert(DEFAULT_VERSION.into());
         without_blanks(members)
     }
 }
@@ -108,7 +112,7 @@ fn each_member(value: &Json, convert: impl Fn(&str, &Json) -> Json) -> Json {
     without_blanks(members.iter().map(|(key, member)| (key.clone(), convert(key, member))).collect())
 }
 
-fn strings(value: &Json, convert: fn(&str) -> &str) -> Json {
+fn strings(value: &Json, convert: fn(&str) -> String) -> Json {
     set(items(value)
         .iter()
         .map(|item| item.as_str().map_or_else(|| item.to_string().into(), |s| convert(s).into())))
@@ -117,19 +121,25 @@ fn strings(value: &Json, convert: fn(&str) -> &str) -> Json {
 fn statement(statement: &Json) -> Json {
     each_member(statement, |key, value| match key {
         "Effect" => value.as_str().map(str::to_ascii_lowercase).into(),
-        "Action" | "NotAction" | "Resource" | "NotResource" => strings(value, |text| text),
-        "Principal" | "NotPrincipal" => each_member(value, |_, names| strings(names, account_of_root)),
+        "Action" | "NotAction" | "Resource" | "NotResource" => strings(value, str::to_owned),
+        "Principal" | "NotPrincipal" => each_member(value, |_, names| strings(names, principal)),
         // An empty list of values is a condition that never holds, and not the lack of one.
         "Condition" => {
-            each_member(value, |_, tests| each_member(tests, |_, it| json!([strings(it, |text| text)])))
+            each_member(value, |_, tests| each_member(tests, |_, it| json!([strings(it, str::to_owned)])))
         }
         _ => value.clone(),
     })
 }
 
-/// AWS stores an account's number as the ARN of its root.
-fn account_of_root(principal: &str) -> &str {
-    ArnParts::of(principal).filter(|arn| arn.resource == "root").map_or(principal, |arn| arn.account)
+/// AWS stores an account's number as the ARN of its root, and a role or user in its own case.
+fn principal(given: &str) -> String {
+    match ArnParts::of(given) {
+        Some(arn) if arn.resource == "root" => arn.account.into(),
+        Some(arn) if arn.resource.starts_with("role/") || arn.resource.starts_with("user/") => {
+            given.to_ascii_lowercase()
+        }
+        _ => given.into(),
+    }
 }
 
 impl Text for PolicyDocument {

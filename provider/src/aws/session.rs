@@ -73,6 +73,10 @@ impl Api for Aws {
         ArnParts::of(&arn).filter(|arn| !arn.account.is_empty()).map(|arn| account_name(arn.account))
     }
 
+    fn refuses_marks(error: &Error) -> bool {
+        super::optional::refuses_tags(error)
+    }
+
     async fn account(&self, cx: &Context) -> Result<String> {
         Ok(account_name(&self.caller(cx).await?.account))
     }

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use crate::error::Result;
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Change, Facts, Prior, Problems, Review};
+use crate::resource::{Change, Facts, Op, Prior, Problems, Resource, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
 
@@ -16,6 +17,9 @@ pub type Tags = BTreeMap<String, String>;
 const DECLARED: &str = "tags";
 pub const ALL: &str = "tagsAll";
 const RESERVED_PREFIX: &str = "aws:";
+
+/// On one object. The user's tags come first, so one that has no room for the mark goes without.
+const MOST: usize = 50;
 
 /// A note in the state: the names of [`Tagged::left`], as JSON.
 const LEFT: &str = "tagsLeftAlone";
@@ -60,8 +64,10 @@ pub struct Edit {
 }
 
 impl Tagged {
-    pub fn new(declared: &Tags, settings: &Settings) -> Self {
-        Self::default().next(declared, settings)
+    /// The owner mark and the tags of a new object.
+    pub fn fresh(op: &Op<'_, impl Resource>, declared: &Tags) -> Result<(Option<String>, Self)> {
+        let tagged = Self::default().next(declared, op.settings());
+        Ok((op.new_mark()?.filter(|_| tagged.all.len() < MOST), tagged))
     }
 
     /// Nothing is known on import.
@@ -136,7 +142,12 @@ impl Tagged {
         let unwanted = |key: &&String| {
             !next.all.contains_key(*key) && !next.left.contains(*key) && is_shown(key, settings)
         };
-        let remove = present.into_iter().filter(unwanted).cloned().collect();
+        let mut remove: Vec<_> = present.into_iter().filter(unwanted).cloned().collect();
+        let after: BTreeSet<_> =
+            live.all.keys().chain(set.keys()).filter(|key| !remove.contains(key)).collect();
+        if after.len() >= MOST && !set.is_empty() && live.facts.owner.is_some() {
+            remove.push(OWNER_LABEL.into());
+        }
 
         live.facts.notes.remove(LEFT);
         live.facts.notes.extend(next.facts(None, None).notes);
@@ -182,10 +193,12 @@ pub fn review(review: &mut Review<'_>) {
 }
 
 pub fn check(inputs: &Properties, problems: &mut Problems) {
-    for key in inputs.values.get(DECLARED).and_then(Value::as_object).into_iter().flat_map(BTreeMap::keys) {
-        if is_reserved(key) {
-            problems.at(&Path::of(DECLARED).key(key), "is reserved for AWS or for steady's owner mark");
-        }
+    let Some(tags) = inputs.values.get(DECLARED).and_then(Value::as_object) else { return };
+    if tags.len() > MOST {
+        problems.at(&Path::of(DECLARED), format!("must have at most {MOST} entries"));
+    }
+    for key in tags.keys().filter(|key| is_reserved(key)) {
+        problems.at(&Path::of(DECLARED).key(key), "is reserved for AWS or for steady's owner mark");
     }
 }
 

@@ -17,7 +17,7 @@ impl Call<'_> {
     ) -> Result<RawState> {
         let mut retry = Retry::default();
         loop {
-            let name_taken = match self.resource.create(cx, scope, want).await {
+            let name_taken = match self.create_marked_if_allowed(cx, scope, want).await {
                 Ok(created) => return Ok(created),
                 Err(error) => error,
             };
@@ -37,6 +37,31 @@ impl Call<'_> {
                 }
                 other => return other,
             }
+        }
+    }
+
+    /// The mark is steady's own wish, so it does not fail a create.
+    async fn create_marked_if_allowed(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        want: &Object,
+    ) -> Result<RawState> {
+        match self.resource.create(cx, scope, want).await {
+            Err(refusal)
+                if self.resource.refuses_marks(&refusal)
+                    && !scope.has_checkpoint()
+                    && scope.forgo_marks() =>
+            {
+                let created = self.resource.create(cx, scope, want).await?;
+                self.report.warn(format!(
+                    "{} was created without an owner mark, which was refused: {refusal}\n\
+                     The setting `ownerMark: false` ends this warning.",
+                    created.id
+                ));
+                Ok(created)
+            }
+            other => other,
         }
     }
 

@@ -13,7 +13,7 @@ use super::{
     Reading, Recovery, Remains, Resource, Review, Scope, Standing, State, Traits,
 };
 use crate::context::Context;
-use crate::error::{Result, catch_panic};
+use crate::error::{Error, Result, catch_panic};
 use crate::net::{Page, PageRequest};
 use crate::run::Run;
 use crate::types::Settings;
@@ -38,6 +38,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent>;
     async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
+    fn refuses_marks(&self, error: &Error) -> bool;
     fn ids_are_per_account(&self) -> bool;
     fn inherited_account(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
@@ -126,6 +127,10 @@ impl<R: Resource> AnyResource for Erased<R> {
 
     fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
         outputs.get::<BTreeMap<String, String>>(Field::new(R::Api::ALL_LABELS?))?.remove(OWNER_LABEL)
+    }
+
+    fn refuses_marks(&self, error: &Error) -> bool {
+        R::Api::refuses_marks(error)
     }
 
     fn ids_are_per_account(&self) -> bool {

@@ -59,6 +59,11 @@ pub trait Api: Service {
         id
     }
 
+    /// Whether a create was refused, with nothing made, for labels or tags as such.
+    fn refuses_marks(_error: &Error) -> bool {
+        false
+    }
+
     /// The account or server that answers. Its not-found says nothing about another's objects.
     fn account(&self, cx: &Context) -> impl Step<String>;
 }

@@ -1,6 +1,7 @@
 //! A resource's view of the operation that it is part of.
 
 use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
@@ -20,11 +21,18 @@ pub(crate) struct Scope<'a> {
     checkpoint: Mutex<Option<RawState>>,
     /// What a create met under its name, and that object's ID.
     remains: Mutex<Option<(String, Remains)>>,
+    wants_marks: AtomicBool,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(run: &'a Run, urn: &'a Urn) -> Self {
-        Self { run, urn, checkpoint: Mutex::default(), remains: Mutex::default() }
+        let wants_marks = run.settings.owner_mark.into();
+        Self { run, urn, checkpoint: Mutex::default(), remains: Mutex::default(), wants_marks }
+    }
+
+    /// False if marks were off already.
+    pub fn forgo_marks(&self) -> bool {
+        self.wants_marks.swap(false, Ordering::Relaxed)
     }
 
     pub fn take_remains(&self) -> Option<(String, Remains)> {
@@ -59,7 +67,11 @@ impl<'a, R: Resource> Op<'a, R> {
     /// A fresh owner mark, unless marks are turned off. Take one for each create, outside any
     /// retry.
     pub fn new_mark(&self) -> Result<Option<String>> {
-        self.settings().owner_mark.then(|| ownership::new_mark(self.scope.urn)).transpose()
+        self.scope
+            .wants_marks
+            .load(Ordering::Relaxed)
+            .then(|| ownership::new_mark(self.scope.urn))
+            .transpose()
     }
 
     /// The error for a create whose name belongs to what a delete has left. The lifecycle layer then

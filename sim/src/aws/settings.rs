@@ -14,6 +14,11 @@ pub struct Settings {
     /// How long a service itself misses a new object or a change.
     #[serde(rename = "readLagSeconds", with = "crate::seconds")]
     pub read_lag: Duration,
+    /// How long KMS goes on showing a key's or an alias's old settings to most reads.
+    #[serde(rename = "flipBackSeconds", with = "crate::seconds")]
+    pub flip_back: Duration,
+    /// KMS's words for a principal that it does not know.
+    pub key_principal_refusal: String,
     /// How long an instance is pending, stopping or shutting down.
     #[serde(rename = "transitionSeconds", with = "crate::seconds")]
     pub transition: Duration,
@@ -33,6 +38,8 @@ impl Default for Settings {
         Self {
             propagation: Duration::ZERO,
             read_lag: Duration::ZERO,
+            flip_back: Duration::ZERO,
+            key_principal_refusal: "Policy contains a statement with one or more invalid principals.".into(),
             transition: Duration::ZERO,
             session: Duration::from_hours(1),
             no_capacity: Vec::new(),

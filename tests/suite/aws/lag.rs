@@ -213,3 +213,58 @@ async fn a_whole_stack_outlasts_services_that_miss_their_own_writes() {
     stack.destroy().await.unwrap();
     assert_eq!(sim.snapshot().aws, Default::default());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_waits_for_its_principal_in_each_of_the_wordings_that_kms_has_used() {
+    let key = |name: &str| {
+        let policy = key_policy(json!(format!("arn:aws:iam::123456789012:role/{name}")));
+        [declare("kms:Key", "key", json!({"policy": policy}))]
+    };
+    for wording in ["", "Policy contains a statement with one or more invalid principles."] {
+        let (sim, mut stack) = world();
+        set(&sim, |aws| aws.key_principal_refusal = wording.into());
+        assert_prompt(&sim, &mut stack, seconds(100), &key("web-role")).await;
+        assert_has(&stack.up(&key("typo")).await.unwrap_err().message, "IAM does not know");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn reads_that_flip_back_after_an_update_are_waited_out() {
+    let program = |inputs, target: &str| {
+        let alias = declare("kms:Alias", "alias", json!({"targetKeyId": target}));
+        [declare("kms:Key", "key", inputs), declare("kms:Key", "other", json!({})), alias]
+    };
+    for change in [
+        json!({"description": "new"}),
+        json!({"enableKeyRotation": true}),
+        json!({"isEnabled": false}),
+        json!({"tags": {"team": "blue"}}),
+        json!({"policy": key_policy(json!("210987654321"))}),
+    ] {
+        let (sim, mut stack) = deployed(&program(json!({}), "${key.id}")).await;
+        set(&sim, |aws| aws.flip_back = seconds(600));
+        let changed = program(change, "${other.id}");
+        stack.up(&changed).await.unwrap();
+        for _ in 0..2 {
+            assert_settled(&mut stack, &changed).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_recent_write_makes_a_refresh_doubt_a_change_to_a_key() {
+    let key = |text| [declare("kms:Key", "key", json!({"description": text}))];
+    for (age, action, params, longest) in [
+        (0, "DisableKey", json!({}), 0),
+        (0, "UpdateKeyDescription", json!({"Description": "old"}), 130),
+        (1300, "UpdateKeyDescription", json!({"Description": "old"}), 0),
+    ] {
+        let (sim, mut stack) = deployed(&key("old")).await;
+        stack.up(&key("new")).await.unwrap();
+        tokio::time::sleep(seconds(age)).await;
+        outside(&sim, "kms", action, with(&params, &json!({"KeyId": stack.get("key").id})));
+        let started = Instant::now();
+        assert_eq!(stack.refresh().await.unwrap(), [Step::Update]);
+        assert!(started.elapsed() <= seconds(longest), "{action} after {age} s");
+    }
+}

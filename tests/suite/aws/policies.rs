@@ -122,3 +122,55 @@ async fn a_name_that_is_taken_under_another_path_prints_no_arn_that_does_not_exi
     refusal.assert_says("none was found under the path /team/").assert_says("`aliases`");
     assert!(!refusal.message.contains("pulumi import"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_aws_adds_and_a_case_that_it_corrects_are_no_change() {
+    let (sim, mut stack) = world();
+    make_role(&sim, "Other");
+    let without_version = |text: String| {
+        json!({"Statement": serde_json::from_str::<Json>(&text).unwrap()["Statement"]}).to_string()
+    };
+    let principal = json!("arn:aws:iam::123456789012:role/other");
+    let program = |arns: Json| {
+        let trust = without_version(trusting(json!({"AWS": principal})));
+        [
+            role(json!({"assumeRolePolicy": trust, "managedPolicyArns": arns})),
+            declare("kms:Key", "key", json!({"policy": without_version(kms::key_policy(principal.clone()))})),
+        ]
+    };
+    let one = program(json!([READ_ONLY.to_lowercase()]));
+    stack.up(&one).await.unwrap();
+    assert_settled(&mut stack, &one).await;
+
+    let made =
+        outside(&sim, "iam", "CreatePolicy", json!({"PolicyName": "p", "PolicyDocument": allowing("s3:*")}));
+    let two = program(json!([READ_ONLY.to_lowercase(), made["Policy"]["Arn"]]));
+    stack.up(&two).await.unwrap();
+    assert_settled(&mut stack, &two).await;
+    assert_eq!(calls(&sim, "DetachRolePolicy"), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_blanks_of_a_generic_module_mean_unset_and_an_empty_inline_policy_means_none() {
+    let inline = json!([{"name": "own", "policy": allowing("s3:*")}]);
+    let (sim, mut stack) = deployed(&[role(json!({"inlinePolicies": inline}))]).await;
+    let program = [
+        role(json!({
+            "inlinePolicies": [{}], "managedPolicyArns": ["", READ_ONLY], "maxSessionDuration": 0,
+            "permissionsBoundary": "", "path": "", "description": "",
+        })),
+        declare(
+            "kms:Key",
+            "key",
+            json!({"rotationPeriodInDays": 0, "deletionWindowInDays": 0, "policy": ""}),
+        ),
+    ];
+    stack.up(&program).await.unwrap();
+    assert_eq!((calls(&sim, "DeleteRolePolicy"), calls(&sim, "AttachRolePolicy")), (1, 1));
+    assert_settled(&mut stack, &program).await;
+
+    let conditions = json!([{"test": "StringEquals", "variable": "s3:prefix", "values": ["", true]}]);
+    let args = json!({"sourcePolicyDocuments": [""], "statements": [{"conditions": conditions}]});
+    let made = stack.session().invoke("steady:aws/iam:getPolicyDocument", &args).await.unwrap();
+    assert_has(made["minifiedJson"].as_str().unwrap(), r#""s3:prefix":["","true"]"#);
+}

@@ -81,7 +81,13 @@ pub struct Document {
 struct Lists {
     attached_policies: Vec<Attached>,
     policy_names: Vec<IamName>,
-    instance_profiles: Vec<ProfileData>,
+    instance_profiles: Vec<Holder>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Holder {
+    instance_profile_name: IamName,
 }
 
 #[derive(Deserialize)]

@@ -8,6 +8,7 @@ use crate::aws::Aws;
 use crate::aws::client::{Client, READ_LAG};
 use crate::aws::formats::{Arn, RoleName};
 use crate::error::{Error, OrGone, Result};
+use crate::format::Text;
 use crate::net::{create_once, retry};
 use crate::resource::{
     Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
@@ -131,7 +132,7 @@ async fn attach(iam: &Client<'_>, it: &Outputs) -> Result<()> {
 
 async fn look(iam: &Client<'_>, it: &Outputs) -> Result<Option<()>> {
     let attached = iam.attached_policies(&it.role).await.or_gone()?.unwrap_or_default();
-    Ok(attached.iter().any(|arn| arn.as_str().eq_ignore_ascii_case(it.policy_arn.as_str())).then_some(()))
+    Ok(attached.iter().any(|arn| arn.same(&it.policy_arn)).then_some(()))
 }
 
 fn state(outputs: Outputs) -> StateOf<RolePolicyAttachment> {

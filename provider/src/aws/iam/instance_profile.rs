@@ -62,8 +62,7 @@ impl Resource for InstanceProfile {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
-        let (iam, mark, tagged) =
-            (op.api.iam(op.cx, name), op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let (iam, (mark, tagged)) = (op.api.iam(op.cx, name), Tagged::fresh(op, &want.tags)?);
         let all_tags = tags::to_wire(&tagged.with_mark(mark.as_deref()));
         let params = json!({"InstanceProfileName": name, "Path": want.path, "Tags": all_tags});
         let send = || async {
@@ -137,7 +136,9 @@ impl Resource for InstanceProfile {
         }
         // After a conflict the lifecycle layer finds the profile again, with the role that it has then.
         let deleted = iam.attempt::<IgnoredAny>("DeleteInstanceProfile", &params).await.or_gone();
-        Ok(deleted.map_err(conflict_is_lag)?.map_or(Deletion::Absent, |_| Deletion::Done))
+        Ok(deleted
+            .map_err(|error| conflict_is_lag(error, true))?
+            .map_or(Deletion::Absent, |_| Deletion::Done))
     }
 }
 

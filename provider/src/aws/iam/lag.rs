@@ -26,6 +26,11 @@ fn is_denial<T>(answer: &Result<T>) -> bool {
     answer.as_ref().is_err_and(|error| error.kind == Kind::Gone)
 }
 
+/// KMS's refusal of a policy with an empty message, which may be about a principal or about anything.
+fn is_wordless(error: &Error) -> bool {
+    says(error, ":  (MalformedPolicyDocumentException")
+}
+
 impl Client<'_> {
     /// One attempt at a call that uses an instance profile, given by name or ARN or in a template.
     pub(in crate::aws) async fn attempt_with_profile<T: DeserializeOwned>(
@@ -86,7 +91,10 @@ impl Client<'_> {
         policy: Option<&PolicyDocument>,
     ) -> Result<T> {
         let (error, policy) = match (self.attempt(action, params).await, policy) {
-            (Err(error), Some(policy)) if says(&error, "invalid principal") => (error, policy),
+            // KMS has also written "principles".
+            (Err(error), Some(policy)) if says(&error, "invalid princip") || is_wordless(&error) => {
+                (error, policy)
+            }
             (other, _) => return other,
         };
         let account = &self.aws.caller(&self.cx).await?.account;
@@ -115,8 +123,8 @@ impl Client<'_> {
             }
         }
         Err(match (may_be_new, all_confirmed) {
-            (true, true) => certain_lag(error),
-            (true, false) => lag(error, UNCONFIRMED),
+            (true, true) if !is_wordless(&error) => certain_lag(error),
+            (true, _) => lag(error, UNCONFIRMED),
             (false, _) => lag(error.advise("Check the policy's principals."), GRACE),
         })
     }
@@ -195,7 +203,12 @@ pub fn held(subject: &str, holders: &[String], advice: &str) -> Error {
     lag(Error::permanent(format!("{subject} is still held by {}", holders.join(", "))).advise(advice), GRACE)
 }
 
-/// IAM refuses a delete for a moment after the last holder has let go.
-pub fn conflict_is_lag(error: Error) -> Error {
-    if error.has_code("DeleteConflict") { certain_lag(error) } else { error }
+/// IAM refuses a delete for a moment after the last holder has let go. Unless the holders were
+/// `listed`, one may be left.
+pub fn conflict_is_lag(error: Error, listed: bool) -> Error {
+    match error.has_code("DeleteConflict") {
+        true if listed => certain_lag(error),
+        true => lag(error.advise("The caller may not list what holds it."), UNCONFIRMED),
+        false => error,
+    }
 }

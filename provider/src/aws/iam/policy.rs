@@ -14,6 +14,7 @@ use crate::aws::errors::{lag, says};
 use crate::aws::formats::{Arn, IamName, IamPath, PolicyDocument};
 use crate::aws::known::Known;
 use crate::aws::named::{self, Marks};
+use crate::aws::optional::Optional;
 use crate::aws::tags::{self, Tag, Tagged, retag};
 use crate::error::{Error, OrGone, Result};
 use crate::format::Text;
@@ -27,6 +28,8 @@ use crate::value::Properties;
 
 const MOST_VERSIONS: usize = 5;
 
+const TAKE_IT_FIRST: &str = "Nothing was touched. Take the policy from them first.";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct PolicyData {
@@ -37,6 +40,8 @@ struct PolicyData {
     default_version_id: String,
     #[serde(default)]
     attachment_count: i64,
+    #[serde(default)]
+    permissions_boundary_usage_count: i64,
     description: Option<String>,
     #[serde(default)]
     tags: Vec<Tag>,
@@ -99,8 +104,7 @@ impl Resource for Policy {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
         let arn = op.api.caller(op.cx).await?.arn_of(Product::Iam, "", &format!("policy{}{name}", want.path));
-        let (iam, mark, tagged) =
-            (op.api.iam(op.cx, &arn), op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let (iam, (mark, tagged)) = (op.api.iam(op.cx, &arn), Tagged::fresh(op, &want.tags)?);
         let params = json!({
             "PolicyName": name,
             "Path": want.path,
@@ -160,11 +164,15 @@ impl Resource for Policy {
         let iam = op.api.iam(op.cx, arn);
         let params = json!({"PolicyArn": arn});
         let attempt = || async {
-            ensure_unheld(&iam).await?;
-            for version in old_versions(&iam).await? {
-                delete_version(&iam, &version).await?;
+            if ensure_unheld(&iam).await.optional(false)?.is_none() {
+                ensure_uncounted(&iam).await?;
             }
-            iam.attempt::<IgnoredAny>("DeletePolicy", &params).await.map_err(conflict_is_lag)
+            let versions = old_versions(&iam).await.optional(false)?;
+            for version in versions.iter().flatten() {
+                delete_version(&iam, version).await?;
+            }
+            let deleted = iam.attempt::<IgnoredAny>("DeletePolicy", &params).await;
+            deleted.map_err(|error| conflict_is_lag(error, versions.is_some()))
         };
         Ok(retry(op.cx, attempt).await.or_gone()?.map_or(Deletion::Absent, |_| Deletion::Done))
     }
@@ -243,7 +251,17 @@ async fn ensure_unheld(iam: &Client<'_>) -> Result<()> {
     }
     match holders.is_empty() {
         true => Ok(()),
-        false => Err(held(&iam.subject, &holders, "Nothing was touched. Take the policy from them first.")),
+        false => Err(held(&iam.subject, &holders, TAKE_IT_FIRST)),
+    }
+}
+
+/// For a caller who may not list the holders.
+async fn ensure_uncounted(iam: &Client<'_>) -> Result<()> {
+    let count =
+        |policy: PolicyData| policy.attachment_count.saturating_add(policy.permissions_boundary_usage_count);
+    match describe(iam).await?.map_or(0, count) {
+        0 => Ok(()),
+        count => Err(held(&iam.subject, &[format!("{count} of the account's identities")], TAKE_IT_FIRST)),
     }
 }
 

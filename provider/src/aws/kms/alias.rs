@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::settling;
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
@@ -21,6 +22,7 @@ use crate::resource::{
 };
 use crate::types::Settings;
 use crate::types::aws_kms::{AliasInputs as Inputs, AliasOutputs as Outputs};
+use crate::value::from_typed;
 
 const KEY_LAG: Duration = Duration::from_secs(120);
 
@@ -80,13 +82,16 @@ impl Resource for Alias {
     ) -> Result<Reading<StateOf<Self>>> {
         let (region, known) = (id.region(&op.api, op.cx, prior).await?, Known::stored(prior));
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
-        let Some(entry) = find(&kms, &known).await? else { return Ok(Reading::Absent) };
-        let (facts, Some(key), Ok(name)) = (entry.facts(), entry.target_key_id, entry.alias_name.parse())
-        else {
-            return Ok(Reading::Absent);
+        let look = || async {
+            let Some(entry) = find(&kms, &known).await? else { return Ok(Reading::Absent) };
+            let (facts, Some(key), Ok(name)) = (entry.facts(), entry.target_key_id, entry.alias_name.parse())
+            else {
+                return Ok(Reading::Absent);
+            };
+            let live = state(&kms, name, region.clone(), known.spelling(Outputs::TARGET_KEY_ID, key)).await?;
+            Ok(Reading::Live(State { facts, ..live }))
         };
-        let live = state(&kms, name, region, known.spelling(Outputs::TARGET_KEY_ID, key)).await?;
-        Ok(Reading::Live(State { facts, ..live }))
+        settling::read(op, prior, look).await
     }
 
     async fn update(
@@ -94,6 +99,7 @@ impl Resource for Alias {
         live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
+        let before = from_typed(&live.outputs)?;
         let (Outputs { name, region, .. }, key) = (live.outputs, &change.want.target_key_id);
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), &name);
         if change.touches(Inputs::TARGET_KEY_ID) {
@@ -102,7 +108,11 @@ impl Resource for Alias {
                 || async { kms.attempt::<IgnoredAny>("UpdateAlias", &params).await.map_err(key_may_lag) };
             retry(op.cx, send).await.map_err(explain_other_kind)?;
         }
-        Ok(State { facts: live.facts, ..state(&kms, name, region, key.clone()).await? })
+        settling::noted(
+            op,
+            &before,
+            State { facts: live.facts, ..state(&kms, name, region, key.clone()).await? },
+        )
     }
 
     async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {

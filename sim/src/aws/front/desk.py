@@ -13,7 +13,7 @@ import moto.kms.models
 import moto.kms.utils
 from moto.backends import get_backend
 
-from . import access, associations, bridge, iam, instances, inventory, kms, launch, wire
+from . import access, associations, bridge, iam, instances, inventory, kms, launch, tags, wire
 from .wire import PROTOCOLS, Json, Operation, RefusedError, Reply
 from .world import ACCOUNT, REGION, RULES, Call, World
 
@@ -59,8 +59,11 @@ def _request(world: World, question: Json) -> Reply:
         call = Call(world, Operation(service, action), {})
         access.identify(call, question)
         call.params = call.operation.decode(question["body"])
-        if f"{service}:{action}" in world.settings["deniedActions"]:
-            raise _refusal(service, "forbidden")
+        for needed in (f"{service}:{action}", tags.permission_needed(call)):
+            if needed in world.settings["deniedActions"]:
+                denial = _refusal(service, "forbidden")
+                message = f"The caller is not authorized to perform: {needed}"
+                raise RefusedError(denial.code, message, denial.status)
         return _carry_out(call)
     except RefusedError as refusal:
         return refusal.reply(service)
@@ -96,6 +99,7 @@ def _carry_out(call: Call) -> Reply:
         if first[0] != asked:
             raise RefusedError("IdempotentParameterMismatch", "The token was used for other values")
         return first[1]
+    tags.check_limit(call)
     try:
         reply = RULES.get((call.operation.service, action), Call.forward)(call)
     finally:

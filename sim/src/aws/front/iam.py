@@ -47,6 +47,7 @@ def with_principals_checked(call: Call, text: str, refusal: RefusedError) -> str
         statements = document["Statement"]
     except (ValueError, KeyError, TypeError) as error:
         raise RefusedError(refusal.code, "Syntax errors in policy.") from error
+    document.setdefault("Version", "2008-10-17")
     for statement in statements if isinstance(statements, list) else [statements]:
         principals = statement.get("Principal")
         service = principals.get("Service") if isinstance(principals, dict) else None
@@ -59,10 +60,11 @@ def with_principals_checked(call: Call, text: str, refusal: RefusedError) -> str
                 f"arn:{call.partition}:iam::{one}:root" if one.isdigit() else one
                 for one in (given if isinstance(given, list) else [given])
             ]
-            for one in stored:
-                own = re.match(rf"arn:[\w-]+:iam::{call.account}:(role|user)/", one)
-                if own and not usable(call, own[1], one):
-                    raise RefusedError(refusal.code, refusal.message.format("AWS", one))
+            for index, one in enumerate(stored):
+                if own := re.match(rf"arn:[\w-]+:iam::{call.account}:(role|user)/", one):
+                    if not (found := usable(call, own[1], one)):
+                        raise RefusedError(refusal.code, refusal.message.format("AWS", one))
+                    stored[index] = found.arn
             principals["AWS"] = stored[0] if len(stored) == 1 else stored
     return json.dumps(document)
 
@@ -97,11 +99,13 @@ def on_existing(call: Call) -> Reply:
             if not found or call.unseen(found.arn):
                 raise _missing(kind, name)
             call.params[parameter] = found.name
-    arn = call.params.get("PolicyArn")
-    if arn and (arn not in call.backend("iam").managed_policies or call.unseen(arn)):
-        raise RefusedError(
-            "NoSuchEntity", f"Policy {arn} does not exist or is not attachable.", 404
-        )
+    if given := call.params.get("PolicyArn"):
+        known = call.backend("iam").managed_policies
+        arn = next((arn for arn in known if arn.lower() == given.lower()), None)
+        if not arn or call.unseen(arn):
+            message = f"Policy {given} does not exist or is not attachable."
+            raise RefusedError("NoSuchEntity", message, 404)
+        call.params["PolicyArn"] = arn
     return call.forward()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import iam
 from .wire import RefusedError, Reply
-from .world import Call, rule
+from .world import RULES, Call, Rule, rule
 
 _MALFORMED = "MalformedPolicyDocumentException"
 
@@ -21,9 +21,7 @@ def _key(call: Call) -> Any:
 def _check_policy(call: Call) -> None:
     if "Policy" not in call.params:
         return
-    refusal = RefusedError(
-        _MALFORMED, "Policy contains a statement with one or more invalid principals."
-    )
+    refusal = RefusedError(_MALFORMED, call.world.settings["keyPrincipalRefusal"])
     policy = call.params["Policy"] = iam.with_principals_checked(
         call, call.params["Policy"], refusal
     )
@@ -130,3 +128,33 @@ def list_aliases(call: Call) -> Reply:
         if created := call.world.alias_dates.get((call.region, alias["AliasName"])):
             alias["CreationDate"] = created
     return call.reply(**page | {"Aliases": seen})
+
+
+def _flipping_back(answer: Rule) -> Rule:
+    """For a while after a change, only every fourth repeat of an earlier read shows it."""
+
+    def read(call: Call) -> Reply:
+        reply, world = answer(call), call.world
+        if call.outside or not world.settings["flipBackSeconds"]:
+            return reply
+        question = (call.region, call.operation.action, repr(call.params))
+        old, repeats = world.kms_past.get(question, (reply, 0))
+        if old.body != reply.body and not repeats:
+            world.touch(question)
+        if old.body == reply.body or not world.is_recent(question, "flipBackSeconds"):
+            world.kms_past[question] = (reply, 0)
+            return reply
+        world.kms_past[question] = (old, repeats + 1)
+        return reply if repeats % 4 == 3 else old
+
+    return read
+
+
+for _action in (
+    "DescribeKey",
+    "GetKeyPolicy",
+    "GetKeyRotationStatus",
+    "ListAliases",
+    "ListResourceTags",
+):
+    RULES["kms", _action] = _flipping_back(RULES["kms", _action])

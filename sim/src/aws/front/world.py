@@ -4,7 +4,7 @@ import datetime
 import time
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -34,6 +34,8 @@ class World:
         self.expiries: dict[str, float] = {}
         # moto's replies to reads since the last change. They take most of a test's time.
         self.reads: dict[object, Reply] = {}
+        # For each read of KMS: its reply from before a change, and how often it was asked since.
+        self.kms_past: dict[object, tuple[Reply, int]] = {}
         self._timers: list[tuple[float, Callable[[], None]]] = []
         self._lend_clock_to_moto()
 
@@ -127,6 +129,11 @@ class Call:
 
     def result(self) -> Json:
         return self.operation.parse(self.forward())
+
+    def aside(self, action: str, params: Json) -> Json:
+        """moto's answer to another call of the same service."""
+        operation = Operation(self.operation.service, action)
+        return replace(self, operation=operation, params=params).result()
 
     def reply(self, **result: object) -> Reply:
         return self.operation.reply(result)

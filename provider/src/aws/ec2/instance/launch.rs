@@ -32,8 +32,7 @@ pub fn was_interrupted(prior: &Prior) -> bool {
 pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Instance>> {
     let region = op.api.region(op.cx, want.region.as_ref()).await?;
     let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
-    let (mark, tagged, token) =
-        (op.new_mark()?, Tagged::new(&want.tags, op.settings()), nonce()? + &nonce()?);
+    let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, nonce()? + &nonce()?);
     let mut volume_tags = tags::defaults(op.settings());
     volume_tags.extend(want.volume_tags.clone());
     let tagging = [

@@ -80,7 +80,7 @@ impl Resource for LaunchTemplate {
         let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
         let region = op.api.region(op.cx, want.region.as_ref()).await?;
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), name);
-        let (mark, tagged) = (op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let (mark, tagged) = Tagged::fresh(op, &want.tags)?;
         let mut params = new_version(want)?;
         params["LaunchTemplateName"] = json!(name);
         params["TagSpecification"] =

@@ -12,9 +12,10 @@ use super::lag::conflict_is_lag;
 use super::{attachment, role_policy};
 use crate::aws::Aws;
 use crate::aws::client::{Client, missing_is_lag};
-use crate::aws::formats::RoleName;
+use crate::aws::formats::{IamName, RoleName};
 use crate::aws::known::Known;
 use crate::aws::named::{self, Marks};
+use crate::aws::optional::Optional;
 use crate::aws::tags::{self, Tagged, retag};
 use crate::error::{OrGone, Result};
 use crate::net::retry;
@@ -68,8 +69,7 @@ impl Resource for Role {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
-        let (iam, mark, tagged) =
-            (op.api.iam(op.cx, name), op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+        let (iam, (mark, tagged)) = (op.api.iam(op.cx, name), Tagged::fresh(op, &want.tags)?);
         let params = json!({
             "RoleName": name,
             "Path": want.path,
@@ -113,7 +113,7 @@ impl Resource for Role {
         let tagged = Tagged::stored(prior, op.settings()).observe(&role.tags, op.settings());
         let mut live = state(role, &known, tagged);
         live.facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(policies::BEING_ADDED)));
-        let listed = policies::read(&iam, &known, &mut live.outputs).await.or_gone()?;
+        let listed = policies::read(&iam, prior, &mut live.outputs).await.or_gone()?;
         Ok(listed.map_or(Reading::Absent, |()| Reading::Live(live)))
     }
 
@@ -157,9 +157,13 @@ impl Resource for Role {
         let params = json!({"RoleName": name});
         // The policies go first: if one of them holds the role, its instances keep working.
         let attempt = || async {
-            policies::release(&iam, name, prior).await?;
-            leave_profiles(&iam, name).await?;
-            iam.attempt::<IgnoredAny>("DeleteRole", &params).await.map_err(conflict_is_lag)
+            let policies_listed = policies::release(&iam, name, prior).await?;
+            let profiles = iam.profiles_holding(name.as_str()).await.optional(false)?;
+            let listed = policies_listed && profiles.is_some();
+            leave_profiles(&iam, name, profiles.unwrap_or_default()).await?;
+            iam.attempt::<IgnoredAny>("DeleteRole", &params)
+                .await
+                .map_err(|error| conflict_is_lag(error, listed))
         };
         let deleted = retry(op.cx, attempt).await.or_gone()?;
         policies::note_boundary_released(&iam, name, prior);
@@ -167,9 +171,9 @@ impl Resource for Role {
     }
 }
 
-async fn leave_profiles(iam: &Client<'_>, role: &RoleName) -> Result<()> {
+async fn leave_profiles(iam: &Client<'_>, role: &RoleName, profiles: Vec<IamName>) -> Result<()> {
     let history = &iam.aws.iam_history;
-    for profile in iam.profiles_holding(role.as_str()).await? {
+    for profile in profiles {
         let is_stale = history.was_cut(role.as_str(), Tie::Profile, profile.as_str());
         iam.take_role_out(&profile, role).await?;
         if !is_stale {

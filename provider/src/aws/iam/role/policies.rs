@@ -10,6 +10,7 @@ use crate::aws::iam::history::Tie;
 use crate::aws::iam::lag::{GRACE, held};
 use crate::aws::iam::{attachment, role_policy};
 use crate::aws::known::{Known, in_order_of};
+use crate::aws::optional::{Optional, needs};
 use crate::error::{Error, Kind, Result};
 use crate::format::Text;
 use crate::net::retry;
@@ -22,20 +23,33 @@ pub const BEING_ADDED: &str = "policiesBeingAdded";
 /// For all of a role's inline policies together, not counting white space.
 const MOST_INLINE_CHARACTERS: usize = 10_240;
 
-pub async fn read(iam: &Client<'_>, known: &Known, role: &mut Outputs) -> Result<()> {
-    let attached = iam.attached_policies(&role.name).await?;
-    role.managed_policy_arns =
-        in_order_of(&known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default(), attached, Arn::eq);
+/// A list that the program leaves alone, and the caller may not read, stays as it is in the state.
+pub async fn read(iam: &Client<'_>, prior: Option<&Prior>, role: &mut Outputs) -> Result<()> {
+    let known = Known::stored(prior);
+    let stored = known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default();
+    let attached =
+        iam.attached_policies(&role.name).await.optional(needs(prior, Inputs::MANAGED_POLICY_ARNS))?;
+    role.managed_policy_arns = attached.map_or(stored.clone(), |live| as_stored(&stored, live, Arn::same));
 
     let stored = known.get(Inputs::INLINE_POLICIES).unwrap_or_default();
-    let mut inline = Vec::new();
-    for name in iam.inline_policy_names(&role.name).await? {
-        let Some(policy) = iam.inline_policy(&role.name, &name).await? else { continue };
-        let live = RoleInlinePolicy { name, policy };
-        inline.push(stored.iter().find(|stored| is_same(stored, &live)).cloned().unwrap_or(live));
-    }
+    let inline = inline_policies(iam, &role.name).await.optional(needs(prior, Inputs::INLINE_POLICIES))?;
+    let inline = inline.map_or(stored.clone(), |live| as_stored(&stored, live, is_same));
     role.inline_policies = in_order_of(&stored, inline, |a, b| a.name.same(&b.name));
     Ok(())
+}
+
+async fn inline_policies(iam: &Client<'_>, role: &RoleName) -> Result<Vec<RoleInlinePolicy>> {
+    let mut inline = Vec::new();
+    for name in iam.inline_policy_names(role).await? {
+        inline.extend(iam.inline_policy(role, &name).await?.map(|policy| RoleInlinePolicy { name, policy }));
+    }
+    Ok(inline)
+}
+
+/// In the spelling and the order that the state has.
+fn as_stored<T: Clone>(stored: &[T], live: Vec<T>, same: fn(&T, &T) -> bool) -> Vec<T> {
+    let spelt = |live: T| stored.iter().find(|stored| same(stored, &live)).cloned().unwrap_or(live);
+    in_order_of(stored, live.into_iter().map(spelt).collect(), same)
 }
 
 /// Gives a new role the policies that it declares.
@@ -74,14 +88,20 @@ pub async fn update(
     let role = &mut live.outputs;
     let (name, want, known) = (&role.name, &change.want, Known::stored(Some(change.prior)));
     let others = op.claims_of_others()?;
+    // A list that is declared for the first time may not have been read.
+    if change.touches(Inputs::MANAGED_POLICY_ARNS) && !needs(Some(change.prior), Inputs::MANAGED_POLICY_ARNS)
+    {
+        role.managed_policy_arns = iam.attached_policies(name).await?;
+    }
+    if change.touches(Inputs::INLINE_POLICIES) && !needs(Some(change.prior), Inputs::INLINE_POLICIES) {
+        role.inline_policies = inline_policies(iam, name).await?;
+    }
     if change.touches(Inputs::MANAGED_POLICY_ARNS) {
         let (live, stored) =
             (&role.managed_policy_arns, known.get(Inputs::MANAGED_POLICY_ARNS).unwrap_or_default());
-        let mut surplus: Vec<_> =
-            live.iter().chain(stored.iter().filter(|arn| !live.contains(arn))).collect();
-        surplus.retain(|arn| !want.managed_policy_arns.contains(arn));
-        for arn in want.managed_policy_arns.iter().filter(|arn| !(live.contains(arn) && stored.contains(arn)))
-        {
+        let mut surplus: Vec<_> = live.iter().chain(stored.iter().filter(|arn| !has(live, arn))).collect();
+        surplus.retain(|arn| !has(&want.managed_policy_arns, arn));
+        for arn in want.managed_policy_arns.iter().filter(|arn| !(has(live, arn) && has(&stored, arn))) {
             while let Err(error) = attach(iam, name, arn).await {
                 let makes_room = surplus.pop().filter(|_| error.has_code("LimitExceeded"));
                 iam.detach(name, makes_room.ok_or(error)?).await?;
@@ -133,12 +153,16 @@ pub fn boundary_may_lag(error: Error) -> Error {
 }
 
 /// Removes the policies of a role that is to be deleted, or none of them if others' are among them.
-pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result<()> {
-    let (attached, inline) = (iam.attached_policies(role).await?, iam.inline_policy_names(role).await?);
+/// False if the caller may not list them all.
+pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result<bool> {
+    let (own_arns, own_inline) = own_policies(prior);
+    let attached = iam.attached_policies(role).await.optional(!own_arns.is_empty())?;
+    let inline = iam.inline_policy_names(role).await.optional(!own_inline.is_empty())?;
+    let listed = attached.is_some() && inline.is_some();
+    let (attached, inline) = (attached.unwrap_or_default(), inline.unwrap_or_default());
     if prior.outputs.get(Inputs::FORCE_DETACH_POLICIES) != Some(true) {
-        let (own_arns, own_inline) = own_policies(prior);
         let is_released = |policy: &str| iam.aws.iam_history.was_cut(role.as_str(), Tie::Policy, policy);
-        let others = attached.iter().filter(|arn| !own_arns.contains(arn) && !is_released(arn.as_str()));
+        let others = attached.iter().filter(|arn| !has(&own_arns, arn) && !is_released(arn.as_str()));
         let mut holders: Vec<_> = others.map(|arn| format!("the attached policy {arn}")).collect();
         let others = inline.iter().filter(|name| !own_inline.iter().any(|own| own.same(name)));
         let others = others.filter(|name| !is_released(name.as_str()));
@@ -154,7 +178,7 @@ pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result
     for name in &inline {
         iam.delete_inline_policy(role, name).await?;
     }
-    Ok(())
+    Ok(listed)
 }
 
 /// The policies that the role declares. An interrupted update leaves the old inputs in the state,
@@ -187,6 +211,10 @@ fn would_fit(want: &Inputs) -> bool {
 
 fn is_same(a: &RoleInlinePolicy, b: &RoleInlinePolicy) -> bool {
     a.name.same(&b.name) && a.policy.same(&b.policy)
+}
+
+fn has(arns: &[Arn], arn: &Arn) -> bool {
+    arns.iter().any(|one| one.same(arn))
 }
 
 fn names(policies: &[RoleInlinePolicy], name: &IamName) -> bool {

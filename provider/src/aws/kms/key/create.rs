@@ -10,15 +10,18 @@ use super::update::set_rotation;
 use super::{Inputs, Key, state};
 use crate::aws::endpoints::Product;
 use crate::aws::formats::PolicyDocument;
+use crate::aws::kms::settling;
+use crate::aws::optional::Optional;
 use crate::aws::tags::Tagged;
 use crate::error::{OrGone, Result};
 use crate::net::create_once;
 use crate::resource::{Op, StateOf};
+use crate::value::from_typed;
 
 pub async fn create(op: &Op<'_, Key>, want: &Inputs) -> Result<StateOf<Key>> {
     let region = op.api.region(op.cx, want.region.as_ref()).await?;
     let kms = &op.api.client(op.cx, Product::Kms, Some(&region), "a new key");
-    let (mark, tagged) = (op.new_mark()?, Tagged::new(&want.tags, op.settings()));
+    let (mark, tagged) = Tagged::fresh(op, &want.tags)?;
     let all_tags = api::wire_tags(&tagged.with_mark(mark.as_deref()));
     let params = json!({
         "Description": want.description,
@@ -42,9 +45,10 @@ pub async fn create(op: &Op<'_, Key>, want: &Inputs) -> Result<StateOf<Key>> {
     let kms = &kms.about(&key.key_id);
     let mut created = state(key, region, want.policy.clone().unwrap_or_default(), tagged, mark.as_deref());
     op.exists(&created)?;
-    let policy = kms.visible(|| async { api::policy(kms).await.or_gone() }).await?;
-    created.outputs.policy = want.policy.clone().unwrap_or(policy);
+    let policy = kms.visible(|| async { api::policy(kms).await.optional(false).or_gone() }).await?;
+    created.outputs.policy = want.policy.clone().or(policy).unwrap_or_default();
     op.exists(&created)?;
+    let at_first = from_typed(&created.outputs)?;
     if want.enable_key_rotation {
         set_rotation(kms, &mut created.outputs, want).await?;
         op.exists(&created)?;
@@ -53,5 +57,5 @@ pub async fn create(op: &Op<'_, Key>, want: &Inputs) -> Result<StateOf<Key>> {
         kms.write("DisableKey", json!({"KeyId": kms.subject})).await?;
         created.outputs.is_enabled = false;
     }
-    Ok(created)
+    settling::noted(op, &at_first, created)
 }

@@ -10,12 +10,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::api::Metadata;
+use super::settling;
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
 use crate::aws::errors::says;
 use crate::aws::formats::{AwsRegion, KeyReference, PolicyDocument};
 use crate::aws::known::Known;
+use crate::aws::optional::{Optional, needs};
 use crate::aws::regional::{self, RegionalId};
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Kind, OrGone, Result};
@@ -26,7 +28,7 @@ use crate::resource::{
 };
 use crate::types::Settings;
 use crate::types::aws_kms::{KeyInputs as Inputs, KeyOutputs as Outputs};
-use crate::value::Properties;
+use crate::value::{Properties, from_typed};
 
 pub struct Key;
 
@@ -74,28 +76,9 @@ impl Resource for Key {
     ) -> Result<Reading<StateOf<Self>>> {
         let region = id.region(&op.api, op.cx, prior).await?;
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
-        // Taking a key out of the state is too much to do on one read, which may be stale.
-        let ending = |key: &Option<Metadata>| key.as_ref().is_some_and(Metadata::is_ending);
-        let read = async {
-            let Some(key) = confirm(op.cx, Self::TRAITS.read_lag, ending, || api::describe(&kms)).await?
-            else {
-                return Ok(Reading::Absent);
-            };
-            if key.is_ending() {
-                let fate = outlook(&kms.subject, key.deletion_date);
-                return Ok(Reading::Ended(Remains { deadline: time(key.deletion_date), ..fate.into() }));
-            }
-            let kms = op.api.client(op.cx, Product::Kms, Some(&region), &key.key_id);
-            let live_tags = api::tags(&kms).await?;
-            let policy = Known::stored(prior).spelling(Outputs::POLICY, api::policy(&kms).await?);
-            let rotation = if key.can_rotate() { api::rotation(&kms).await? } else { None };
-            let tagged = Tagged::stored(prior, op.settings()).observe(&live_tags, op.settings());
-            let mut live = state(key, region.clone(), policy, tagged, tags::mark(&live_tags));
-            (live.outputs.enable_key_rotation, live.outputs.rotation_period_in_days) =
-                (rotation.is_some(), rotation);
-            Ok(Reading::Live(live))
-        };
-        Ok(read.await.or_gone()?.unwrap_or(Reading::Absent))
+        let look =
+            || async { Ok(observe(op, &kms, &region, prior).await.or_gone()?.unwrap_or(Reading::Absent)) };
+        settling::read(op, prior, look).await
     }
 
     async fn update(
@@ -103,13 +86,14 @@ impl Resource for Key {
         live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
-        update::update(op, live, change).await
+        settling::noted(op, &from_typed(&live.outputs)?, update::update(op, live, change).await?)
     }
 
     async fn find(op: &Op<'_, Self>, id: &RegionalId, prior: &Prior) -> Result<Option<Found>> {
         let region = id.region(&op.api, op.cx, Some(prior)).await?;
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), id);
-        match api::tags(&kms).await.or_gone() {
+        // No later key gets this ID, so a mark that cannot be read hides nothing.
+        match api::tags(&kms).await.optional(false).map(Option::unwrap_or_default).or_gone() {
             Ok(all) => Ok(all.map(|all| Found::live(Tagged::default().facts(tags::mark(&all), None)))),
             Err(refusal) => {
                 let seen = Seen::new(pending_deletion(&kms, refusal).await?);
@@ -132,6 +116,40 @@ impl Resource for Key {
         op.cx.report.info(outlook(&kms.subject, deletion_date));
         Ok(Deletion::Done)
     }
+}
+
+/// What the program leaves alone, and the key's policy keeps from the caller, stays as in the state.
+async fn observe(
+    op: &Op<'_, Key>,
+    kms: &Client<'_>,
+    region: &AwsRegion,
+    prior: Option<&Prior>,
+) -> Result<Reading<StateOf<Key>>> {
+    // Taking a key out of the state is too much to do on one read, which may be stale.
+    let ending = |key: &Option<Metadata>| key.as_ref().is_some_and(Metadata::is_ending);
+    let Some(key) = confirm(op.cx, Key::TRAITS.read_lag, ending, || api::describe(kms)).await? else {
+        return Ok(Reading::Absent);
+    };
+    if key.is_ending() {
+        let fate = outlook(&kms.subject, key.deletion_date);
+        return Ok(Reading::Ended(Remains { deadline: time(key.deletion_date), ..fate.into() }));
+    }
+    let (kms, known, stored) =
+        (kms.about(&key.key_id), Known::stored(prior), Tagged::stored(prior, op.settings()));
+    let live_tags =
+        api::tags(&kms).await.optional(prior.is_none() || !stored.all.is_empty())?.unwrap_or_default();
+    let policy = match api::policy(&kms).await.optional(needs(prior, Inputs::POLICY))? {
+        Some(policy) => known.spelling(Outputs::POLICY, policy),
+        None => known.get(Outputs::POLICY).unwrap_or_default(),
+    };
+    // The input has a default, so only a key that rotates shows a need.
+    let rotates = known.get(Outputs::ENABLE_KEY_ROTATION).unwrap_or(known.is_import());
+    let rotation =
+        if key.can_rotate() { api::rotation(&kms).await.optional(rotates)?.flatten() } else { None };
+    let mut live =
+        state(key, region.clone(), policy, stored.observe(&live_tags, op.settings()), tags::mark(&live_tags));
+    (live.outputs.enable_key_rotation, live.outputs.rotation_period_in_days) = (rotation.is_some(), rotation);
+    Ok(Reading::Live(live))
 }
 
 /// Gives the date of the deletion.

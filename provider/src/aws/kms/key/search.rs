@@ -49,9 +49,9 @@ impl<'a> Search<'a> {
     /// Allows for lag itself, as a refusal about another's key must not end it early.
     pub async fn run(&self, kms: &Client<'_>) -> Result<Option<Metadata>> {
         let kms = kms.within(kms.cx.with_overtime(OVERTIME));
-        let mark = self
-            .mark
-            .ok_or_else(|| Error::permanent("without `ownerMark`, nothing tells it from other keys"))?;
+        let mark = self.mark.ok_or_else(|| {
+            Error::permanent("without an owner mark (`ownerMark`), nothing tells it from other keys")
+        })?;
         match confirm(&kms.cx, LAG, |look| !matches!(look, Look::Found(_)), || self.look(&kms, mark)).await? {
             Look::Found(key) => Ok(Some(*key)),
             Look::Missing => Ok(None),
