@@ -26,7 +26,7 @@ INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-old
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug optimised sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
-	sweep histories generate record-release record-exchanges lint lint-rust lint-python lint-node \
+	sweep histories replay generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	bench bench-programs bench-ova dist dist-sdks test-dist lint-workflows \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
@@ -100,6 +100,10 @@ sweep: $(BUILD) install-moto ## Put every resource through every fault; SWEEP='-
 
 histories: $(BUILD) install-moto ## Play 100,000 generated histories of a stack; HISTORIES='--help' lists the options
 	$(SEARCHES_$(BUILD))/histories $(HISTORIES)
+
+replay: debug install-moto ## Hold steady and the simulator against recordings of real clouds; RECORDINGS= names a folder or a file
+	@test -n "$(RECORDINGS)" || { echo 'error: name a folder or a file: make replay RECORDINGS=DIR' >&2; exit 2; }
+	@target/debug/replay "$(RECORDINGS)"
 
 bench: bench-programs install-venv install-demo-venv install-moto install-peers install-pulumi ## Measure steady against its peers; BENCH='start keys' chooses sections
 	@$(RUN_BENCH) --pulumi=$(ENGINE) $(BENCH)

@@ -7,4 +7,5 @@ pub mod engine;
 pub mod histories;
 pub mod recording;
 pub mod released;
+pub mod replay;
 pub mod values;

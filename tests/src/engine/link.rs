@@ -27,7 +27,11 @@ pub struct Setup {
     pub upload_pace: Duration,
     /// How far the provider's clock is ahead of the clouds'.
     pub clock_error: jiff::SignedDuration,
+    /// Answers requests in the simulator's place, where it has an answer.
+    pub intercept: Option<Intercept>,
 }
+
+pub type Intercept = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
 
 impl Setup {
     /// Credentials that need no request, so that the log holds the resources' own only.
@@ -49,6 +53,7 @@ impl Setup {
             catalog: Catalog::standard,
             upload_pace: Duration::ZERO,
             clock_error: jiff::SignedDuration::ZERO,
+            intercept: None,
         }
     }
 
@@ -67,7 +72,7 @@ impl Setup {
         let (sim, clock_error) = (self.sim.clone(), self.clock_error);
         let platform = Platform {
             environment: self.environment.clone().into_iter().collect(),
-            transport: Some(Arc::new(Link(sim.clone(), self.upload_pace))),
+            transport: Some(Arc::new(Link(sim.clone(), self.upload_pace, self.intercept.clone()))),
             clock: Arc::new(move || sim.now() + clock_error),
         };
         Plugin::new(Provider::new((self.catalog)(), platform), Some(transcript))
@@ -78,11 +83,14 @@ fn no_such_host() -> TransportError {
     TransportError::Unreachable("no such host".into())
 }
 
-struct Link(Simulator, Duration);
+struct Link(Simulator, Duration, Option<Intercept>);
 
 #[async_trait]
 impl Transport for Link {
     async fn exchange(&self, request: Request) -> Result<Response, TransportError> {
+        if let Some(response) = self.2.as_ref().and_then(|intercept| intercept(&request)) {
+            return Ok(response);
+        }
         match self.0.handle(request).await {
             Delivery::Response(response) => Ok(response),
             Delivery::Unreachable => Err(no_such_host()),

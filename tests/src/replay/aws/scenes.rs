@@ -1,0 +1,355 @@
+//! Brings the simulated AWS into the state that a recorded call met.
+
+use serde_json::{Value as Json, json};
+use steady_sim::Simulator;
+use steady_sim::aws::IMAGE;
+
+use super::super::cloud::Cloud;
+use super::super::exchange::{items, members, pick, text};
+use super::super::stage::Stage;
+use super::{Aws, INSTANCE, KEY, NAME, TEMPLATE, action, each, instances, policy_arn};
+use crate::cases::aws::{READ_ONLY, allowing, ec2_trust};
+use crate::recording::Exchange;
+use crate::values::{texts, with};
+
+/// The parameters that name the object of a call.
+const SUBJECTS: [&str; 9] = [
+    "RoleName",
+    "InstanceProfileName",
+    "PolicyArn",
+    "KeyId",
+    "AliasName",
+    "InstanceId",
+    "VolumeId",
+    "LaunchTemplateId",
+    "LaunchConfigurationName",
+];
+
+/// A call about the recording's own objects is made as it was. Any other gets an account to itself.
+pub fn prepare(stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
+    if entry.request.is_object() {
+        borrow_surroundings(stage, entry)?;
+        let named = members(&entry.request).into_iter().chain(members(&entry.response["Aliases"]));
+        let mut named = named
+            .filter(|(name, _)| SUBJECTS.contains(&name.trim_end_matches('s')))
+            .flat_map(|(_, it)| texts(it));
+        let creates = [":Create", ":Run"].iter().any(|verb| action(entry).contains(verb));
+        if creates || !entry.succeeded() || named.all(|name| !stage.is_foreign(&name)) {
+            let said =
+                [&entry.request, &entry.response].into_iter().filter(|_| entry.succeeded()).flat_map(texts);
+            stage.met.extend(said);
+            return Ok(Exchange::of_action(action(entry), entry.request.clone()));
+        }
+    }
+    let aside = stage.aside.insert(Box::new(Stage::new(Simulator::new())));
+    let scene = Scene { stage: aside, is_empty: Aws.refusal(entry).is_not_found };
+    Ok(Exchange::of_action(action(entry), scene.request(entry)?))
+}
+
+impl Stage {
+    fn is_foreign(&self, name: &str) -> bool {
+        !self.met.contains(name) && !self.renames.contains_key(name)
+    }
+}
+
+/// Lets the simulator's image, network and policy stand for those that the account already had.
+fn borrow_surroundings(stage: &mut Stage, entry: &Exchange) -> Result<(), String> {
+    for name in texts(&entry.request).into_iter().filter(|_| entry.succeeded()) {
+        let first = |action, at| {
+            let list = stage.seed(&Exchange::of_action(action, json!({})))?;
+            Ok::<_, String>(list.pointer(at).map(text).unwrap_or_default().to_owned())
+        };
+        let own = match name.split_once('-').unwrap_or_default().0 {
+            _ if stage.renames.contains_key(&name) => continue,
+            "ami" => IMAGE.into(),
+            "subnet" => first("ec2:DescribeSubnets", "/Subnets/0/SubnetId")?,
+            "sg" => first("ec2:DescribeSecurityGroups", "/SecurityGroups/0/GroupId")?,
+            "vpc" => first("ec2:DescribeVpcs", "/Vpcs/0/VpcId")?,
+            _ if name.starts_with("arn:") && name.contains(":iam::aws:policy/") => READ_ONLY.into(),
+            _ => continue,
+        };
+        stage.renames.insert(name, own);
+    }
+    Ok(())
+}
+
+/// Makes what a reply shows, or stand-ins for what it implies.
+struct Scene<'a> {
+    stage: &'a Stage,
+    /// The reply is a not-found, so nothing is made.
+    is_empty: bool,
+}
+
+impl Scene<'_> {
+    fn request(&self, entry: &Exchange) -> Result<Json, String> {
+        let (reply, refusal, none) = (&entry.response, Aws.refusal(entry), &Json::Null);
+        let verb = action(entry).split_once(':').unwrap_or_default().1;
+        let protection = ["DisableApiStop", "DisableApiTermination"].into_iter().find(|name| {
+            refusal.message.to_lowercase().contains(&name.to_lowercase()) || reply[*name]["Value"] == true
+        });
+        let too_many_tags = verb == "CreateKey" && refusal.message == "Too many tags";
+        if !(entry.succeeded() || self.is_empty || protection.is_some() || too_many_tags) {
+            return Err("the request that was refused was not kept".into());
+        }
+        let (role, profile) = (json!({"RoleName": NAME}), json!({"InstanceProfileName": NAME}));
+        let inline = json!({"RoleName": NAME, "PolicyName": NAME});
+        Ok(match verb {
+            "CreateRole" => new_role(&reply["Role"]),
+            "GetRole" | "DeleteRole" => self.role(&reply["Role"])?,
+            "ListRolePolicies" | "GetRolePolicy" | "DeleteRolePolicy" => {
+                self.role(none)?;
+                self.make("iam:PutRolePolicy", with(&inline, &json!({"PolicyDocument": allowing("s3:*")})))?;
+                if verb == "ListRolePolicies" { role } else { inline }
+            }
+            "AttachRolePolicy" => with(&self.role(none)?, &self.policy(none)?),
+            "DetachRolePolicy" | "ListAttachedRolePolicies" => {
+                let attachment = with(&self.role(none)?, &self.policy(none)?);
+                self.make("iam:AttachRolePolicy", attachment.clone())?;
+                if verb == "DetachRolePolicy" { attachment } else { role }
+            }
+            "CreatePolicy" => new_policy(&reply["Policy"]),
+            "GetPolicy" | "DeletePolicy" | "ListPolicyVersions" => self.policy(&reply["Policy"])?,
+            "GetPolicyVersion" => with(&self.policy(none)?, &json!({"VersionId": "v1"})),
+            "CreateInstanceProfile" => with(&profile, &pick(&reply["InstanceProfile"], &["Tags"])),
+            "DeleteInstanceProfile" => self.profile(none, false)?,
+            "GetInstanceProfile" => self
+                .profile(&reply["InstanceProfile"], !items(&reply["InstanceProfile"]["Roles"]).is_empty())?,
+            "AddRoleToInstanceProfile" => with(&self.profile(none, false)?, &self.role(none)?),
+            "RemoveRoleFromInstanceProfile" => with(&self.profile(none, true)?, &role),
+            "ListInstanceProfilesForRole" => {
+                self.profile(&reply["InstanceProfiles"][0], true).map(|_| role)?
+            }
+
+            "CreateKey" if too_many_tags => {
+                json!({"Tags": (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""})).collect::<Json>()})
+            }
+            "CreateKey" => new_key(&reply["KeyMetadata"]),
+            "DescribeKey" | "GetKeyRotationStatus" | "ScheduleKeyDeletion" => {
+                self.key(&reply["KeyMetadata"])?
+            }
+            "GetKeyPolicy" => with(&self.key(none)?, &json!({"PolicyName": "default"})),
+            "PutKeyPolicy" => {
+                let policy = crate::cases::aws::kms::key_policy(super::ACCOUNT.into());
+                with(&self.key(none)?, &json!({"PolicyName": "default", "Policy": policy}))
+            }
+            "ListAliases" => {
+                let key = self.key(none)?;
+                self.make(
+                    "kms:CreateAlias",
+                    json!({"AliasName": format!("alias/{NAME}"), "TargetKeyId": key["KeyId"]}),
+                )?;
+                key
+            }
+
+            "RunInstances" => self.new_instance(&reply["Instances"][0])?,
+            "DescribeInstances" => {
+                let ids: Result<Vec<_>, _> =
+                    instances(reply).into_iter().map(|it| self.instance(it)).collect();
+                json!({"InstanceIds": if self.is_empty { vec![INSTANCE.into()] } else { ids? }})
+            }
+            "StopInstances" | "TerminateInstances" | "DescribeInstanceAttribute" => {
+                let id = self.instance(none)?;
+                if let Some(name) = protection {
+                    self.make(
+                        "ec2:ModifyInstanceAttribute",
+                        json!({"InstanceId": id, name: {"Value": true}}),
+                    )?;
+                }
+                match reply.as_object().into_iter().flatten().find(|(name, _)| *name != "InstanceId") {
+                    Some((name, _)) if verb == "DescribeInstanceAttribute" => {
+                        json!({"InstanceId": id, "Attribute": name[..1].to_lowercase() + &name[1..]})
+                    }
+                    _ => json!({"InstanceIds": [id]}),
+                }
+            }
+            "ModifyInstanceAttribute" => {
+                json!({"InstanceId": self.instance(none)?, "SourceDestCheck": {"Value": false}})
+            }
+            "ModifyInstanceMetadataOptions" => {
+                json!({"InstanceId": self.instance(none)?, "HttpTokens": "required"})
+            }
+            "AssociateIamInstanceProfile" => {
+                self.profile(none, true)?;
+                json!({"InstanceId": self.instance(none)?, "IamInstanceProfile": {"Name": NAME}})
+            }
+            "DescribeIamInstanceProfileAssociations" => {
+                self.instance(&json!({"IamInstanceProfile": {}})).map(|_| json!({}))?
+            }
+            "ReplaceIamInstanceProfileAssociation" | "DisassociateIamInstanceProfile" => {
+                self.instance(&json!({"IamInstanceProfile": {}}))?;
+                let all = self.make("ec2:DescribeIamInstanceProfileAssociations", json!({}))?;
+                let new = verb.starts_with("Replace").then(|| json!({"Name": NAME}));
+                with(
+                    &pick(&all["IamInstanceProfileAssociations"][0], &["AssociationId"]),
+                    &json!({"IamInstanceProfile": new}),
+                )
+            }
+            "DescribeVolumes" => {
+                json!({"VolumeIds": each(reply, "Volume").map(|it| self.volume(it)).collect::<Result<Json, _>>()?})
+            }
+            "ModifyVolume" => json!({"VolumeId": self.volume(&json!({"VolumeType": "gp3"}))?, "Size": 9}),
+            "DescribeVolumesModifications" => self
+                .make("ec2:ModifyVolume", json!({"VolumeId": self.volume(none)?, "Size": 9}))
+                .map(|_| json!({}))?,
+            "DescribeSpotInstanceRequests" => {
+                let made =
+                    self.make("ec2:RunInstances", self.new_instance(&json!({"InstanceLifecycle": "spot"}))?)?;
+                json!({"SpotInstanceRequestIds": [made["Instances"][0]["SpotInstanceRequestId"]]})
+            }
+            "DescribeImages" => json!({"ImageIds": [IMAGE]}),
+
+            "DescribeLaunchTemplates" => {
+                json!({"LaunchTemplateIds": [self.template(&reply["LaunchTemplates"][0])?]})
+            }
+            "DescribeLaunchTemplateVersions" => {
+                let id = self.template(none)?;
+                for version in each(reply, "LaunchTemplateVersion") {
+                    let version = pick(version, &["LaunchTemplateData", "VersionDescription"]);
+                    self.make(
+                        "ec2:CreateLaunchTemplateVersion",
+                        with(&version, &json!({"LaunchTemplateId": id})),
+                    )?;
+                }
+                json!({"LaunchTemplateId": id})
+            }
+            "DescribeLaunchConfigurations" => {
+                for shown in each(reply, "LaunchConfiguration") {
+                    let mut new = with(
+                        shown,
+                        &json!({"LaunchConfigurationARN": null, "CreatedTime": null, "ImageId": IMAGE, "IamInstanceProfile": null}),
+                    );
+                    new.as_object_mut()
+                        .into_iter()
+                        .for_each(|it| it.retain(|_, value| *value != "" && *value != json!([])));
+                    if shown["IamInstanceProfile"].is_string() {
+                        new["IamInstanceProfile"] = self.profile(none, true).map(|_| NAME)?.into();
+                    }
+                    self.make("autoscaling:CreateLaunchConfiguration", new)?;
+                }
+                json!({})
+            }
+            _ => return Err(format!("the request of {verb} was not kept, and the reply does not tell it")),
+        })
+    }
+
+    fn make(&self, action: &str, params: Json) -> Result<Json, String> {
+        if self.is_empty {
+            return Ok(Json::Null);
+        }
+        // The instances of one reply share a profile and a key pair.
+        self.stage.seed(&Exchange::of_action(action, params)).or_else(|why| {
+            match why.contains("already exists") {
+                true => Ok(Json::Null),
+                false => Err(why),
+            }
+        })
+    }
+
+    fn role(&self, shown: &Json) -> Result<Json, String> {
+        self.make("iam:CreateRole", new_role(shown)).map(|_| json!({"RoleName": NAME}))
+    }
+
+    fn policy(&self, shown: &Json) -> Result<Json, String> {
+        self.make("iam:CreatePolicy", new_policy(shown)).map(|_| json!({"PolicyArn": policy_arn()}))
+    }
+
+    fn profile(&self, shown: &Json, with_role: bool) -> Result<Json, String> {
+        let profile = json!({"InstanceProfileName": NAME});
+        let made = self.make("iam:CreateInstanceProfile", with(&profile, &pick(shown, &["Tags"])))?;
+        if with_role && !made.is_null() {
+            self.make("iam:AddRoleToInstanceProfile", with(&profile, &self.role(&Json::Null)?))?;
+        }
+        Ok(profile)
+    }
+
+    fn key(&self, shown: &Json) -> Result<Json, String> {
+        let made = self.make("kms:CreateKey", new_key(shown))?;
+        let key = json!({"KeyId": made["KeyMetadata"]["KeyId"].as_str().unwrap_or(KEY)});
+        if shown["DeletionDate"].is_string() {
+            self.make("kms:ScheduleKeyDeletion", key.clone())?;
+        }
+        Ok(key)
+    }
+
+    fn new_instance(&self, shown: &Json) -> Result<Json, String> {
+        let mut new = json!({
+            "ImageId": IMAGE, "MinCount": 1, "MaxCount": 1,
+            "TagSpecifications": tagging("instance", shown),
+            "InstanceMarketOptions": (shown["InstanceLifecycle"] == "spot").then(|| json!({"MarketType": "spot"})),
+        });
+        if shown["IamInstanceProfile"].is_object() {
+            new["IamInstanceProfile"] = self.profile(&Json::Null, true).map(|_| json!({"Name": NAME}))?;
+        }
+        if shown["KeyName"].is_string() {
+            self.make("ec2:CreateKeyPair", pick(shown, &["KeyName"]))?;
+        }
+        let subnet = &self.make("ec2:DescribeSubnets", json!({}))?["Subnets"][0]["SubnetId"];
+        let group = &self.make("ec2:DescribeSecurityGroups", json!({}))?["SecurityGroups"][0]["GroupId"];
+        let is_public = shown["PublicIpAddress"].is_string();
+        let interface = json!({"DeviceIndex": 0, "SubnetId": subnet, "Groups": [group], "AssociatePublicIpAddress": is_public});
+        new["NetworkInterfaces"] = if subnet.is_null() { Json::Null } else { json!([interface]) };
+        Ok(with(&new, &pick(shown, &["InstanceType", "KeyName", "EbsOptimized"])))
+    }
+
+    fn instance(&self, shown: &Json) -> Result<Json, String> {
+        let made = self.make("ec2:RunInstances", self.new_instance(shown)?)?;
+        let id = made["Instances"][0]["InstanceId"].as_str().unwrap_or(INSTANCE);
+        match text(&shown["State"]["Name"]) {
+            "stopping" | "stopped" => self.make("ec2:StopInstances", json!({"InstanceIds": [id]})),
+            "shutting-down" | "terminated" => {
+                self.make("ec2:TerminateInstances", json!({"InstanceIds": [id]}))
+            }
+            _ => Ok(Json::Null),
+        }
+        .map(|_| id.into())
+    }
+
+    /// As steady meets one: made by a launch.
+    fn volume(&self, shown: &Json) -> Result<Json, String> {
+        let mut disk =
+            with(&json!({"VolumeSize": 8}), &pick(shown, &["VolumeType", "Encrypted", "Throughput"]));
+        if shown["VolumeType"].as_str().is_some_and(|kind| kind.starts_with("io")) {
+            disk["Iops"] = 100.into();
+        }
+        let device = if text(&shown["SnapshotId"]).is_empty() { "/dev/sdf" } else { "/dev/xvda" };
+        let more = json!({"BlockDeviceMappings": [{"DeviceName": device, "Ebs": disk}], "TagSpecifications": tagging("volume", shown)});
+        let made = self.make("ec2:RunInstances", with(&self.new_instance(&Json::Null)?, &more))?;
+        let filters = json!([
+            {"Name": "attachment.instance-id", "Values": [made["Instances"][0]["InstanceId"]]},
+            {"Name": "attachment.device", "Values": [device]},
+        ]);
+        Ok(self.make("ec2:DescribeVolumes", json!({"Filters": filters}))?["Volumes"][0]["VolumeId"].clone())
+    }
+
+    fn template(&self, shown: &Json) -> Result<Json, String> {
+        let new = json!({"LaunchTemplateName": NAME, "LaunchTemplateData": {"ImageId": IMAGE}});
+        let made = self.make(
+            "ec2:CreateLaunchTemplate",
+            with(&new, &json!({"TagSpecifications": tagging("launch-template", shown)})),
+        )?;
+        Ok(made["LaunchTemplate"]["LaunchTemplateId"].as_str().unwrap_or(TEMPLATE).into())
+    }
+}
+
+fn tagging(kind: &str, shown: &Json) -> Option<Json> {
+    let tags = items(&shown["Tags"]);
+    (!tags.is_empty()).then(|| json!([{"ResourceType": kind, "Tags": [{"Key": NAME, "Value": ""}]}]))
+}
+
+fn new_role(shown: &Json) -> Json {
+    let boundary = shown.get("PermissionsBoundary").map(|_| READ_ONLY);
+    let role =
+        json!({"RoleName": NAME, "AssumeRolePolicyDocument": ec2_trust(), "PermissionsBoundary": boundary});
+    with(&role, &pick(shown, &["Description", "MaxSessionDuration", "Tags"]))
+}
+
+fn new_policy(shown: &Json) -> Json {
+    with(
+        &json!({"PolicyName": NAME, "PolicyDocument": allowing("s3:*")}),
+        &pick(shown, &["Description", "Tags"]),
+    )
+}
+
+fn new_key(shown: &Json) -> Json {
+    pick(shown, &["Description", "KeyUsage", "KeySpec", "Origin", "MultiRegion"])
+}

@@ -1,0 +1,240 @@
+//! Google Cloud KMS.
+
+use serde_json::{Value as Json, json};
+use steady_sim::google::VersionState;
+
+use super::cloud::{Cloud, Object, Refusal};
+use super::exchange::{items, members, pick, text};
+use super::stage::Stage;
+use crate::recording::Exchange;
+use crate::values::with;
+
+pub struct Gcp;
+
+/// By the number of parts in a name.
+const KINDS: [(usize, &str); 3] = [(6, "KeyRing"), (8, "CryptoKey"), (10, "CryptoKeyVersion")];
+const KEY_SETTINGS: [&str; 8] = [
+    "purpose",
+    "versionTemplate",
+    "labels",
+    "rotationPeriod",
+    "nextRotationTime",
+    "destroyScheduledDuration",
+    "importOnly",
+    "cryptoKeyBackend",
+];
+
+/// The name in a call's path, and the verb after it.
+fn target(call: &Exchange) -> (&str, &str) {
+    let path = call.path().trim_start_matches("/v1/");
+    path.rsplit_once(':').filter(|(_, verb)| !verb.contains('/')).unwrap_or((path, ""))
+}
+
+fn kind(name: &str) -> Option<&'static str> {
+    let parts: Vec<_> = name.split('/').collect();
+    KINDS.iter().find(|(length, _)| parts.len() == *length && parts[4] == "keyRings").map(|(_, kind)| *kind)
+}
+
+/// The innermost ring, key or version in a path.
+fn enclosing(mut name: &str) -> Option<&str> {
+    while kind(name).is_none() {
+        name = name.rsplit_once('/')?.0;
+    }
+    Some(name)
+}
+
+fn parent(name: &str) -> &str {
+    name.rsplitn(3, '/').last().unwrap_or_default()
+}
+
+/// The rings, keys and versions in a reply.
+fn shown(entry: &Exchange) -> Vec<&Json> {
+    let listed = ["keyRings", "cryptoKeys", "cryptoKeyVersions"].map(|list| items(&entry.response[list]));
+    let all = listed.into_iter().flatten().chain([&entry.response]);
+    all.filter(|it| it["createTime"].is_string() && kind(text(&it["name"])).is_some()).collect()
+}
+
+fn object(name: &str, reply: &Json) -> Option<Object> {
+    Some(Object::new(&format!("gcp/kms:{}", kind(name)?), name, name, reply))
+}
+
+fn grants(holder: &str, policy: &Json) -> Vec<Object> {
+    let (kind, route) = (kind(holder).unwrap_or_default(), format!("{holder}:getIamPolicy"));
+    let mut grants = Vec::new();
+    for binding in items(&policy["bindings"]) {
+        let (role, title) = (text(&binding["role"]), text(&binding["condition"]["title"]));
+        let grant = |form: &str, member: &str| {
+            Object::new(
+                &format!("gcp/kms:{kind}IAM{form}"),
+                format!("{holder} {role} {member} {title}").trim(),
+                &route,
+                policy,
+            )
+        };
+        grants.push(grant("Binding", ""));
+        grants.extend(items(&binding["members"]).iter().map(|member| grant("Member", text(member))));
+    }
+    grants
+}
+
+fn call(method: &str, path: String, body: Json) -> Exchange {
+    Exchange::to(method, format!("https://cloudkms.googleapis.com/v1/{path}"), body)
+}
+
+/// Makes an object that is older than the recording, as `shown` has it if that is not null.
+fn provide(stage: &mut Stage, name: &str, shown: &Json) -> Result<(), String> {
+    let Some(kind) = kind(name).filter(|_| stage.is_new(name)) else { return Ok(()) };
+    let (collection, id) = name.rsplit_once('/').unwrap_or_default();
+    provide(stage, parent(name), &Json::Null)?;
+    match kind {
+        "KeyRing" => stage.seed(&call("POST", format!("{collection}?keyRingId={id}"), json!({}))).map(drop),
+        "CryptoKey" => {
+            let body = with(&json!({"purpose": "ENCRYPT_DECRYPT"}), &pick(shown, &KEY_SETTINGS));
+            let skip = shown.is_object() && shown["primary"].is_null();
+            let query = format!("cryptoKeyId={id}&skipInitialVersionCreation={skip}");
+            stage.seed(&call("POST", format!("{collection}?{query}"), body))?;
+            // Only the first version is the simulator's primary, and its number makes no shape.
+            let first = format!("{name}/cryptoKeyVersions/1");
+            shown.get("primary").map_or(Ok(()), |primary| put_in_state(stage, &first, primary))
+        }
+        _ => put_in_state(stage, name, shown),
+    }
+}
+
+fn put_in_state(stage: &Stage, version: &str, shown: &Json) -> Result<(), String> {
+    let (google, key) = (stage.sim.google(), parent(version));
+    let number: usize = version.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default();
+    let missing = number.saturating_sub(google.key(key).map_or(0, |key| key.versions.len()));
+    let state = serde_json::from_value(shown["state"].clone()).unwrap_or(VersionState::Enabled);
+    let seeded = google.seed_versions(key, missing, VersionState::Enabled);
+    let forced =
+        seeded.and_then(|()| if shown.is_null() { Ok(()) } else { google.force_state(version, state) });
+    forced.map_err(|error| error.to_string())
+}
+
+impl Cloud for Gcp {
+    fn owns(&self, call: &Exchange) -> bool {
+        call.path().starts_with("/v1/projects/") && call.path().contains("/locations/")
+    }
+
+    fn route(&self, call: &Exchange) -> String {
+        let filter = call.parameter("filter").map(|filter| format!("?{filter}")).unwrap_or_default();
+        format!("{}{filter}", call.path().trim_start_matches("/v1/"))
+    }
+
+    fn objects(&self, entry: &Exchange) -> Vec<Object> {
+        if let (holder, "getIamPolicy" | "setIamPolicy") = target(entry) {
+            return grants(holder, &entry.response);
+        }
+        let each = |shown: &Json| {
+            let mut reply = shown.clone();
+            if shown["purpose"].is_string() && self.predates(entry, "destroyScheduledDuration") {
+                reply = with(&json!({"destroyScheduledDuration": "86400s"}), shown);
+            }
+            let state = text(&shown.get("primary").unwrap_or(shown)["state"]);
+            let ending = state.contains("DESTR")
+                || state.ends_with("FAILED")
+                || shown["purpose"].is_string() && state.is_empty();
+            Some(Object { ending, ..object(text(&shown["name"]), &reply)? })
+        };
+        shown(entry).into_iter().filter_map(each).collect()
+    }
+
+    fn refusal(&self, entry: &Exchange) -> Refusal {
+        let error = &entry.response["error"];
+        let elsewhere =
+            members(error).iter().any(|(name, it)| *name == "reason" && text(it).contains("LOCATION"));
+        let (code, message) = (text(&error["status"]), text(&error["message"]));
+        let names_it = KINDS.iter().any(|(_, kind)| message.starts_with(&format!("{kind} projects/")));
+        Refusal {
+            code: code.into(),
+            message: message.into(),
+            is_not_found: code == "NOT_FOUND" && names_it && !elsewhere,
+        }
+    }
+
+    fn subject(&self, entry: &Exchange) -> Option<Object> {
+        let name = target(entry).0;
+        let ring = format!("{}/keyRings/any", name.split('/').take(4).collect::<Vec<_>>().join("/"));
+        object(enclosing(name).unwrap_or(&ring), &entry.response)
+    }
+
+    /// A key has no version but its primary.
+    fn emptiest(&self, call: &Exchange, object: &Object) -> Option<(u16, Json)> {
+        let (name, primary) = (target(call).0, object.replies[0].1.get("primary"));
+        if name.ends_with("/cryptoKeyVersions") {
+            return Some((200, json!({"cryptoKeyVersions": Vec::from_iter(primary)})));
+        }
+        let message = format!("CryptoKeyVersion {name} not found.");
+        let not_found = json!({"error": {"code": 404, "status": "NOT_FOUND", "message": message}});
+        let (made, template) = (
+            "2020-01-01T00:00:00Z",
+            json!({"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "SOFTWARE"}),
+        );
+        let key = json!({"name": name, "createTime": made, "purpose": "ENCRYPT_DECRYPT", "versionTemplate": template, "destroyScheduledDuration": "86400s"});
+        Some(match kind(name)? {
+            "KeyRing" => (200, pick(&key, &["name", "createTime"])),
+            "CryptoKey" => (200, key),
+            _ => (404, not_found),
+        })
+    }
+
+    fn predates(&self, entry: &Exchange, member: &str) -> bool {
+        member == "destroyScheduledDuration"
+            && entry.date().is_some_and(|date| date.to_string().as_str() < "2022")
+    }
+
+    fn prepare(&self, stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
+        let ((name, verb), reply) = (target(entry), &entry.response);
+        if entry.method == "GET" {
+            shown(entry).into_iter().try_for_each(|it| provide(stage, text(&it["name"]), it))?;
+        }
+        if verb.ends_with("IamPolicy") && entry.succeeded() {
+            let later = stage.ahead.iter().flat_map(shown).find(|it| it["name"] == name).cloned();
+            provide(stage, name, &later.unwrap_or_default())?;
+        }
+        if let Some(name) = enclosing(name).filter(|_| entry.status != 404) {
+            let state = json!({"state": "DESTROY_SCHEDULED"});
+            let before = match (entry.method.as_str(), verb) {
+                ("PATCH", _) => reply,
+                (_, "restore") => &state,
+                _ => &Json::Null,
+            };
+            provide(stage, name, if entry.succeeded() { before } else { &Json::Null })?;
+        }
+        if let Some(id) =
+            entry.parameter("keyRingId").or(entry.parameter("cryptoKeyId")).filter(|_| entry.status == 409)
+        {
+            provide(stage, &format!("{name}/{id}"), &Json::Null)?;
+        }
+        shown(entry).into_iter().for_each(|it| _ = stage.is_new(text(&it["name"])));
+        let policy = json!({"policy": pick(reply, &["bindings", "auditConfigs", "version"])});
+        let is_new =
+            verb.ends_with("IamPolicy") && entry.succeeded() && stage.is_new(&format!("{name}:policy"));
+        if is_new && verb == "getIamPolicy" && reply["bindings"].is_array() {
+            stage.seed(&call("POST", format!("{name}:setIamPolicy"), policy.clone()))?;
+        }
+
+        let (mut query, mut request) = (entry.query().to_owned(), entry.request.clone());
+        if request.is_null() && matches!(entry.method.as_str(), "POST" | "PATCH") {
+            request = match verb {
+                "setIamPolicy" => policy,
+                "" if name.ends_with("/cryptoKeys") && !entry.succeeded() => {
+                    json!({"purpose": "ENCRYPT_DECRYPT"})
+                }
+                "" if entry.method == "PATCH" && reply["state"].is_string() => pick(reply, &["state"]),
+                "" => pick(reply, &KEY_SETTINGS),
+                "destroy" | "restore" => json!({}),
+                _ => return Err("its request was not kept".into()),
+            };
+            if entry.method == "PATCH" && entry.parameter("updateMask").is_none() {
+                query += if reply["state"].is_string() { "&updateMask=state" } else { "&updateMask=labels" };
+            }
+        }
+        Ok(call(&entry.method, format!("{}?{query}", entry.path().trim_start_matches("/v1/")), request))
+    }
+
+    fn is_not_simulated(&self, reply: &Exchange) -> bool {
+        reply.status == 501 || reply.response.is_string()
+    }
+}
