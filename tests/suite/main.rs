@@ -7,6 +7,7 @@ mod credentials;
 mod histories;
 mod kms;
 mod protocol;
+mod recordings;
 mod released;
 mod replay;
 mod retries;

@@ -1,7 +1,9 @@
 //! Google Cloud KMS.
 
+use std::time::Duration;
+
 use serde_json::{Value as Json, json};
-use steady_sim::google::VersionState;
+use steady_sim::google::{AdminError, VersionState};
 
 use super::cloud::{Cloud, Object, Refusal};
 use super::exchange::{items, members, pick, text};
@@ -81,35 +83,60 @@ fn call(method: &str, path: String, body: Json) -> Exchange {
     Exchange::to(method, format!("https://cloudkms.googleapis.com/v1/{path}"), body)
 }
 
-/// Makes an object that is older than the recording, as `shown` has it if that is not null.
-fn provide(stage: &mut Stage, name: &str, shown: &Json) -> Result<(), String> {
-    let Some(kind) = kind(name).filter(|_| stage.is_new(name)) else { return Ok(()) };
+/// Makes an object that is older than the recording, as `seen` has it if that is not null.
+fn provide(stage: &mut Stage, name: &str, seen: &Json) -> Result<(), String> {
+    let Some(kind) = kind(name) else { return Ok(()) };
     let (collection, id) = name.rsplit_once('/').unwrap_or_default();
     provide(stage, parent(name), &Json::Null)?;
-    match kind {
+    stage.once(name, |stage| match kind {
         "KeyRing" => stage.seed(&call("POST", format!("{collection}?keyRingId={id}"), json!({}))).map(drop),
         "CryptoKey" => {
-            let body = with(&json!({"purpose": "ENCRYPT_DECRYPT"}), &pick(shown, &KEY_SETTINGS));
-            let skip = shown.is_object() && shown["primary"].is_null();
-            let query = format!("cryptoKeyId={id}&skipInitialVersionCreation={skip}");
-            stage.seed(&call("POST", format!("{collection}?{query}"), body))?;
-            // Only the first version is the simulator's primary, and its number makes no shape.
-            let first = format!("{name}/cryptoKeyVersions/1");
-            shown.get("primary").map_or(Ok(()), |primary| put_in_state(stage, &first, primary))
+            let path = format!("{collection}?cryptoKeyId={id}&skipInitialVersionCreation=true");
+            stage.seed(&call("POST", path, settings_of(stage, name))).map(drop)
         }
-        _ => put_in_state(stage, name, shown),
+        _ => provide_version(stage, name, seen).map_err(|error| error.to_string()),
+    })
+}
+
+/// As the key is next shown, or else as a version implies.
+fn settings_of(stage: &Stage, key: &str) -> Json {
+    let later = || stage.ahead.iter().flat_map(shown);
+    let version = later().find(|it| parent(text(&it["name"])) == key).unwrap_or(&Json::Null);
+    let purposes = [
+        ("SIGN", "ASYMMETRIC_SIGN"),
+        ("DECRYPT", "ASYMMETRIC_DECRYPT"),
+        ("HMAC", "MAC"),
+        ("AES", "RAW_ENCRYPT_DECRYPT"),
+    ];
+    let purpose = purposes.iter().find(|(word, _)| text(&version["algorithm"]).contains(word));
+    let implied = json!({"purpose": purpose.map_or("ENCRYPT_DECRYPT", |it| it.1), "versionTemplate": pick(version, &["algorithm", "protectionLevel"])});
+    later().find(|it| it["name"] == key).map_or(implied, |key| pick(key, &KEY_SETTINGS))
+}
+
+fn provide_version(stage: &Stage, name: &str, seen: &Json) -> Result<(), AdminError> {
+    let (google, key) = (stage.sim.google(), parent(name));
+    let number: usize = name.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default();
+    let missing = number.saturating_sub(google.key(key).map_or(0, |key| key.versions.len()));
+    google.seed_versions(key, missing, VersionState::Enabled)?;
+    match serde_json::from_value(seen["state"].clone()) {
+        Ok(state @ VersionState::PendingGeneration) => {
+            google.force_state(name, state)?;
+            google.force_state_after(name, VersionState::Enabled, Duration::from_secs(1))
+        }
+        Ok(state) => google.force_state(name, state),
+        Err(_) => Ok(()),
     }
 }
 
-fn put_in_state(stage: &Stage, version: &str, shown: &Json) -> Result<(), String> {
-    let (google, key) = (stage.sim.google(), parent(version));
-    let number: usize = version.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default();
-    let missing = number.saturating_sub(google.key(key).map_or(0, |key| key.versions.len()));
-    let state = serde_json::from_value(shown["state"].clone()).unwrap_or(VersionState::Enabled);
-    let seeded = google.seed_versions(key, missing, VersionState::Enabled);
-    let forced =
-        seeded.and_then(|()| if shown.is_null() { Ok(()) } else { google.force_state(version, state) });
-    forced.map_err(|error| error.to_string())
+fn provide_primary(stage: &mut Stage, version: &Json) -> Result<(), String> {
+    let name = text(&version["name"]);
+    let (Some((_, id)), key) = (name.rsplit_once('/'), parent(name)) else { return Ok(()) };
+    stage.once(&format!("{key}:primary"), |stage| {
+        provide(stage, name, version)?;
+        stage
+            .seed(&call("POST", format!("{key}:updatePrimaryVersion"), json!({"cryptoKeyVersionId": id})))
+            .map(drop)
+    })
 }
 
 impl Cloud for Gcp {
@@ -186,28 +213,32 @@ impl Cloud for Gcp {
 
     fn prepare(&self, stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
         let ((name, verb), reply) = (target(entry), &entry.response);
-        if entry.method == "GET" {
-            shown(entry).into_iter().try_for_each(|it| provide(stage, text(&it["name"]), it))?;
+        for seen in shown(entry) {
+            if entry.method == "POST" && verb.is_empty() {
+                // A new key comes with a version.
+                let new = text(&seen["name"]);
+                stage
+                    .met
+                    .extend(["", "/cryptokeyversions/1", ":primary"].map(|part| new.to_lowercase() + part));
+            } else if verb.is_empty() {
+                provide(stage, text(&seen["name"]), seen)?;
+                provide_primary(stage, &seen["primary"])?;
+            }
         }
-        if verb.ends_with("IamPolicy") && entry.succeeded() {
-            let later = stage.ahead.iter().flat_map(shown).find(|it| it["name"] == name).cloned();
-            provide(stage, name, &later.unwrap_or_default())?;
+        if verb == "encrypt" {
+            provide_primary(stage, &pick(reply, &["name"]))?;
         }
         if let Some(name) = enclosing(name).filter(|_| entry.status != 404) {
-            let state = json!({"state": "DESTROY_SCHEDULED"});
-            let before = match (entry.method.as_str(), verb) {
-                ("PATCH", _) => reply,
-                (_, "restore") => &state,
-                _ => &Json::Null,
-            };
-            provide(stage, name, if entry.succeeded() { before } else { &Json::Null })?;
+            let before =
+                (verb == "restore" && entry.succeeded()).then(|| json!({"state": "DESTROY_SCHEDULED"}));
+            provide(stage, name, &before.unwrap_or_default())?;
         }
         if let Some(id) =
             entry.parameter("keyRingId").or(entry.parameter("cryptoKeyId")).filter(|_| entry.status == 409)
         {
             provide(stage, &format!("{name}/{id}"), &Json::Null)?;
         }
-        shown(entry).into_iter().for_each(|it| _ = stage.is_new(text(&it["name"])));
+
         let policy = json!({"policy": pick(reply, &["bindings", "auditConfigs", "version"])});
         let is_new =
             verb.ends_with("IamPolicy") && entry.succeeded() && stage.is_new(&format!("{name}:policy"));

@@ -19,15 +19,14 @@ pub async fn check(entries: &[Entry], readers: &Readers<'_>, report: &mut Report
     // Times in requests, such as that of the next rotation, must still lie ahead.
     let start = entries.iter().find_map(|entry| entry.exchange.date());
     let mut stage = Stage::new(start.map_or_else(Simulator::new, Simulator::starting_at));
+    stage.ahead = entries.iter().map(|entry| entry.exchange.clone()).collect();
     for (position, entry) in entries.iter().enumerate() {
-        let later = &entries[position + 1..];
-        let unchanged = later.iter().take_while(|it| !has_written(it));
-        stage.ahead = unchanged.map(|it| it.exchange.clone()).collect();
-        let verdict = match reproduce(&mut stage, entry, is_passing(entry, later)) {
+        let verdict = match reproduce(&mut stage, entry, is_passing(entry, &entries[position + 1..])) {
             Ok(reply) => compare(entry, &reply, readers).await,
             Err(why) => Verdict::Unchecked(why),
         };
         report.note(Part::Simulator, entry.index, verdict);
+        stage.ahead.pop_front();
     }
 }
 

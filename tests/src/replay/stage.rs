@@ -1,6 +1,6 @@
 //! A simulator that follows a recording, and the names that things have in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use serde_json::Value as Json;
@@ -28,8 +28,8 @@ pub struct Stage {
     pub polls: Vec<(String, String)>,
     /// What the simulator has been given. Giving it again would hide that it was lost.
     pub met: BTreeSet<String>,
-    /// The reads that follow, up to the next write. They tell what an older object is like.
-    pub ahead: Vec<Exchange>,
+    /// The recording from this entry on, which tells what an older object is like.
+    pub ahead: VecDeque<Exchange>,
     /// Takes the simulator's place for one entry.
     pub aside: Option<Box<Stage>>,
 }
@@ -41,6 +41,18 @@ impl Stage {
 
     pub fn is_new(&mut self, name: &str) -> bool {
         self.met.insert(name.to_lowercase())
+    }
+
+    /// Makes an object when it is first met. After a failure, later entries go unchecked in the same way.
+    pub fn once(
+        &mut self,
+        name: &str,
+        make: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if !self.is_new(name) {
+            return Ok(());
+        }
+        make(self).inspect_err(|_| _ = self.met.remove(&name.to_lowercase()))
     }
 
     pub fn pause(&self) {
@@ -91,8 +103,14 @@ impl Stage {
     pub fn learn(&mut self, real: &Json, simulated: &Json) {
         // vCenter answers a create with a bare ID.
         self.pair(text(real), text(simulated));
-        if let ([real], [simulated]) = (items(real), items(simulated)) {
-            self.learn(real, simulated);
+        // Items may come in any order, so only an only one and a named disk can be told.
+        let (ours, theirs) = (items(real), items(simulated));
+        for item in ours {
+            let is_it = |other: &&Json| {
+                ours.len() + theirs.len() == 2
+                    || item.get("DeviceName").is_some_and(|name| other["DeviceName"] == *name)
+            };
+            self.learn(item, theirs.iter().find(is_it).unwrap_or(&Json::Null));
         }
         for (name, member) in real.as_object().into_iter().flatten() {
             let is_id = CHOSEN.iter().any(|end| name.to_lowercase().ends_with(end));

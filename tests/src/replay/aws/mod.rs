@@ -1,6 +1,7 @@
 //! AWS: what its replies show, and what its refusals mean.
 
-mod scenes;
+mod scene;
+mod sequence;
 
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
@@ -302,7 +303,7 @@ impl Cloud for Aws {
     }
 
     fn prepare(&self, stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
-        scenes::prepare(stage, entry)
+        sequence::prepare(stage, entry)
     }
 
     fn is_not_simulated(&self, reply: &Exchange) -> bool {

@@ -196,9 +196,9 @@ impl Cloud for Azure {
             Some((vault, collection, rest)) => {
                 item(vault, collection, rest.first().unwrap_or(&"any"), "", &entry.response)
             }
-            // What was asked for may be missing because no vault can have its name.
+            // What was asked for may be missing because nothing can have its name.
             None => {
-                let named = enclosing(entry.path()).filter(|id| !id.contains("/vaults/"));
+                let named = enclosing(entry.path()).filter(|id| id.contains("/galleries/"));
                 resource(named.unwrap_or(&vault_id("stand-in")), &entry.response)?
             }
         };

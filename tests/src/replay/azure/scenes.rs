@@ -63,18 +63,21 @@ fn written(id: &str, shown: &Json) -> Json {
 
 fn provide_parent(stage: &mut Stage, id: &str) -> Result<(), String> {
     let parent = id.rsplit_once('/').and_then(|(rest, _)| enclosing(rest));
-    parent.map_or(Ok(()), |parent| provide(stage, parent, &Json::Null))
+    parent.map_or(Ok(()), |parent| provide(stage, parent))
 }
 
-/// Makes a resource that is older than the recording.
-fn provide(stage: &mut Stage, id: &str, shown: &Json) -> Result<(), String> {
-    if kind(id).is_some() && stage.is_new(id) {
-        provide_parent(stage, id)?;
-        let later =
-            stage.ahead.iter().flat_map(super::shown).find(|it| text(&it["id"]).eq_ignore_ascii_case(id));
-        stage.seed(&arm("PUT", id, "", written(id, later.filter(|_| shown.is_null()).unwrap_or(shown))))?;
-    }
-    Ok(())
+/// Makes a resource that is older than the recording, as it is next shown.
+fn provide(stage: &mut Stage, id: &str) -> Result<(), String> {
+    provide_parent(stage, id)?;
+    stage.once(id, |stage| {
+        let next = stage.ahead.iter().flat_map(shown).find(|it| text(&it["id"]).eq_ignore_ascii_case(id));
+        stage.seed(&arm("PUT", id, "", written(id, next.unwrap_or(&Json::Null)))).map(drop)
+    })
+}
+
+fn has_vault(stage: &Stage, name: &str) -> bool {
+    let ending = format!("/vaults/{}", name.to_lowercase());
+    stage.met.iter().any(|id| id.ends_with(&ending))
 }
 
 pub fn in_resource_manager(stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
@@ -91,13 +94,16 @@ pub fn in_resource_manager(stage: &mut Stage, entry: &Exchange) -> Result<Exchan
         parts(entry.path())[..]
         && entry.succeeded()
     {
-        let home = provide_deleted_vault(stage, subscription, region, name)?;
+        let home = provide_deleted_vault(stage, subscription, name)?.unwrap_or(region.into());
         path = path.replace(&format!("/locations/{region}/"), &format!("/locations/{home}/"));
     }
 
     let is_upsert = method == "PUT" && kind(&path).is_some();
     if method == "GET" {
-        shown(entry).try_for_each(|it| provide(stage, text(&it["id"]), it))?;
+        shown(entry)
+            .map(|it| text(&it["id"]))
+            .filter(|id| kind(id).is_some())
+            .try_for_each(|id| provide(stage, id))?;
     }
     match (enclosing(&path), entry.status) {
         (Some(id), 404) if reply["error"]["code"] == "ResourceNotFound" => provide_parent(stage, id)?,
@@ -107,7 +113,7 @@ pub fn in_resource_manager(stage: &mut Stage, entry: &Exchange) -> Result<Exchan
             provide_parent(stage, id)?;
             stage.met.extend(entry.succeeded().then(|| id.to_lowercase()));
         }
-        (Some(id), _) => provide(stage, id, if id == path { reply } else { &Json::Null })?,
+        (Some(id), _) => provide(stage, id)?,
     }
     let request = match (&entry.request, method) {
         (Json::Null, "PUT" | "PATCH") if kind(&path).is_some() => written(&path, reply),
@@ -121,19 +127,17 @@ pub fn in_resource_manager(stage: &mut Stage, entry: &Exchange) -> Result<Exchan
 fn provide_deleted_vault(
     stage: &mut Stage,
     subscription: &str,
-    region: &str,
     name: &str,
-) -> Result<String, String> {
-    let ending = format!("/vaults/{}", name.to_lowercase());
-    if !stage.met.iter().any(|id| id.ends_with(&ending)) {
+) -> Result<Option<String>, String> {
+    if !has_vault(stage, name) {
         let id = vault_id(name).replace(super::SUBSCRIPTION, subscription);
-        provide(stage, &id, &json!({"location": region}))?;
+        provide(stage, &id)?;
         stage.seed(&arm("DELETE", &id, "", Json::Null))?;
     }
     let list = format!("/subscriptions/{subscription}/providers/Microsoft.KeyVault/deletedVaults");
     let deleted = stage.send(&arm("GET", &list, "", Json::Null));
     let vault = shown(&deleted).find(|it| text(&it["name"]).eq_ignore_ascii_case(name));
-    Ok(vault.map_or(region, |it| text(&it["properties"]["location"])).into())
+    Ok(vault.map(|it| text(&it["properties"]["location"]).into()))
 }
 
 /// The write that leaves this version of a secret or key. Without `creates`, only what can be changed.
@@ -158,15 +162,14 @@ pub fn in_vault(
     rest: &[&str],
 ) -> Result<Exchange, String> {
     let (method, reply, host) = (entry.method.as_str(), &entry.response, format!("{vault}.vault.azure.net"));
-    let ending = format!("/vaults/{}", vault.to_lowercase());
-    if !stage.met.iter().any(|id| id.ends_with(&ending)) {
-        provide(stage, &vault_id(vault), &Json::Null)?;
+    if !has_vault(stage, vault) {
+        provide(stage, &vault_id(vault))?;
     }
     let is_deleted = entry.path().starts_with("/deleted")
         || reply["error"]["innererror"]["code"] == "ObjectIsDeletedButRecoverable";
     let provide = |stage: &mut Stage, name: &str, shown: &Json| {
         let path = format!("/{collection}/{name}");
-        if stage.is_new(&format!("{host}{path}")) {
+        stage.once(&format!("{host}{path}"), |stage| {
             let (method, verb) = if collection == "keys" { ("POST", "/create") } else { ("PUT", "") };
             // A list leaves out a key's type.
             let later = stage
@@ -186,8 +189,8 @@ pub fn in_vault(
             if is_deleted {
                 stage.seed(&call("DELETE", &host, &path, "", Json::Null))?;
             }
-        }
-        Ok::<_, String>(())
+            Ok(())
+        })
     };
 
     let creates = matches!((method, rest), ("PUT", [_]) | ("POST", [_, "create"]));
@@ -219,5 +222,11 @@ pub fn in_vault(
         (Json::Null, "PUT") => policy,
         (request, _) => request.clone(),
     };
-    Ok(call(method, &host, entry.path(), entry.query(), request))
+    // steady probes a new vault's host with a request that names no version.
+    let bare = Exchange::to(method, format!("https://{host}{}", entry.path()), Json::Null);
+    Ok(if entry.query().is_empty() {
+        bare
+    } else {
+        call(method, &host, entry.path(), entry.query(), request)
+    })
 }

@@ -1,87 +1,25 @@
-//! Brings the simulated AWS into the state that a recorded call met.
+//! Makes the state and the request of a call from its reply alone.
 
 use serde_json::{Value as Json, json};
-use steady_sim::Simulator;
 use steady_sim::aws::IMAGE;
 
 use super::super::cloud::Cloud;
-use super::super::exchange::{items, members, pick, text};
+use super::super::exchange::{items, pick, text};
 use super::super::stage::Stage;
 use super::{Aws, INSTANCE, KEY, NAME, TEMPLATE, action, each, instances, policy_arn};
 use crate::cases::aws::{READ_ONLY, allowing, ec2_trust};
 use crate::recording::Exchange;
-use crate::values::{texts, with};
-
-/// The parameters that name the object of a call.
-const SUBJECTS: [&str; 9] = [
-    "RoleName",
-    "InstanceProfileName",
-    "PolicyArn",
-    "KeyId",
-    "AliasName",
-    "InstanceId",
-    "VolumeId",
-    "LaunchTemplateId",
-    "LaunchConfigurationName",
-];
-
-/// A call about the recording's own objects is made as it was. Any other gets an account to itself.
-pub fn prepare(stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
-    if entry.request.is_object() {
-        borrow_surroundings(stage, entry)?;
-        let named = members(&entry.request).into_iter().chain(members(&entry.response["Aliases"]));
-        let mut named = named
-            .filter(|(name, _)| SUBJECTS.contains(&name.trim_end_matches('s')))
-            .flat_map(|(_, it)| texts(it));
-        let creates = [":Create", ":Run"].iter().any(|verb| action(entry).contains(verb));
-        if creates || !entry.succeeded() || named.all(|name| !stage.is_foreign(&name)) {
-            let said =
-                [&entry.request, &entry.response].into_iter().filter(|_| entry.succeeded()).flat_map(texts);
-            stage.met.extend(said);
-            return Ok(Exchange::of_action(action(entry), entry.request.clone()));
-        }
-    }
-    let aside = stage.aside.insert(Box::new(Stage::new(Simulator::new())));
-    let scene = Scene { stage: aside, is_empty: Aws.refusal(entry).is_not_found };
-    Ok(Exchange::of_action(action(entry), scene.request(entry)?))
-}
-
-impl Stage {
-    fn is_foreign(&self, name: &str) -> bool {
-        !self.met.contains(name) && !self.renames.contains_key(name)
-    }
-}
-
-/// Lets the simulator's image, network and policy stand for those that the account already had.
-fn borrow_surroundings(stage: &mut Stage, entry: &Exchange) -> Result<(), String> {
-    for name in texts(&entry.request).into_iter().filter(|_| entry.succeeded()) {
-        let first = |action, at| {
-            let list = stage.seed(&Exchange::of_action(action, json!({})))?;
-            Ok::<_, String>(list.pointer(at).map(text).unwrap_or_default().to_owned())
-        };
-        let own = match name.split_once('-').unwrap_or_default().0 {
-            _ if stage.renames.contains_key(&name) => continue,
-            "ami" => IMAGE.into(),
-            "subnet" => first("ec2:DescribeSubnets", "/Subnets/0/SubnetId")?,
-            "sg" => first("ec2:DescribeSecurityGroups", "/SecurityGroups/0/GroupId")?,
-            "vpc" => first("ec2:DescribeVpcs", "/Vpcs/0/VpcId")?,
-            _ if name.starts_with("arn:") && name.contains(":iam::aws:policy/") => READ_ONLY.into(),
-            _ => continue,
-        };
-        stage.renames.insert(name, own);
-    }
-    Ok(())
-}
+use crate::values::with;
 
 /// Makes what a reply shows, or stand-ins for what it implies.
-struct Scene<'a> {
-    stage: &'a Stage,
+pub struct Scene<'a> {
+    pub stage: &'a Stage,
     /// The reply is a not-found, so nothing is made.
-    is_empty: bool,
+    pub is_empty: bool,
 }
 
 impl Scene<'_> {
-    fn request(&self, entry: &Exchange) -> Result<Json, String> {
+    pub fn request(&self, entry: &Exchange) -> Result<Json, String> {
         let (reply, refusal, none) = (&entry.response, Aws.refusal(entry), &Json::Null);
         let verb = action(entry).split_once(':').unwrap_or_default().1;
         let protection = ["DisableApiStop", "DisableApiTermination"].into_iter().find(|name| {
@@ -89,7 +27,7 @@ impl Scene<'_> {
         });
         let too_many_tags = verb == "CreateKey" && refusal.message == "Too many tags";
         if !(entry.succeeded() || self.is_empty || protection.is_some() || too_many_tags) {
-            return Err("the request that was refused was not kept".into());
+            return Err("the reply does not tell what led to the refusal".into());
         }
         let (role, profile) = (json!({"RoleName": NAME}), json!({"InstanceProfileName": NAME}));
         let inline = json!({"RoleName": NAME, "PolicyName": NAME});
@@ -124,6 +62,11 @@ impl Scene<'_> {
                 json!({"Tags": (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""})).collect::<Json>()})
             }
             "CreateKey" => new_key(&reply["KeyMetadata"]),
+            "GetKeyRotationStatus" if reply["KeyRotationEnabled"] == true => {
+                let key = self.key(none)?;
+                self.make("kms:EnableKeyRotation", key.clone()).map(|_| key)?
+            }
+            "ListResourceTags" => self.key(reply)?,
             "DescribeKey" | "GetKeyRotationStatus" | "ScheduleKeyDeletion" => {
                 self.key(&reply["KeyMetadata"])?
             }
@@ -192,9 +135,9 @@ impl Scene<'_> {
                 .make("ec2:ModifyVolume", json!({"VolumeId": self.volume(none)?, "Size": 9}))
                 .map(|_| json!({}))?,
             "DescribeSpotInstanceRequests" => {
-                let made =
-                    self.make("ec2:RunInstances", self.new_instance(&json!({"InstanceLifecycle": "spot"}))?)?;
-                json!({"SpotInstanceRequestIds": [made["Instances"][0]["SpotInstanceRequestId"]]})
+                self.instance(&json!({"InstanceLifecycle": "spot"}))?;
+                let all = self.make("ec2:DescribeInstances", json!({}))?;
+                json!({"SpotInstanceRequestIds": instances(&all).iter().map(|it| &it["SpotInstanceRequestId"]).collect::<Vec<_>>()})
             }
             "DescribeImages" => json!({"ImageIds": [IMAGE]}),
 
@@ -228,7 +171,7 @@ impl Scene<'_> {
                 }
                 json!({})
             }
-            _ => return Err(format!("the request of {verb} was not kept, and the reply does not tell it")),
+            _ => return Err(format!("the reply does not tell what state {verb} met")),
         })
     }
 
@@ -336,14 +279,14 @@ fn tagging(kind: &str, shown: &Json) -> Option<Json> {
     (!tags.is_empty()).then(|| json!([{"ResourceType": kind, "Tags": [{"Key": NAME, "Value": ""}]}]))
 }
 
-fn new_role(shown: &Json) -> Json {
+pub fn new_role(shown: &Json) -> Json {
     let boundary = shown.get("PermissionsBoundary").map(|_| READ_ONLY);
     let role =
         json!({"RoleName": NAME, "AssumeRolePolicyDocument": ec2_trust(), "PermissionsBoundary": boundary});
     with(&role, &pick(shown, &["Description", "MaxSessionDuration", "Tags"]))
 }
 
-fn new_policy(shown: &Json) -> Json {
+pub fn new_policy(shown: &Json) -> Json {
     with(
         &json!({"PolicyName": NAME, "PolicyDocument": allowing("s3:*")}),
         &pick(shown, &["Description", "Tags"]),
@@ -351,5 +294,5 @@ fn new_policy(shown: &Json) -> Json {
 }
 
 fn new_key(shown: &Json) -> Json {
-    pick(shown, &["Description", "KeyUsage", "KeySpec", "Origin", "MultiRegion"])
+    pick(shown, &["Description", "KeyUsage", "KeySpec", "Origin", "MultiRegion", "Tags"])
 }
