@@ -14,6 +14,12 @@ impl Document {
         Self(json)
     }
 
+    /// With the members of `changes` at any depth. A null among them takes one out of a request.
+    pub fn merged(mut self, changes: Json) -> Json {
+        merge(&mut self.0, changes);
+        self.0
+    }
+
     pub fn at(&self, pointer: &str) -> &Json {
         self.0.pointer(pointer).unwrap_or(&Json::Null)
     }
@@ -27,7 +33,7 @@ impl Document {
     }
 
     pub fn flag(&self, pointer: &str) -> bool {
-        self.at(pointer) == true
+        self.at(pointer) == true || self.is(pointer, "true")
     }
 
     /// Empty if there is none.
@@ -57,6 +63,17 @@ impl Document {
 
     pub fn items(&self, pointer: &str) -> impl Iterator<Item = Self> + use<'_> {
         self.at(pointer).as_array().into_iter().flatten().cloned().map(Self)
+    }
+}
+
+fn merge(json: &mut Json, changes: Json) {
+    match (json, changes) {
+        (Json::Object(members), Json::Object(changes)) => {
+            for (name, change) in changes {
+                merge(members.entry(name).or_insert(Json::Null), change);
+            }
+        }
+        (json, other) => *json = other,
     }
 }
 

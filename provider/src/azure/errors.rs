@@ -11,6 +11,8 @@ pub const CHILDREN_REMAIN: &str = "CannotDeleteResource";
 pub const UNREGISTERED: &str = "MissingSubscriptionRegistration";
 pub const NO_POLICY: &str = "ForbiddenByPolicy";
 pub const NO_ROLE: &str = "ForbiddenByRbac";
+pub const FIREWALL: &str = "ForbiddenByFirewall";
+pub const NOT_PUBLIC: &str = "ForbiddenByConnection";
 pub const RECOVERABLE: &str = "ObjectIsDeletedButRecoverable";
 
 // Codes of steady's own, for failures that Azure has none for.
@@ -30,6 +32,20 @@ const NOT_FOUND: [&str; 7] = [
     "DeletedVaultNotFound",
     "SecretNotFound",
     "KeyNotFound",
+];
+
+/// How a call is refused that the caller may not make, or that a cloud or an old vault does not have.
+const WITHHELD: [&str; 10] = [
+    AUTHORIZATION_FAILED,
+    NO_POLICY,
+    NO_ROLE,
+    "Forbidden",
+    "BadParameter",
+    "InvalidResourceType",
+    "MethodNotAllowed",
+    "NoRegisteredProviderFound",
+    "NotImplemented",
+    "NotSupported",
 ];
 
 /// How long something that must exist may go on being missed.
@@ -76,10 +92,8 @@ pub fn classify(response: &Response, body: &Document, effect: Effect) -> Error {
         (409, "ConflictError" | "AnotherOperationInProgress") => error.with_kind(Kind::Transient),
         (409, "ScopeLocked") => error.advise("Remove the management lock first."),
         (409, _) => error.with_kind(Kind::Conflict),
-        (403, "ForbiddenByFirewall") => error.advise("Admit this machine in the vault's `networkAcls`."),
-        (403, "ForbiddenByConnection") => {
-            error.advise("Run this where the vault's private endpoint can be reached.")
-        }
+        (403, FIREWALL) => error.advise("Admit this machine in the vault's `networkAcls`."),
+        (403, NOT_PUBLIC) => error.advise("Run this where the vault's private endpoint can be reached."),
         (403, AUTHORIZATION_FAILED | NO_ROLE | NO_POLICY) => {
             error.advise("Grant that permission to the identity in use.")
         }
@@ -91,6 +105,11 @@ pub fn classify(response: &Response, body: &Document, effect: Effect) -> Error {
 pub fn describe(error: &Document) -> String {
     let details = error.items("/details").map(|detail| format!(" {}", detail.text("/message")));
     quote(&format!("{}{}", error.text("/message"), details.collect::<String>()))
+}
+
+/// For a read that a resource can do without.
+pub fn is_withheld(error: &Error) -> bool {
+    WITHHELD.iter().any(|code| error.has_code(code))
 }
 
 /// For a call about something that must exist, so that not-found means lag, or a typo.

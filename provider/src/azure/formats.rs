@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 pub use super::ids::VaultId;
 use crate::format::{Text, checked_string, is_made_of, serde_as_text};
@@ -51,6 +52,14 @@ fn is_name(text: &str, longest: usize, punctuation: &str) -> bool {
 fn is_ip_rule(text: &str) -> bool {
     let (address, length) = text.split_once('/').unwrap_or((text, "32"));
     address.parse::<Ipv4Addr>().is_ok() && length.parse::<u8>().is_ok_and(|length| length <= 32)
+}
+
+/// A period's months and its seconds, which cannot be converted into each other.
+fn length(period: &str) -> Option<(i64, i64)> {
+    let span: Span = period.parse().ok()?;
+    let days = i64::from(span.get_weeks()) * 7 + i64::from(span.get_days());
+    let minutes = (days * 24 + i64::from(span.get_hours())) * 60 + span.get_minutes();
+    Some((i64::from(span.get_years()) * 12 + i64::from(span.get_months()), minutes * 60 + span.get_seconds()))
 }
 
 caseless!(
@@ -123,7 +132,10 @@ caseless!(
     Period,
     str::to_ascii_uppercase,
     |text: &str| text.starts_with('P') && text.parse::<Span>().is_ok(),
-    "must be a period in ISO 8601, such as `P90D`"
+    "must be a period in ISO 8601, such as `P90D`",
+    fn same(&self, other: &Self) -> bool {
+        length(&self.0) == length(&other.0)
+    }
 );
 caseless!(
     /// The ID of a resource that is only referred to. It comes back in any case.
@@ -174,8 +186,35 @@ impl Display for AzureDate {
 }
 
 /// A key's release policy: JSON, which Key Vault may lay out afresh.
-#[derive(Clone, PartialEq)]
-pub struct ReleaseRules(pub serde_json::Value);
+#[derive(Clone)]
+pub struct ReleaseRules(pub Json);
+
+impl ReleaseRules {
+    /// Key Vault may return `true` as `"true"`, and add the only version that there is.
+    fn meaning(&self) -> Json {
+        fn as_text(json: &Json) -> Json {
+            match json {
+                Json::Object(members) => {
+                    members.iter().map(|(name, it)| (name.clone(), as_text(it))).collect()
+                }
+                Json::Array(items) => items.iter().map(as_text).collect(),
+                Json::Bool(_) | Json::Number(_) => json.to_string().into(),
+                Json::String(_) | Json::Null => json.clone(),
+            }
+        }
+        let mut rules = as_text(&self.0);
+        if let Some(members) = rules.as_object_mut() {
+            members.entry("version").or_insert("1.0.0".into());
+        }
+        rules
+    }
+}
+
+impl PartialEq for ReleaseRules {
+    fn eq(&self, other: &Self) -> bool {
+        self.meaning() == other.meaning()
+    }
+}
 
 impl Text for ReleaseRules {
     fn vet(text: &str) -> Result<(), String> {

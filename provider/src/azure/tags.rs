@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::document::Document;
 use super::formats::AzureDate;
 use crate::resource::ownership::OWNER_LABEL;
-use crate::resource::{Facts, Found, Problems, Seen};
+use crate::resource::{Facts, Found, Problems, Review, Seen};
 use crate::value::{Field, Path, Properties, Value};
 
 pub type Tags = BTreeMap<String, String>;
@@ -19,8 +19,14 @@ pub const RECOVERED: &str = "steady-recovered";
 pub const MOST_ON_RESOURCES: usize = 50;
 pub const MOST_IN_VAULTS: usize = 15;
 
+/// A tag without a value may have a null.
+fn all(object: &Document) -> Tags {
+    let tags: BTreeMap<String, Option<String>> = object.get("/tags").unwrap_or_default();
+    tags.into_iter().map(|(name, value)| (name, value.unwrap_or_default())).collect()
+}
+
 pub fn shown(object: &Document) -> Tags {
-    let mut tags: Tags = object.get("/tags").unwrap_or_default();
+    let mut tags = all(object);
     tags.retain(|name, _| name != OWNER_LABEL && name != RECOVERED);
     tags
 }
@@ -43,7 +49,7 @@ pub fn found(object: Document, ended: bool) -> Found {
 
 /// All of an object's tags, with another mark.
 pub fn remarked(object: &Document, mark: &str) -> Tags {
-    let mut tags: Tags = object.get("/tags").unwrap_or_default();
+    let mut tags = all(object);
     tags.insert(OWNER_LABEL.into(), mark.into());
     tags
 }
@@ -52,6 +58,16 @@ pub fn remarked(object: &Document, mark: &str) -> Tags {
 pub fn marked(declared: &Tags, mark: Option<&str>, most: usize) -> Tags {
     let mark = mark.filter(|_| declared.len() < most).map(|mark| (OWNER_LABEL.into(), mark.into()));
     declared.clone().into_iter().chain(mark).collect()
+}
+
+/// Resource Manager ignores the case of a tag's name, and may keep the one that it had first.
+pub fn review(review: &mut Review<'_>) {
+    let folded = |side: &Properties| -> Option<Tags> {
+        Some(side.get(TAGS)?.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect())
+    };
+    if folded(review.inputs).is_some_and(|wanted| Some(wanted) == folded(&review.prior.outputs)) {
+        review.leave(TAGS);
+    }
 }
 
 pub fn check(inputs: &Properties, most: usize, problems: &mut Problems) {

@@ -185,6 +185,9 @@ impl Schema {
             (Shape::String, Some(Value::String(have)), Some(Value::String(want))) => {
                 unless(self.format(property).map_or(have == want, |format| (format.same)(have, want)))
             }
+            (Shape::Enum(..), Some(Value::String(have)), Some(Value::String(want))) => {
+                unless(have.eq_ignore_ascii_case(want))
+            }
             (_, have, want) => unless(have == want),
         }
     }

@@ -89,9 +89,10 @@ impl Call<'_> {
         source.values.retain(|name, _| !name.starts_with(INTERNAL_PREFIX));
 
         let account = self.account_after(cx, &prior, &mut live).await?;
+        let id = if self.resource.traits().id_moves { live.id.clone() } else { prior.id.clone() };
         let outputs =
             self.in_incumbents_shape(&prior, self.outputs(live, &account, prior.unfinished, &source)?);
-        Ok(Some(Saved { id: prior.id, outputs, inputs: self.admit(inputs) }))
+        Ok(Some(Saved { id, outputs, inputs: self.admit(inputs) }))
     }
 
     /// Reads an object. That it is missing, or another's, is believed only once it has held.

@@ -147,6 +147,8 @@ impl Call<'_> {
         };
         self.resource.review(&mut review);
         comparison.verdict = review.verdict;
+        comparison.differences.retain(|difference| !difference.is_among(&comparison.verdict.left));
+        comparison.ignored.extend(comparison.verdict.left.iter().map(|name| Path::of(name)));
         for difference in &mut comparison.differences {
             if difference.is_among(&comparison.verdict.replacing) {
                 difference.change = Change::Replace;

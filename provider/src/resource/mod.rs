@@ -88,6 +88,9 @@ pub struct Traits {
     pub borrowed: &'static [&'static str],
     /// The output in which the established provider's state holds [`Facts::identity`].
     pub identity_output: Option<&'static str>,
+    /// The ID names a version, so a refresh stores the one that it has read. [`Api::object_name`]
+    /// must be the same for all of them.
+    pub id_moves: bool,
 }
 
 impl Traits {
@@ -99,6 +102,7 @@ impl Traits {
         id_scope: None,
         borrowed: &[],
         identity_output: None,
+        id_moves: false,
     };
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
-use super::{Api, Claims, Remains, Resource, StateOf, ownership};
+use super::{Api, Claims, LastCall, Ledger, Remains, Resource, StateOf, ownership};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::holds::{Event, Holds, Name};
@@ -96,6 +96,17 @@ impl<'a, R: Resource> Op<'a, R> {
     /// It stays up to date as the engine checks more of the program.
     pub fn claims_of_others(&self) -> Result<Claims> {
         Ok(Claims { ledger: self.run.service()?, holds: self.run.service()?, urn: self.scope.urn.clone() })
+    }
+
+    /// Makes a name show in the [`Self::claims_of_others`] of every other resource.
+    pub fn claim(&self, claim: &str) -> Result<()> {
+        let (urn, grant) = (self.scope.urn.to_string(), Name::new(claim, None, None));
+        self.run.service::<Holds>()?.note(Event::Claims { urn, grant })
+    }
+
+    /// Whether a read is for a refresh, and not part of another operation.
+    pub fn is_refresh(&self) -> Result<bool> {
+        Ok(self.run.service::<Ledger>()?.last_call(self.scope.urn) == Some(LastCall::Refresh))
     }
 
     /// Whether the program has declared this resource in this run. Its delete is then a replacement's.

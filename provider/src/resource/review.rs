@@ -27,6 +27,7 @@ pub(crate) struct Verdict {
     pub replacing: Vec<&'static str>,
     pub updating: Vec<&'static str>,
     pub unknown: Vec<&'static str>,
+    pub left: Vec<&'static str>,
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
     pub name_outlives_delete: bool,
@@ -57,6 +58,11 @@ impl Prospect {
 impl Review<'_> {
     pub fn differs<T>(&self, field: Field<T>) -> bool {
         self.differing.contains(field.name)
+    }
+
+    /// Makes a difference in this input no change, as if it were in `ignoreChanges`.
+    pub fn leave<T>(&mut self, field: Field<T>) {
+        self.verdict.left.extend(self.differing.remove(field.name).then_some(field.name));
     }
 
     /// Makes a difference in this input replace the object.

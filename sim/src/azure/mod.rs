@@ -8,6 +8,7 @@ mod jwt;
 mod limits;
 mod settings;
 mod shape;
+mod spelling;
 mod store;
 mod vault;
 
@@ -92,18 +93,27 @@ impl Call<'_> {
         !self.outside && self.settings.denied.iter().any(|denied| denied.eq_ignore_ascii_case(permission))
     }
 
+    fn is_unsupported(&self, permission: &str) -> bool {
+        !self.outside && self.settings.unsupported.iter().any(|it| it.eq_ignore_ascii_case(permission))
+    }
+
     /// One page of `items`, whose link to the next begins with `origin`.
     fn page(&self, origin: &str, items: Vec<Value>, size: usize) -> Response {
         let start = self.parameter("$skiptoken").and_then(|token| token.parse().ok()).unwrap_or(0_usize);
         let size = size.min(self.settings.max_page_size).max(1);
-        // Lists often end with an empty page.
-        let next = (start.saturating_add(size) <= items.len()).then(|| {
+        // Lists often end with an empty page, and those of vaults always do.
+        let least = if self.request.path.ends_with("/vaults") { 1 } else { size };
+        let next = (start.saturating_add(least) <= items.len()).then(|| {
             let kept = self.request.query.iter().filter(|(name, _)| name != "$skiptoken");
             let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish();
             format!("{origin}{}?{query}&$skiptoken={}", self.request.path, start + size)
         });
         let value: Vec<_> = items.into_iter().skip(start).take(size).collect();
-        json_response(200, &json!({ "value": value, "nextLink": next }))
+        let mut page = json!({ "value": value, "nextLink": next });
+        if next.is_none() && Service::of(self.request) == Some(Service::Arm) {
+            shape::take(&mut page, "nextLink");
+        }
+        json_response(200, &page)
     }
 }
 

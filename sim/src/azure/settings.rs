@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     /// Permissions that the caller lacks, as `{collection}/{verb}`.
     pub denied: BTreeSet<String>,
+    /// Calls that this cloud does not have, named in the same way.
+    pub unsupported: BTreeSet<String>,
+    /// The built-in policy that asks vaults for soft delete is set to Deny.
+    pub soft_delete_required: bool,
     /// Resource providers that a subscription must register first.
     pub unregistered: BTreeSet<String>,
     /// The part of each published rate limit that others leave to the caller.
@@ -25,13 +29,16 @@ pub struct Settings {
     /// How long an operation takes, replication aside.
     #[serde(rename = "operationSeconds", with = "crate::seconds")]
     pub operation: Duration,
+    /// How long the purge of a vault takes, if that is longer.
+    #[serde(rename = "purgeSeconds", with = "crate::seconds")]
+    pub purge: Duration,
     /// How long a deleted resource still blocks its parent's deletion, and shows in its group.
     #[serde(rename = "lingerSeconds", with = "crate::seconds")]
     pub linger: Duration,
     /// How long a new vault's host does not resolve.
     #[serde(rename = "dnsSeconds", with = "crate::seconds")]
     pub dns: Duration,
-    /// How long an access policy, or the role on a new vault, takes to reach the data plane.
+    /// How long an access policy, a change of the firewall or the role on a new vault takes to reach the data plane.
     #[serde(rename = "grantLagSeconds", with = "crate::seconds")]
     pub grant_lag: Duration,
     /// How long a vault refuses further writes after a change of its access policies.
@@ -55,6 +62,8 @@ impl Default for Settings {
         const MOMENT: Duration = Duration::from_millis(100);
         Self {
             denied: BTreeSet::new(),
+            unsupported: BTreeSet::new(),
+            soft_delete_required: false,
             unregistered: BTreeSet::new(),
             limit_share: 1.0,
             max_page_size: 1000,
@@ -62,6 +71,7 @@ impl Default for Settings {
             assertion_lifetime: Duration::from_secs(600),
             read_lag: Duration::ZERO,
             operation: MOMENT,
+            purge: Duration::ZERO,
             linger: MOMENT,
             dns: MOMENT,
             grant_lag: Duration::ZERO,
@@ -101,4 +111,10 @@ pub struct Variations {
     pub stale_vault_lists: bool,
     /// Polling URLs answer 404.
     pub operations_not_found: bool,
+    /// Replies have the other spellings that Azure is known or apt to use.
+    pub respells: bool,
+    /// A vault has soft delete only if it asks for it, as before 2020.
+    pub soft_delete_optional: bool,
+    /// An immutable release policy cannot even be repeated.
+    pub repeated_policy_refused: bool,
 }

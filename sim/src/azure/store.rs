@@ -23,6 +23,8 @@ pub struct Resource {
     pub replicas: BTreeMap<String, Replica>,
     /// Of a vault: its access policies, each set with the time at which it was written.
     pub grants: Vec<(Timestamp, Value)>,
+    /// Of a vault: whom its network admits, in the same way.
+    pub firewalls: Vec<(Timestamp, Value)>,
 }
 
 impl Resource {
@@ -37,6 +39,10 @@ impl Resource {
     /// How long a vault keeps what is deleted, itself included.
     pub fn retention(&self) -> Duration {
         Duration::from_hours(24 * self.body["properties"]["softDeleteRetentionInDays"].as_u64().unwrap_or(90))
+    }
+
+    pub fn has_soft_delete(&self) -> bool {
+        self.body["properties"]["enableSoftDelete"] == true
     }
 
     pub fn is_purge_protected(&self) -> bool {
@@ -217,7 +223,8 @@ impl Store {
             if resource.body["type"] == super::arm::VAULT_TYPE {
                 let name = text(&resource.body["name"]).to_lowercase();
                 self.vault_ids.delete(&name);
-                self.schedule(after(now, resource.retention()), Event::PurgeVault(name.clone(), now, None));
+                let kept = if resource.has_soft_delete() { resource.retention() } else { Duration::ZERO };
+                self.schedule(after(now, kept), Event::PurgeVault(name.clone(), now, None));
                 self.deleted_vaults.put(name, DeletedVault { vault: resource, deleted: now, purging: false });
             }
         }

@@ -145,17 +145,10 @@ async fn update_and_destroy_work_during_replication() {
 }
 
 fn whole_gallery() -> Vec<Declaration> {
-    let identifier = json!({"publisher": "p", "offer": "o", "sku": "s"});
-    let image = json!({"name": "base", "resourceGroupName": "app", "galleryName": "images", "osType": "Linux", "identifier": identifier});
     vec![
         declare("core:ResourceGroup", "group", json!({"name": "app", "location": "westeurope"}), json!({})),
-        declare(
-            "compute:SharedImageGallery",
-            "gallery",
-            json!({"name": "images", "resourceGroupName": "app"}),
-            json!({}),
-        ),
-        declare("compute:SharedImage", "image", image, json!({})),
+        gallery(json!({})),
+        image(json!({})),
         version(json!({})),
     ]
 }

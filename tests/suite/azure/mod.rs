@@ -3,13 +3,20 @@
 mod credentials;
 mod functions;
 mod gallery;
+mod imports;
+mod lag;
 mod material;
 mod ownership;
 mod policies;
+mod restrictions;
 mod revival;
+mod rotation;
 mod scale;
+mod sharing;
 mod soft_delete;
+mod spelling;
 mod takeover;
+mod unmodelled;
 mod updates;
 mod vaults;
 
@@ -28,6 +35,7 @@ use crate::kms::{assert_has, writes};
 
 const SECRET: &str = "steady:azure/keyvault:Secret";
 const POLICY: &str = "steady:azure/keyvault:AccessPolicy";
+const GALLERY: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app/providers/Microsoft.Compute/galleries/images";
 const SECRET_URL: &str = "https://orders.vault.azure.net/secrets/password";
 const KEY_URL: &str = "https://orders.vault.azure.net/keys/signer";
 
@@ -86,6 +94,19 @@ fn policy(inputs: Json) -> Declaration {
     declare("keyvault:AccessPolicy", "policy", usual, inputs)
 }
 
+fn gallery(inputs: Json) -> Declaration {
+    let usual = json!({"name": "images", "resourceGroupName": "app"});
+    declare("compute:SharedImageGallery", "gallery", usual, inputs)
+}
+
+fn image(inputs: Json) -> Declaration {
+    let usual = json!({
+        "name": "base", "resourceGroupName": "app", "galleryName": "images", "osType": "Linux",
+        "identifier": {"publisher": "p", "offer": "o", "sku": "s"},
+    });
+    declare("compute:SharedImage", "image", usual, inputs)
+}
+
 fn version(inputs: Json) -> Declaration {
     let regions =
         ["westeurope", "eastus", "japaneast"].map(|name| json!({"name": name, "regionalReplicaCount": 1}));
@@ -94,6 +115,33 @@ fn version(inputs: Json) -> Declaration {
         "managedImageId": SOURCE, "targetRegions": regions,
     });
     declare("compute:SharedImageVersion", "version", usual, inputs)
+}
+
+fn live(sim: &Simulator, target: &str) -> Json {
+    outside(sim, "GET", target, Json::Null)
+}
+
+/// An access policy as Azure has it.
+fn entry(object: &str, permissions: Json) -> Json {
+    json!({"tenantId": TENANT, "objectId": object, "permissions": permissions})
+}
+
+/// Neither an up nor a refresh finds anything to do.
+async fn assert_settled(stack: &mut Stack, program: &[Declaration]) {
+    let same = vec![Step::Same; program.len()];
+    assert_eq!(stack.up(program).await.unwrap(), same, "{program:?}");
+    assert_eq!(stack.refresh().await.unwrap(), same, "{program:?}");
+    assert_eq!(stack.up(program).await.unwrap(), same, "{program:?}");
+}
+
+/// Imports an object as `it`, and gives the program that Pulumi would generate.
+async fn imported(stack: &mut Stack, kind: &str, id: &str) -> Declaration {
+    assert!(stack.import(&format!("steady:azure/{kind}"), "it", id).await.unwrap());
+    declare(kind, "it", stack.get("it").inputs.clone(), json!({"__imported": null}))
+}
+
+fn changed(declaration: &Declaration, inputs: Json) -> Declaration {
+    Declaration { inputs: with(&declaration.inputs, &inputs), ..declaration.clone() }
 }
 
 fn count(sim: &Simulator, wanted: impl Fn(&steady_sim::LogEntry) -> bool) -> usize {

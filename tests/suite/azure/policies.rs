@@ -146,3 +146,25 @@ async fn a_policy_moves_out_of_the_vaults_inputs_and_in_again() {
         assert_eq!(principals(&sim), total - 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_names_the_policies_that_no_resource_declares() {
+    for (listed, by_roles) in [(inline(&[1]), false), (Json::Null, false), (Json::Null, true)] {
+        let (sim, mut stack) = world();
+        let vault = vault(json!({"accessPolicies": listed, "rbacAuthorizationEnabled": by_roles}));
+        stack.up(&[vault, policy(json!({}))]).await.unwrap();
+        let stranger = json!({"properties": {"accessPolicies": [entry(&guid(9), json!({"keys": ["all"]}))]}});
+        outside(&sim, "PUT", &format!("{}/accessPolicies/add", vault_id("orders")), stranger);
+
+        // The engine reads a stack's resources side by side.
+        let session = Session::start(&stack.setup).await.unwrap();
+        let reads = join_all(stack.entries.iter().map(|entry| session.read(&entry.urn, &entry.stored))).await;
+        assert!(reads.iter().all(Result::is_ok));
+        let said = session.said(Severity::Warning);
+        assert_eq!(
+            [&guid(9), &guid(1), OBJECT_ID].map(|id| said.contains(id)),
+            [!by_roles, false, false],
+            "{said}"
+        );
+    }
+}

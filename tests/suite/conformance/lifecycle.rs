@@ -78,7 +78,7 @@ fn each_update_is_made_in_place_and_can_be_undone() {
             trial.up(&case.inputs).await.unwrap();
             assert!(stays || trial.made() == original, "{update} was not undone: {:?}", trial.made());
             assert_settled(&mut trial, &case.inputs).await;
-            assert_eq!(trial.stored().id, id);
+            assert_eq!((case.object_id)(&trial.stored().id), (case.object_id)(&id));
         }
     });
 }

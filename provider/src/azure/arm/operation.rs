@@ -54,6 +54,11 @@ impl Operation {
         Self { monitor: monitor.into(), first_pause: first_pause.into() }
     }
 
+    /// Whether there is a URL that can still tell how it ends.
+    pub fn is_monitored(&self) -> bool {
+        lock(&self.monitor).is_some()
+    }
+
     /// Polls until `judge` is satisfied. Each poll takes a live token, however long this lasts.
     pub async fn follow<T, F>(
         &self,

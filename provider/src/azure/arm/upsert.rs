@@ -1,7 +1,7 @@
 //! Creating and updating. A PUT does either, so a read comes before each.
 
 use http::Method;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Managed, Operation, Status, has_failed, is_busy, state};
 use crate::azure::call::{Call, Reply};
@@ -88,8 +88,8 @@ impl<'a, R: Managed> Settling<'a, R> {
         Ok((self.state)(self.id, &self.finish(&reply, None).await?))
     }
 
-    /// Writes what `body` makes of the live resource, if something is to change or has failed, and
-    /// otherwise only waits for what is under way.
+    /// Writes the live resource back with the members that `body` gives, if something is to change or
+    /// has failed, and otherwise only waits for what is under way.
     pub async fn update(
         &self,
         changes: bool,
@@ -99,13 +99,22 @@ impl<'a, R: Managed> Settling<'a, R> {
     ) -> Result<StateOf<R>> {
         let live = self.op.api.expect(self.op.cx, self.id).await?;
         let settled = if changes || R::failure(&live).is_some() {
-            let reply = self.change(Method::PUT, tagged(body(&live), declared, owner)).await?;
+            let whole = writable(&live).merged(body(&live));
+            let reply = self.change(Method::PUT, tagged(whole, declared, owner)).await?;
             self.finish(&reply, Some(&live)).await?
         } else {
             self.finish(&Reply::default(), None).await?
         };
         Ok((self.state)(self.id, &settled))
     }
+}
+
+/// A PUT replaces all of a resource, so it repeats what steady has no input for.
+fn writable(live: &Document) -> Document {
+    let progress = json!({ "provisioningState": null, "replicationStatus": null, "sharingStatus": null });
+    let reports =
+        json!({ "id": null, "name": null, "type": null, "systemData": null, "properties": progress });
+    Document(live.clone().merged(reports))
 }
 
 fn tagged(mut body: Json, declared: &Tags, mark: Option<&str>) -> Document {

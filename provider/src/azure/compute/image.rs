@@ -7,7 +7,7 @@ use crate::azure::document::Document;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::Result;
 use crate::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
 use crate::types::azure_compute::{
     Architecture, HyperVGeneration, SharedImageIdentifier, SharedImageInputs as Inputs,
@@ -98,13 +98,18 @@ impl Resource for SharedImage {
         }
     }
 
+    fn review(review: &mut Review<'_>) {
+        tags::review(review);
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let id = op
             .api
             .image(op.cx, &want.resource_group_name, &want.gallery_name, &generated(&want.name)?)
             .await?;
         let location = op.api.location(op.cx, &id, &want.location).await?;
-        let body = json!({ "location": location, "properties": properties(want) });
+        let body =
+            json!({ "location": location, "properties": Document(fixed(want)).merged(editable(want)) });
         arm::create(op, &id, body, &want.tags).await.map_err(|error| match error.has_code("Conflict") {
             true => error.advise(
                 "Give this image another `identifier`. To replace an image that has no versions, the \
@@ -127,13 +132,7 @@ impl Resource for SharedImage {
         live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
-        arm::update(op, &live, &change.want.tags, |now| {
-            let mut properties = properties(&change.want);
-            // They cannot change, and may include some that steady has no input for.
-            properties["features"] = now.at("/properties/features").clone();
-            json!({ "location": now.at("/location"), "properties": properties })
-        })
-        .await
+        arm::update(op, &live, &change.want.tags, |_| json!({ "properties": editable(&change.want) })).await
     }
 
     async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
@@ -145,7 +144,8 @@ impl Resource for SharedImage {
     }
 }
 
-fn properties(want: &Inputs) -> Json {
+/// The properties that only a create can set.
+fn fixed(want: &Inputs) -> Json {
     let features = [
         (want.trusted_launch_enabled, TRUSTED_LAUNCH),
         (want.trusted_launch_supported, TRUSTED_LAUNCH_SUPPORTED),
@@ -156,8 +156,6 @@ fn properties(want: &Inputs) -> Json {
         (want.disk_controller_type_nvme_enabled, NVME),
     ];
     let features = features.into_iter().filter(|(on, _)| *on == Some(true));
-    let range =
-        |min: i64, max: i64| json!({ "min": (min > 0).then_some(min), "max": (max > 0).then_some(max) });
     json!({
         "osType": want.os_type,
         "osState": if want.specialized == Some(true) { "Specialized" } else { "Generalized" },
@@ -167,14 +165,25 @@ fn properties(want: &Inputs) -> Json {
         "eula": want.eula,
         "privacyStatementUri": want.privacy_statement_uri,
         "purchasePlan": want.purchase_plan,
+        "features": features.map(|(_, (name, value))| json!({ "name": name, "value": value })).collect::<Json>(),
+    })
+}
+
+fn editable(want: &Inputs) -> Json {
+    let range =
+        |min: i64, max: i64| json!({ "min": (min > 0).then_some(min), "max": (max > 0).then_some(max) });
+    let mut properties = json!({
         "description": want.description,
         "releaseNoteUri": want.release_note_uri,
-        "endOfLifeDate": want.end_of_life_date,
         "disallowed": { "diskTypes": want.disk_types_not_alloweds },
         "recommended": {
             "vCPUs": range(want.min_recommended_vcpu_count, want.max_recommended_vcpu_count),
             "memory": range(want.min_recommended_memory_in_gb, want.max_recommended_memory_in_gb),
         },
-        "features": features.map(|(_, (name, value))| json!({ "name": name, "value": value })).collect::<Json>(),
-    })
+    });
+    // One that the program never declared stays.
+    if let Some(date) = want.end_of_life_date {
+        properties["endOfLifeDate"] = json!(date);
+    }
+    properties
 }

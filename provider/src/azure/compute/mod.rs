@@ -4,6 +4,7 @@ mod functions;
 mod gallery;
 mod image;
 mod replication;
+mod sharing;
 mod version;
 
 pub use self::functions::{

@@ -16,25 +16,36 @@ pub const COMPLETED: &str = "Completed";
 const FAILED: &str = "Failed";
 
 pub fn targets(live: &Document) -> Vec<Target> {
+    // The profile has the defaults of its regions.
+    let profile = live.part("/properties/publishingProfile").unwrap_or_default();
     let target = |it: Document| Target {
         name: it.word("/name"),
-        regional_replica_count: it.get("/regionalReplicaCount").unwrap_or(1),
-        storage_account_type: it.optional("/storageAccountType").unwrap_or(StorageAccountType::StandardLrs),
+        regional_replica_count: it.get("/regionalReplicaCount").or(profile.get("/replicaCount")).unwrap_or(1),
+        storage_account_type: [&it, &profile]
+            .iter()
+            .find_map(|level| level.optional("/storageAccountType"))
+            .unwrap_or(StorageAccountType::StandardLrs),
         disk_encryption_set_id: it.optional("/encryption/osDiskImage/diskEncryptionSetId"),
         exclude_from_latest_enabled: Some(it.flag("/excludeFromLatest")),
     };
-    live.items("/properties/publishingProfile/targetRegions").map(target).collect()
+    profile.items("/targetRegions").map(target).collect()
 }
 
-pub fn wire(target: &Target) -> Json {
-    json!({
-        "name": target.name,
-        "regionalReplicaCount": target.regional_replica_count,
-        "storageAccountType": target.storage_account_type,
-        // A region's false would override the version's own `excludeFromLatest`.
-        "excludeFromLatest": target.exclude_from_latest_enabled.filter(|excluded| *excluded),
-        "encryption": target.disk_encryption_set_id.as_ref().map(|id| json!({ "osDiskImage": { "diskEncryptionSetId": id } })),
-    })
+/// A region that the version has `now` keeps all that cannot change, or that steady has no input for.
+pub fn wire(target: &Target, now: &Document) -> Json {
+    let profile = now.part("/properties/publishingProfile").unwrap_or_default();
+    let held = profile.items("/targetRegions").find(|it| target.name == it.word("/name"));
+    let region = held.unwrap_or_else(|| {
+        let encryption = target.disk_encryption_set_id.as_ref().map(|id| json!({ "osDiskImage": { "diskEncryptionSetId": id } }));
+        Document(json!({ "name": target.name, "storageAccountType": target.storage_account_type, "encryption": encryption }))
+    });
+    // A region's false overrides the version's own `excludeFromLatest`, so it is sent only where it does already.
+    let overrides = profile.flag("/excludeFromLatest") && region.at("/excludeFromLatest") == false;
+    let excluded =
+        Some(target.exclude_from_latest_enabled == Some(true)).filter(|excluded| *excluded || overrides);
+    region.merged(
+        json!({ "regionalReplicaCount": target.regional_replica_count, "excludeFromLatest": excluded }),
+    )
 }
 
 pub fn find<'a>(targets: &'a [Target], region: &AzureRegion) -> Option<&'a Target> {
@@ -107,9 +118,12 @@ pub fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
     let (had, wanted) = (prior.outputs.get(Inputs::TARGET_REGIONS)?, inputs.get(Inputs::TARGET_REGIONS)?);
     let may_drop = Inputs::DELETION_OF_REPLICATED_LOCATIONS_ENABLED;
     let may_drop = inputs.get(may_drop).unwrap_or(!inputs.is_unset(may_drop));
-    // The established provider stores an empty ID for none.
-    let encryption =
-        |target: &Target| target.disk_encryption_set_id.clone().filter(|id| !id.as_str().is_empty());
+    // The established provider stores an empty string for a default.
+    let storage = |target: &Target| {
+        let kind = Some(target.storage_account_type.to_string()).filter(|kind| !kind.is_empty());
+        let encryption = target.disk_encryption_set_id.clone().filter(|id| !id.as_str().is_empty());
+        (kind.map_or(StorageAccountType::StandardLrs, |kind| kind.as_str().into()), encryption)
+    };
     if let Some(home) = prior.outputs.get(Inputs::LOCATION).filter(|home| find(&wanted, home).is_none()) {
         return Some(format!(
             "`targetRegions` must keep {home}, where the version is. Add it, or give the version a new name to \
@@ -121,7 +135,7 @@ pub fn impossible_update(prior: &Prior, inputs: &Properties) -> Option<String> {
             "removing {} from `targetRegions` deletes the copy there, which needs `deletionOfReplicatedLocationsEnabled`",
             old.name
         )),
-        Some(new) if new.storage_account_type != old.storage_account_type || encryption(new) != encryption(old) => Some(format!(
+        Some(new) if storage(new) != storage(old) => Some(format!(
             "the storage and encryption of the copy in {} cannot change. Publish a new version, or remove the region and add it again",
             old.name
         )),

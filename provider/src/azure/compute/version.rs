@@ -8,7 +8,6 @@ use serde_json::{Value as Json, json};
 use super::replication;
 use crate::azure::arm::{self, Managed, Settling, managed_as};
 use crate::azure::document::Document;
-use crate::azure::formats::ForeignId;
 use crate::azure::{ResourceId, TRAITS, ids, tags};
 use crate::error::{Error, Result};
 use crate::resource::{
@@ -33,6 +32,8 @@ impl Managed for SharedImageVersion {
             storage.optional("/osDiskImage/source/id"),
             storage.optional("/osDiskImage/source/storageAccountId"),
         );
+        let whole = ["/source/id", "/source/virtualMachineId", "/source/communityGalleryImageId"];
+        let managed_image_id = whole.into_iter().find_map(|at| storage.optional(at));
         Outputs {
             name: id.name(),
             resource_group_name: id.name_at(0),
@@ -40,7 +41,7 @@ impl Managed for SharedImageVersion {
             image_name: id.name_at(2),
             location: live.word("/location"),
             target_regions: replication::targets(live),
-            managed_image_id: storage.optional("/source/id").or(storage.optional("/source/virtualMachineId")),
+            managed_image_id,
             os_disk_snapshot_id: source.clone().filter(|_| blob_uri.is_none()),
             storage_account_id: account.or(source).filter(|_| blob_uri.is_some()),
             blob_uri,
@@ -89,6 +90,7 @@ impl Resource for SharedImageVersion {
     }
 
     fn review(review: &mut Review<'_>) {
+        tags::review(review);
         let reason = replication::impossible_update(review.prior, review.inputs);
         review.update().refuse(reason.map(Error::permanent));
     }
@@ -99,10 +101,10 @@ impl Resource for SharedImageVersion {
         let id = &image.child(&ids::VERSION, &want.name);
         let location = op.api.location(op.cx, id, &want.location).await?;
         let settling = Settling { enough: &|live| has_come_far_enough(want, live), ..Settling::new(op, id) };
-        Ok(announced(
-            op,
-            settling.create(body(want, &Document(json!({ "location": location }))), &want.tags).await?,
-        ))
+        let fixed = json!({ "storageProfile": storage(want), "publishingProfile": { "replicationMode": want.replication_mode } });
+        let new = Document(json!({ "location": location, "properties": fixed }))
+            .merged(body(want, &Document::default()));
+        Ok(announced(op, settling.create(new, &want.tags).await?))
     }
 
     async fn read(
@@ -176,30 +178,31 @@ fn announced(
     state
 }
 
-/// `now` has the location, and whatever is set on the version that steady has no input for.
-fn body(want: &Inputs, now: &Document) -> Json {
-    let is_machine =
-        |id: &ForeignId| id.as_str().to_lowercase().contains("/providers/microsoft.compute/virtualmachines/");
-    let storage = match &want.managed_image_id {
-        Some(id) if is_machine(id) => json!({ "source": { "virtualMachineId": id } }),
-        Some(id) => json!({ "source": { "id": id } }),
-        None => json!({ "osDiskImage": { "source": {
+fn storage(want: &Inputs) -> Json {
+    let Some(id) = &want.managed_image_id else {
+        return json!({ "osDiskImage": { "source": {
             "id": want.os_disk_snapshot_id, "uri": want.blob_uri, "storageAccountId": want.storage_account_id,
-        } } }),
+        } } });
     };
+    let member = match id.as_str().to_lowercase() {
+        id if id.contains("/providers/microsoft.compute/virtualmachines/") => "virtualMachineId",
+        id if id.starts_with("/communitygalleries/") => "communityGalleryImageId",
+        _ => "id",
+    };
+    json!({ "source": { member: id } })
+}
+
+/// The members that an update can change in the version as it is `now`.
+fn body(want: &Inputs, now: &Document) -> Json {
     json!({
-        "location": now.at("/location"),
         "properties": {
-            "storageProfile": storage,
             "publishingProfile": {
-                "targetRegions": want.target_regions.iter().map(replication::wire).collect::<Json>(),
-                "replicationMode": want.replication_mode,
+                "targetRegions": want.target_regions.iter().map(|it| replication::wire(it, now)).collect::<Json>(),
                 "excludeFromLatest": want.exclude_from_latest == Some(true),
                 "endOfLifeDate": want.end_of_life_date.or(now.get("/properties/publishingProfile/endOfLifeDate")),
             },
             "safetyProfile": {
                 "allowDeletionOfReplicatedLocations": want.deletion_of_replicated_locations_enabled == Some(true),
-                "blockDeletionBeforeEndOfLife": now.at("/properties/safetyProfile/blockDeletionBeforeEndOfLife"),
             },
         },
     })

@@ -13,7 +13,7 @@ use crate::azure::{READ_LAG, ResourceId, ids, tags};
 use crate::error::{Error, Kind, Result};
 use crate::net::confirm;
 use crate::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
 use crate::types::azure_core::{ResourceGroupInputs as Inputs, ResourceGroupOutputs as Outputs};
 use crate::value::Properties;
@@ -44,6 +44,10 @@ impl Resource for ResourceGroup {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);
     }
 
+    fn review(review: &mut Review<'_>) {
+        tags::review(review);
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let location =
             want.location.clone().or(op.settings().azure_location.as_deref().map(AzureRegion::from));
@@ -68,13 +72,7 @@ impl Resource for ResourceGroup {
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
         let want = &change.want;
-        arm::update(
-            op,
-            &live,
-            &want.tags,
-            |now| json!({ "location": now.at("/location"), "managedBy": want.managed_by }),
-        )
-        .await
+        arm::update(op, &live, &want.tags, |_| json!({ "managedBy": want.managed_by })).await
     }
 
     async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {

@@ -108,6 +108,9 @@ impl Resource for AccessPolicy {
         id: &PolicyId,
         _prior: Option<&Prior>,
     ) -> Result<Reading<StateOf<Self>>> {
+        if op.is_refresh()? {
+            op.claim(&policies::refreshed(&id.vault.name(), &id.principal()))?;
+        }
         Ok(look(op, op.cx, id).await?.map_or(Reading::Absent, |held| Reading::Live(state(id, held))))
     }
 

@@ -7,11 +7,11 @@ use serde_json::{Value as Json, json};
 
 use super::item::{self, Collection, Item, ItemId, NewVersion};
 use super::material::{self, is_rsa, may_become};
-use super::public_key::PublicKey;
+use super::public_key::{PublicKey, current_curve_name};
 use super::{recovery, rotation};
 use crate::azure::document::Document;
-use crate::azure::formats::{ReleaseRules, VaultId};
-use crate::azure::{Azure, TRAITS, tags};
+use crate::azure::formats::{AzureDate, ReleaseRules, VaultId};
+use crate::azure::{Azure, tags};
 use crate::error::{Error, Result};
 use crate::format::Base64;
 use crate::resource::{
@@ -19,8 +19,10 @@ use crate::resource::{
     StateOf, Traits, generated,
 };
 use crate::types::Settings;
-use crate::types::azure_keyvault::{KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy};
-use crate::value::Properties;
+use crate::types::azure_keyvault::{
+    KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyRotationPolicy,
+};
+use crate::value::{Object, Properties, Value};
 
 pub static KEYS: Collection = Collection { name: "keys", id_at: "/key/kid" };
 
@@ -31,7 +33,7 @@ impl Resource for Key {
     type Api = Azure;
     type Id = ItemId;
 
-    const TRAITS: Traits = TRAITS;
+    const TRAITS: Traits = item::TRAITS;
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &KEYS)
@@ -63,10 +65,20 @@ impl Resource for Key {
         ));
     }
 
+    /// The input is required, also for a key that may be used for nothing.
+    fn trim_import(inputs: &mut Object) {
+        inputs.entry(Inputs::KEY_OPTS.name.into()).or_insert(Value::List(Vec::new()));
+    }
+
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let item = &Item::new(&op.api, op.cx, &KEYS, &want.key_vault_id.0, &generated(&want.name)?).await?;
         let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
-        finish(op, item, &bundle, want, false).await
+        let mut state = state(item, item.id(Some(&bundle)), &bundle, None);
+        op.exists(&state)?;
+        if let Some(policy) = &want.rotation_policy {
+            state.outputs.rotation_policy = rotation::write(item, op.cx, Some(policy)).await?;
+        }
+        Ok(state)
     }
 
     fn recovery(settings: &Settings) -> Option<Recovery> {
@@ -81,17 +93,21 @@ impl Resource for Key {
     ) -> Result<StateOf<Self>> {
         let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
         let old = item.recover(op, remains, mark.as_deref(), &|bundle| outputs(item, bundle)).await?;
+        let policy =
+            match want.rotation_policy.is_some() || rotation::read(item, op.cx, None).await?.is_some() {
+                true => rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?,
+                false => None,
+            };
         let bundle = reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await?;
-        finish(op, item, &bundle, want, true).await
+        Ok(state(item, item.id(Some(&bundle)), &bundle, policy))
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let item = id.locate(&op.api, op.cx, prior).await?;
-        let mut reading = item.read(op.cx, prior).await?.map(|bundle| State {
-            id: id.kept(&item, &bundle),
-            outputs: outputs(&item, &bundle),
-            facts: tags::facts(&bundle),
-        });
+        let mut reading = item
+            .read(op.cx, prior)
+            .await?
+            .map(|bundle| state(&item, id.kept(&item, &bundle, prior), &bundle, None));
         if let Reading::Live(live) = &mut reading {
             if lacks_material(&live.outputs) {
                 let hidden = format!("{item} is disabled, so its material cannot be read");
@@ -114,6 +130,16 @@ impl Resource for Key {
         let (want, had, mark) = (&change.want, live.outputs, live.facts.owner.as_deref());
         let recovered = live.facts.is_reviving();
         op.api.verify_vault(op.cx, &item.vault).await?;
+        // It comes first, because it gives a new version its expiry.
+        let policy =
+            match change.touches(Inputs::ROTATION_POLICY) || (recovered && had.rotation_policy.is_some()) {
+                true => {
+                    let held = had.rotation_policy.as_ref().filter(|_| !recovered);
+                    let wanted = want.rotation_policy.as_ref().map(|it| rotation::keeping_notice(it, held));
+                    rotation::write(item, op.cx, wanted.as_ref()).await?
+                }
+                false => had.rotation_policy.clone(),
+            };
         let bundle = match recovered {
             true => reuse(op, item, &had, want, mark).await?,
             false if material::must_change(change) => {
@@ -131,18 +157,12 @@ impl Resource for Key {
                 let want = Inputs { curve, key_size, release_policy, ..want.clone() };
                 item.add_version(op.cx, &new_version(item, &want, mark), Some(&had.version)).await?
             }
-            false => item.edit(op.cx, &had.version, editable(want, mark)).await?,
+            false => {
+                let sets_release = change.touches(Inputs::RELEASE_POLICY);
+                item.edit(op.cx, &had.version, edit(&had, want, mark, sets_release)).await?
+            }
         };
-        let rotation_policy =
-            match change.touches(Inputs::ROTATION_POLICY) || (recovered && had.rotation_policy.is_some()) {
-                true => rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?,
-                false => had.rotation_policy,
-            };
-        Ok(State {
-            id: live.id.clone(),
-            outputs: Outputs { rotation_policy, ..outputs(item, &bundle) },
-            facts: tags::facts(&bundle),
-        })
+        Ok(state(item, live.id.clone(), &bundle, policy))
     }
 
     async fn find(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Option<Found>> {
@@ -158,21 +178,13 @@ impl Resource for Key {
     }
 }
 
-/// Sets the rotation policy. A recovered key may have one to lose.
-async fn finish(
-    op: &Op<'_, Key>,
-    item: &Item<'_>,
+fn state(
+    item: &Item,
+    id: ItemId,
     bundle: &Document,
-    want: &Inputs,
-    recovered: bool,
-) -> Result<StateOf<Key>> {
-    let mut state =
-        State { id: item.id(Some(bundle)), outputs: outputs(item, bundle), facts: tags::facts(bundle) };
-    op.exists(&state)?;
-    if want.rotation_policy.is_some() || (recovered && rotation::read(item, op.cx, None).await?.is_some()) {
-        state.outputs.rotation_policy = rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?;
-    }
-    Ok(state)
+    rotation_policy: Option<KeyRotationPolicy>,
+) -> StateOf<Key> {
+    State { id, outputs: Outputs { rotation_policy, ..outputs(item, bundle) }, facts: tags::facts(bundle) }
 }
 
 fn lacks_material(key: &Outputs) -> bool {
@@ -209,19 +221,33 @@ async fn reuse(
         false => had,
     };
     let release = had.release_policy.as_ref();
+    // An expiry is the rotation's to give, but a version that is past it is of no use.
+    let is_by_rotation = |date: &AzureDate| want.rotation_policy.is_some() && date.time() > op.run.now();
     let fits = (&had.key_type, had.key_size) == (&want.key_type, want.key_size)
         && (is_rsa(&want.key_type) || had.curve == *want.curve.as_ref().unwrap_or(&KeyCurve::P256))
         && !item::sheds_a_date(
-            [had.not_before_date, had.expiration_date],
+            [had.not_before_date, had.expiration_date.filter(|date| !is_by_rotation(date))],
             [want.not_before_date, want.expiration_date],
         )
         && want.release_policy.as_ref().map_or(release.is_none(), |wanted| may_become(release, wanted));
     if !fits {
         return item.add_version(op.cx, &new_version(item, want, mark), Some(&had.version)).await;
     }
-    let mut body = editable(want, mark);
+    let mut body = edit(had, want, mark, true);
     body["attributes"]["enabled"] = true.into();
     item.edit(op.cx, &had.version, body).await
+}
+
+/// Key Vault may refuse even the same release policy once that is immutable.
+fn edit(had: &Outputs, want: &Inputs, mark: Option<&str>, sets_release: bool) -> Json {
+    let (mut body, policies) =
+        (editable(want, mark), had.release_policy.as_ref().zip(want.release_policy.as_ref()));
+    if !sets_release
+        || policies.is_some_and(|(had, wanted)| had.immutable == Some(true) && had.json == wanted.json)
+    {
+        body["release_policy"] = Json::Null;
+    }
+    body
 }
 
 fn editable(want: &Inputs, mark: Option<&str>) -> Json {
@@ -258,7 +284,7 @@ pub fn outputs(item: &Item, bundle: &Document) -> Outputs {
         key_type: key.word("/kty"),
         key_opts: key.words("/key_ops"),
         key_size: public.bits(),
-        curve: key.word("/crv"),
+        curve: current_curve_name(key.text("/crv")).into(),
         not_before_date,
         expiration_date,
         rotation_policy: None,
@@ -271,6 +297,7 @@ pub fn outputs(item: &Item, bundle: &Document) -> Outputs {
         public_key_pem: public.pem().unwrap_or_default(),
         public_key_openssh: public.openssh().unwrap_or_default(),
         version: addresses.version,
+        versioned_id: addresses.versioned_id,
         versionless_id: addresses.versionless_id,
         resource_id: addresses.resource_id,
         resource_versionless_id: addresses.resource_versionless_id,

@@ -1,11 +1,14 @@
 //! Which changes of a key need new material. They add a version, so that the old material stays.
 
+use super::public_key::current_curve_name;
+use super::rotation;
 use crate::resource::{Change, Prior, Review};
 use crate::types::azure_keyvault::{KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyType};
 use crate::value::{Field, Properties};
 
-const OF_A_VERSION: [&str; 8] = [
+const OF_A_VERSION: [&str; 9] = [
     Outputs::VERSION.name,
+    Outputs::VERSIONED_ID.name,
     Outputs::RESOURCE_ID.name,
     Outputs::N.name,
     Outputs::E.name,
@@ -28,8 +31,24 @@ pub fn may_become(had: Option<&KeyReleasePolicy>, wanted: &KeyReleasePolicy) -> 
 
 pub fn review(review: &mut Review<'_>) {
     let Review { prior, inputs, .. } = *review;
+    let curve =
+        |side: &Properties| Some(current_curve_name(&side.get(Inputs::CURVE)?.to_string()).to_owned());
+    if curve(inputs).is_some_and(|wanted| Some(wanted) == curve(&prior.outputs)) {
+        review.leave(Inputs::CURVE);
+    }
     let causes = beyond_an_edit(prior, inputs).filter(|input| review.differs(*input));
-    let causes: Vec<_> = causes.map(|input| format!("`{}`", input.name)).collect();
+    let causes: Vec<_> = causes.map(|input| input.name).collect();
+    let rotates = rotation::will_have_policy(prior, inputs);
+    if let Some(date) = prior.outputs.get(Outputs::EXPIRATION_DATE)
+        && rotates
+        && causes == [Inputs::EXPIRATION_DATE.name]
+    {
+        review.leave(Inputs::EXPIRATION_DATE);
+        return review.update().warn(format!(
+            "removing `expirationDate` from the program changes nothing, because the rotation policy decides \
+             when later versions expire. The current one still expires at {date}"
+        ));
+    }
     if causes.is_empty() {
         return;
     }
@@ -41,15 +60,15 @@ pub fn review(review: &mut Review<'_>) {
     // What the program does not declare may differ in a new version, such as the expiry that rotation gives.
     for name in [Outputs::NOT_BEFORE_DATE.name, Outputs::EXPIRATION_DATE.name, Outputs::RELEASE_POLICY.name] {
         let output = Field::<()>::new(name);
-        let by_rotation = name == Outputs::EXPIRATION_DATE.name && !inputs.is_unset(Inputs::ROTATION_POLICY);
+        let by_rotation = name == Outputs::EXPIRATION_DATE.name && rotates;
         if inputs.is_unset(output) && (by_rotation || !prior.outputs.is_unset(output)) {
             review.unsettle(output);
         }
     }
     review.update().warn(format!(
-        "changing {} adds a version with new material. The earlier versions stay, and `id` does not change: \
-         use `versionlessId` or `version` for the new one",
-        causes.join(" and ")
+        "changing `{}` adds a version with new material. The earlier versions stay. `versionedId` names the \
+         new one at once, and `id` after a refresh",
+        causes.join("` and `")
     ));
 }
 

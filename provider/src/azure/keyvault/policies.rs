@@ -1,5 +1,7 @@
 //! Access policies. They are written one principal at a time, so that no write can lose another's.
 
+use std::collections::HashMap;
+
 use http::Method;
 use serde_json::{Value as Json, json};
 
@@ -25,6 +27,11 @@ pub fn principal(object: &Guid, application: Option<&Guid>) -> String {
 /// The name under which a vault's `accessPolicies` claims a principal's policy.
 pub fn claim(vault: &VaultName, principal: &str) -> String {
     format!("{}/{principal}", vault.as_str().to_lowercase())
+}
+
+/// The name under which a refresh says that a resource of its own declares the policy.
+pub fn refreshed(vault: &VaultName, principal: &str) -> String {
+    format!("refreshed {}", claim(vault, principal))
 }
 
 /// The principals in a vault's `accessPolicies`, as far as they are known.
@@ -61,6 +68,17 @@ impl Policy {
         })
     }
 
+    fn extend(&mut self, other: Self) {
+        fn join<T: PartialEq>(words: &mut Vec<T>, mut more: Vec<T>) {
+            more.retain(|word| !words.contains(word));
+            words.extend(more);
+        }
+        join(&mut self.certificate_permissions, other.certificate_permissions);
+        join(&mut self.key_permissions, other.key_permissions);
+        join(&mut self.secret_permissions, other.secret_permissions);
+        join(&mut self.storage_permissions, other.storage_permissions);
+    }
+
     fn grants_the_same(&self, other: &Self) -> bool {
         fn same<T: PartialEq>(a: &[T], b: &[T]) -> bool {
             a.iter().all(|word| b.contains(word)) && b.iter().all(|word| a.contains(word))
@@ -72,8 +90,17 @@ impl Policy {
     }
 }
 
+/// A vault can have several entries for one principal, who may then do what any of them allows.
 pub fn all(vault: &Document) -> Vec<Policy> {
-    vault.items(POLICIES).map(|entry| Policy::read(&entry)).collect()
+    let (mut policies, mut places) = (Vec::<Policy>::new(), HashMap::new());
+    for policy in vault.items(POLICIES).map(|entry| Policy::read(&entry)) {
+        let place = *places.entry(policy.principal()).or_insert(policies.len());
+        match policies.get_mut(place) {
+            Some(earlier) => earlier.extend(policy),
+            None => policies.push(policy),
+        }
+    }
+    policies
 }
 
 pub fn find(vault: &Document, principal: &str) -> Option<Policy> {
@@ -91,6 +118,9 @@ pub async fn write(
     let body = Document::body(json!({ "properties": { "accessPolicies": entries } }));
     let call =
         Call::about(vault, &format!("{how} access policies of")).below(format!("accessPolicies/{how}"));
+    if how != "remove" {
+        azure.vaults.of(vault).note_new_grants();
+    }
     azure.write(cx, vault, &call.send(Method::PUT, body)).await
 }
 
@@ -123,10 +153,17 @@ impl Plan<'_> {
         regardless: bool,
     ) -> Result<Progress<Document>> {
         let live = azure.expect(cx, id).await?;
-        let (mut add, mut replace) = (Vec::new(), Vec::new());
+        let (mut add, mut replace, mut afresh) = (Vec::new(), Vec::new(), Vec::new());
+        let entries = |principal: &str| {
+            live.items(POLICIES).filter(|it| Policy::read(it).principal() == principal).count()
+        };
         for wanted in self.grant {
             match find(&live, &wanted.principal()) {
                 None => add.push(wanted.wire()),
+                // A replacement may reach only one of several entries. They go, and the next round adds one.
+                Some(held) if !held.grants_the_same(wanted) && entries(&held.principal()) > 1 => {
+                    afresh.push(held.principal());
+                }
                 Some(held) if regardless || !held.grants_the_same(wanted) => replace.push(wanted.wire()),
                 Some(_) => {}
             }
@@ -134,7 +171,9 @@ impl Plan<'_> {
         // Permissions are taken away only as they are spelt, so an entry goes back as it came.
         let unwanted = |entry: &Document| {
             let principal = Policy::read(entry).principal();
-            self.grant.iter().all(|wanted| wanted.principal() != principal) && (self.revoke)(&principal)
+            afresh.contains(&principal)
+                || (self.grant.iter().all(|wanted| wanted.principal() != principal)
+                    && (self.revoke)(&principal))
         };
         let remove: Vec<_> = live.items(POLICIES).filter(unwanted).map(|entry| entry.0).collect();
 

@@ -11,6 +11,11 @@ use crate::format::Base64;
 /// Makes a line of 64 characters.
 const PEM_LINE_BYTES: usize = 48;
 
+/// Keys that were made or imported long ago have an older one.
+pub fn current_curve_name(name: &str) -> &str {
+    if name.eq_ignore_ascii_case("SECP256K1") { "P-256K" } else { name }
+}
+
 pub enum PublicKey {
     Rsa { n: Vec<u8>, e: Vec<u8> },
     Elliptic { curve: String, point: Vec<u8> },
@@ -22,7 +27,8 @@ impl PublicKey {
             let Base64(bytes) = key.get(at).unwrap_or_default();
             bytes.into_iter().skip_while(|byte| *byte == 0).collect::<Vec<_>>()
         };
-        let width: usize = match key.text("/crv") {
+        let curve = current_curve_name(key.text("/crv"));
+        let width: usize = match curve {
             "" => return Self::Rsa { n: number("/n"), e: number("/e") },
             "P-384" => 48,
             "P-521" => 66,
@@ -30,7 +36,7 @@ impl PublicKey {
         };
         let padded = |number: Vec<u8>| [vec![0; width.saturating_sub(number.len())], number].concat();
         Self::Elliptic {
-            curve: key.word("/crv"),
+            curve: curve.into(),
             point: [vec![4], padded(number("/x")), padded(number("/y"))].concat(),
         }
     }

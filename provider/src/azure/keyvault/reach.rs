@@ -13,7 +13,8 @@ use tokio::time::Instant;
 use crate::azure::call::{Call, Reply};
 use crate::azure::document::Document;
 use crate::azure::errors::{
-    AUTHORIZATION_FAILED, NO_POLICY, NO_ROLE, RECOVERABLE, UNANSWERED, UNEXPLAINED, not_visible_yet,
+    AUTHORIZATION_FAILED, FIREWALL, NO_POLICY, NO_ROLE, NOT_PUBLIC, RECOVERABLE, UNANSWERED, UNEXPLAINED,
+    not_visible_yet,
 };
 use crate::azure::formats::AzureDate;
 use crate::azure::{Azure, ResourceId, arm, tags};
@@ -30,6 +31,10 @@ pub const VAULT_GONE: &str = "VaultGone";
 const ROLE_PATIENCE: Duration = Duration::from_mins(5);
 const POLICY_PATIENCE: Duration = Duration::from_mins(1);
 
+/// How long a change that this run has made may take to reach the vault.
+const NEW_GRANT_LAG: Duration = Duration::from_mins(5);
+const NEW_FIREWALL_LAG: Duration = Duration::from_mins(1);
+
 const DNS_PATIENCE: Duration = Duration::from_mins(5);
 const YOUTH: Duration = Duration::from_mins(15);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -39,6 +44,8 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 pub enum Grant {
     Awaited,
     Established,
+    /// The caller does without the answer, so no refusal is waited out.
+    Optional,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +63,8 @@ pub struct Vault {
     /// Held while the vault or its access policies are written. Azure refuses writes that overlap.
     pub writing: tokio::sync::Mutex<()>,
     recovered: AtomicBool,
+    /// By the codes of refusals: until when they may be older than a change that this run has made.
+    lagging: Mutex<HashMap<&'static str, Instant>>,
     /// Set once the name is known to be this vault's. Holds the date that it was deleted on, if an
     /// earlier run recovered it.
     verified: OnceCell<Option<AzureDate>>,
@@ -64,6 +73,19 @@ pub struct Vault {
 }
 
 impl Vault {
+    pub fn note_new_grants(&self) {
+        lock(&self.lagging).extend([NO_POLICY, NO_ROLE].map(|code| (code, Instant::now() + NEW_GRANT_LAG)));
+    }
+
+    pub fn note_new_firewall(&self) {
+        lock(&self.lagging)
+            .extend([FIREWALL, NOT_PUBLIC].map(|code| (code, Instant::now() + NEW_FIREWALL_LAG)));
+    }
+
+    fn may_lag(&self, refusal: &Error) -> bool {
+        lock(&self.lagging).iter().any(|(code, until)| refusal.has_code(code) && Instant::now() < *until)
+    }
+
     pub fn note_recovered(&self) {
         self.recovered.store(true, Ordering::Relaxed);
     }
@@ -131,6 +153,9 @@ impl Azure {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
+        if grant != Grant::Optional && self.vaults.of(id).may_lag(&error) {
+            return Err(error.with_kind(Kind::NotVisibleYet).with_patience(NEW_GRANT_LAG));
+        }
         for (code, patience) in [(NO_ROLE, ROLE_PATIENCE), (NO_POLICY, POLICY_PATIENCE)] {
             if error.has_code(code) && grant == Grant::Awaited {
                 return Err(error.with_kind(Kind::NotVisibleYet).with_patience(patience));

@@ -6,22 +6,24 @@ use serde_json::json;
 use super::item::Item;
 use super::reach::Grant;
 use crate::azure::document::Document;
-use crate::azure::errors::{NO_POLICY, NO_ROLE};
+use crate::azure::errors::{UNEXPLAINED, is_withheld};
 use crate::context::Context;
 use crate::error::{Kind, Result};
-use crate::resource::Problems;
+use crate::resource::{Prior, Problems};
 use crate::types::azure_keyvault::{
     KeyInputs, KeyRotationPolicy as Policy, KeyRotationPolicyAutomatic as Automatic,
 };
 use crate::value::Properties;
 
-/// Reading it takes a permission that many principals lack. They get `stored`.
+const DEFAULT_NOTICE: &str = "P30D";
+
+/// Reading it takes a permission that many principals lack, and a cloud that has it. Others get `stored`.
 pub async fn read(item: &Item<'_>, cx: &Context, stored: Option<Policy>) -> Result<Option<Policy>> {
     match item
-        .call(cx, item.about("read the rotation policy of").below("rotationpolicy"), Grant::Established)
+        .call(cx, item.about("read the rotation policy of").below("rotationpolicy"), Grant::Optional)
         .await
     {
-        Err(error) if error.has_code(NO_POLICY) || error.has_code(NO_ROLE) || error.kind == Kind::Gone => {
+        Err(error) if is_withheld(&error) || error.has_code(UNEXPLAINED) || error.kind == Kind::Gone => {
             Ok(stored)
         }
         reply => Ok(policy(&reply?)),
@@ -44,6 +46,20 @@ pub async fn write(item: &Item<'_>, cx: &Context, wanted: Option<&Policy>) -> Re
         .below("rotationpolicy")
         .send(Method::PUT, Document::body(body));
     Ok(policy(&item.call(cx, call, Grant::Awaited).await?))
+}
+
+/// The wanted policy, with the notice that the key has if it declares none.
+pub fn keeping_notice(wanted: &Policy, had: Option<&Policy>) -> Policy {
+    // Key Vault adds the default by itself, also where it may be too long to send.
+    let held =
+        had.and_then(|had| had.notify_before_expiry.clone()).filter(|it| it.as_str() != DEFAULT_NOTICE);
+    Policy { notify_before_expiry: wanted.notify_before_expiry.clone().or(held), ..wanted.clone() }
+}
+
+/// Whether the key has a policy after an update to these inputs. It may have been set outside.
+pub fn will_have_policy(prior: &Prior, inputs: &Properties) -> bool {
+    let declares = |side: &Properties| !side.is_unset(KeyInputs::ROTATION_POLICY);
+    declares(inputs) || (declares(&prior.outputs) && !declares(&prior.inputs))
 }
 
 /// A key without a policy reads as one that only notifies.

@@ -8,7 +8,7 @@ use super::reach::Grant;
 use super::recovery;
 use crate::azure::document::Document;
 use crate::azure::formats::VaultId;
-use crate::azure::{Azure, TRAITS, tags};
+use crate::azure::{Azure, tags};
 use crate::error::Result;
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
@@ -29,7 +29,7 @@ impl Resource for Secret {
     type Api = Azure;
     type Id = ItemId;
 
-    const TRAITS: Traits = TRAITS;
+    const TRAITS: Traits = item::TRAITS;
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &SECRETS)
@@ -61,7 +61,8 @@ impl Resource for Secret {
             || sheds(Inputs::NOT_BEFORE_DATE)
             || sheds(Inputs::EXPIRATION_DATE)
         {
-            review.require_update("the secret needs a new version", &["version", "resourceId"]);
+            review
+                .require_update("the secret needs a new version", &["version", "versionedId", "resourceId"]);
         }
     }
 
@@ -102,7 +103,7 @@ impl Resource for Secret {
                 op.cx.report.warn(format!("{item} is disabled, so its value cannot be read"));
                 outputs.value = stored.and_then(|stored| stored.get(Outputs::VALUE));
             }
-            State { id: id.kept(&item, &bundle), outputs, facts: tags::facts(&bundle) }
+            State { id: id.kept(&item, &bundle, prior), outputs, facts: tags::facts(&bundle) }
         }))
     }
 
@@ -113,24 +114,23 @@ impl Resource for Secret {
     ) -> Result<StateOf<Self>> {
         let item = live.id.locate(&op.api, op.cx, Some(change.prior)).await?;
         let (want, had, mark) = (&change.want, &live.outputs, live.facts.owner.as_deref());
-        let adds_a_version = change.touches(Inputs::VALUE)
+        let sets_value = change.touches(Inputs::VALUE)
             || change.touches(Inputs::VALUE_WO_VERSION)
-            || live.facts.is_reviving()
+            || live.facts.is_reviving();
+        let adds_a_version = sets_value
             || item::sheds_a_date([had.not_before_date, had.expiration_date], dates(want))
             || (change.touches(Inputs::NOT_BEFORE_DATE) && want.not_before_date.is_none())
             || (change.touches(Inputs::EXPIRATION_DATE) && want.expiration_date.is_none());
         op.api.verify_vault(op.cx, &item.vault).await?;
         let bundle = if adds_a_version {
             let mut write = new_version(&item, want, mark);
-            // No output shows a write-only value, which may have been rotated.
-            if want.value_wo.is_some()
-                && !change.touches(Inputs::VALUE_WO_VERSION)
-                && !live.facts.is_reviving()
-                && let Some(value) =
-                    item.newest(op.cx, Grant::Established).await?.and_then(|it| it.get::<String>("/value"))
-            {
-                op.cx.report.conceal([&value]);
-                write.body.0["value"] = value.into();
+            // No output shows that the secret is disabled, or a write-only value, which may have been rotated.
+            if !sets_value && let Some(newest) = item.newest(op.cx, Grant::Established).await? {
+                write.body.0["attributes"]["enabled"] = newest.flag("/attributes/enabled").into();
+                if let Some(value) = newest.get::<String>("/value").filter(|_| want.value_wo.is_some()) {
+                    op.cx.report.conceal([&value]);
+                    write.body.0["value"] = value.into();
+                }
             }
             item.add_version(op.cx, &write, Some(&had.version)).await?
         } else {
@@ -188,6 +188,7 @@ pub fn outputs(item: &Item, bundle: &Document, value_wo_version: i64) -> Outputs
         expiration_date,
         tags: tags::shown(bundle),
         version: addresses.version,
+        versioned_id: addresses.versioned_id,
         versionless_id: addresses.versionless_id,
         resource_id: addresses.resource_id,
         resource_versionless_id: addresses.resource_versionless_id,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, same_text, text};
 use super::super::store::{Resource, Store, below};
-use super::super::{Call, OperationForm, empty, with_header};
+use super::super::{Call, OperationForm, empty, spelling, with_header};
 use super::{found, no_route, of_type, operations, retagged, upserted, versions, visible};
 use crate::clock::after;
 use crate::message::{Response, json_response};
@@ -43,7 +43,7 @@ pub fn route(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> 
         ));
     }
     match (call.method(), path) {
-        ("POST", [_, "share"]) => reset_sharing(store, call),
+        ("POST", [_, "share"]) => share(store, call),
         ("GET", [] | [_, _] | [_, _, _, _]) => {
             let all = of_type(store, &parent, kind.name).map(|resource| render(resource, call));
             Ok(call.page(&call.origin(), all.collect(), 50))
@@ -65,6 +65,9 @@ fn render(resource: &Resource, call: &Call) -> Value {
     });
     body["id"] = recased.collect::<Vec<_>>().join("/").into();
     versions::add_progress(resource, call, &mut body["properties"]);
+    if call.settings.variations.respells {
+        spelling::compute(&mut body["properties"]);
+    }
     body
 }
 
@@ -82,13 +85,21 @@ fn refuse_if_busy(resource: &Resource, call: &Call) -> Result<()> {
 
 fn write(store: &mut Store, call: &Call, kind: &Kind) -> Result<Response> {
     let key = call.own_key();
-    let template = json!({ "location!": "", "tags": { "*": "" }, "properties": (kind.template)() });
+    let mut template = json!({ "location!": "", "tags": { "*": "" }, "properties": (kind.template)() });
+    if kind.name == GALLERY.name {
+        template["identity"] = json!({ "type!": "UserAssigned", "userAssignedIdentities": { "*": {} } });
+    }
     let (mut resource, properties) = if call.method() == "PUT" {
         let body = shape::body(call, &template, INVALID)?;
-        (upserted(store, call, kind.name, &body)?, body.get("properties").cloned().unwrap_or(json!({})))
+        let mut resource = upserted(store, call, kind.name, &body)?;
+        shape::take(&mut resource.body, "identity");
+        if let Some(identity) = body.get("identity") {
+            resource.body["identity"] = identity.clone();
+        }
+        (resource, body.get("properties").cloned().unwrap_or(json!({})))
     } else {
         let body = shape::body(call, &shape::partial(&template), INVALID)?;
-        let resource = retagged(found(store, call, &key)?, &body)?;
+        let resource = retagged(found(store, call, &key)?, call, &body)?;
         let mut properties = resource.body["properties"].clone();
         shape::overlay(&mut properties, &body["properties"]);
         (resource, properties)
@@ -163,11 +174,17 @@ fn delete(store: &mut Store, call: &Call) -> Result<Response> {
     Ok(start(store, call, &key, resource, None))
 }
 
-fn reset_sharing(store: &mut Store, call: &Call) -> Result<Response> {
-    shape::body(call, &json!({ "operationType!": "Reset" }), INVALID)?;
+fn share(store: &mut Store, call: &Call) -> Result<Response> {
+    let body = shape::body(call, &json!({ "operationType!": "Reset|EnableCommunity" }), INVALID)?;
     let mut gallery = found(store, call, &call.key(8))?.clone();
     refuse_if_busy(&gallery, call)?;
-    gallery.body["properties"]["sharingProfile"] = json!({ "permissions": "Private" });
+    let profile = &mut gallery.body["properties"]["sharingProfile"];
+    if body["operationType"] == "Reset" {
+        *profile = json!({ "permissions": "Private" });
+    } else {
+        require(profile["permissions"] == "Community", INVALID, "The gallery is not a community gallery.")?;
+        profile["communityGalleryInfo"]["communityGalleryEnabled"] = true.into();
+    }
     gallery.set_state("Updating");
     Ok(start(store, call, &call.key(8), gallery, None))
 }
@@ -207,10 +224,13 @@ fn check_name(call: &Call, punctuation: &str) -> Result<()> {
 
 fn gallery_template() -> Value {
     json!({
-        "description": "",
+        "description": "", "identifier": { "uniqueName": "" }, "softDeletePolicy": { "isSoftDeleteEnabled": true },
         "sharingProfile": {
             "permissions": "Private|Groups|Community",
-            "communityGalleryInfo": { "eula": "", "publicNamePrefix": "", "publisherContact": "", "publisherUri": "" },
+            "communityGalleryInfo": {
+                "eula": "", "publicNamePrefix": "", "publisherContact": "", "publisherUri": "",
+                "communityGalleryEnabled": true, "publicNames": [""],
+            },
         },
     })
 }
@@ -230,6 +250,9 @@ fn gallery(store: &Store, call: &Call, gallery: &mut Resource, mut new: Value) -
     new["identifier"] =
         json!({ "uniqueName": format!("{}-{}", call.segments[1], call.name().to_uppercase()) });
     if let Some(info) = new.pointer_mut("/sharingProfile/communityGalleryInfo") {
+        // Only the sharing operation publishes a gallery.
+        let had = &gallery.body["properties"]["sharingProfile"]["communityGalleryInfo"];
+        info["communityGalleryEnabled"] = (had["communityGalleryEnabled"] == true).into();
         info["publicNames"] = json!([format!("{}-{}", text(&info["publicNamePrefix"]), call.segments[1])]);
     }
     gallery.body["properties"] = new;
@@ -247,15 +270,21 @@ fn image_template() -> Value {
         "purchasePlan": { "name": "", "publisher": "", "product": "" },
         "features": [{
             "name!": "SecurityType|IsAcceleratedNetworkSupported|IsHibernateSupported|DiskControllerTypes",
-            "value!": "",
+            "value!": "", "startsAtVersion": "",
         }],
+        "allowUpdateImage": true,
     })
 }
 
 fn image(store: &Store, call: &Call, image: &mut Resource, mut new: Value) -> Result<()> {
     check_name(call, "_.-")?;
     shape::fill(&mut new, &json!({ "hyperVGeneration": "V1", "architecture": "x64" }));
-    let old = &image.body["properties"];
+    let mut old = image.body["properties"].clone();
+    // What a reply showed may be sent back.
+    if call.settings.variations.respells && old["features"] != new["features"] && !old.is_null() {
+        spelling::compute(&mut old);
+    }
+    let old = &old;
     for name in ["osType", "osState", "hyperVGeneration", "architecture", "identifier", "features"] {
         unchanged(old, &new, name)?;
     }

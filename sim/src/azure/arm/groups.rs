@@ -32,7 +32,7 @@ pub fn admit(store: &Store, call: &Call) -> Result<()> {
 
 pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
     let key = call.own_key();
-    let template = json!({ "location!": "", "tags": { "*": "" }, "managedBy": "" });
+    let template = json!({ "location!": "", "tags": { "*": "" }, "managedBy": "", "properties": {} });
     let body = |template| shape::body(call, template, "InvalidRequestContent");
     let (mut resource, body) = match call.method() {
         "GET" => return Ok(json_response(200, &group(store, call)?.body)),
@@ -66,7 +66,7 @@ pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
         }
         "PATCH" => {
             let body = body(&shape::partial(&template))?;
-            (retagged(group(store, call)?, &body)?, body)
+            (retagged(group(store, call)?, call, &body)?, body)
         }
         _ => return Err(no_route()),
     };

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::entra::Rejected;
 use super::error::{Error, Result, require};
-use super::shape::text;
+use super::shape::{self, text};
 use super::store::{Resource, Store, below};
-use super::{Azure, CLIENT_ID, Call, with_header};
+use super::{Azure, CLIENT_ID, Call, spelling, with_header};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
@@ -21,17 +21,20 @@ pub const VAULT_TYPE: &str = "Microsoft.KeyVault/vaults";
 const VAULTS: &str = "microsoft.keyvault";
 const COMPUTE: &str = "microsoft.compute";
 
-const REGIONS: [&str; 14] = [
+const REGIONS: [&str; 17] = [
     "Australia East",
     "Central US",
+    "China East 2",
     "China North 3",
     "East US",
     "East US 2",
     "Japan East",
     "North Europe",
+    "South Central US",
     "Southeast Asia",
     "UK South",
     "USGov Virginia",
+    "West Central US",
     "West Europe",
     "West US",
     "West US 2",
@@ -102,6 +105,9 @@ fn admit(store: &Store, call: &Call, subscription: &str, path: &[&str]) -> Resul
         (_, "DELETE") => format!("{collection}/delete"),
         _ => format!("{collection}/write"),
     };
+    if call.is_unsupported(&permission) {
+        return Err(no_route());
+    }
     if call.denies(&permission) {
         return Err(unauthorized(&permission, &call.request.path));
     }
@@ -233,8 +239,7 @@ fn check_tags(tags: &Value) -> Result<()> {
 /// The resource that a PUT with this body leaves, but for its properties.
 fn upserted(store: &Store, call: &Call, kind: &str, body: &Value) -> Result<Resource> {
     let location = short_region(display_region(text(&body["location"]))?);
-    check_tags(&body["tags"])?;
-    let mut resource = store.resources.get(&call.own_key()).cloned().unwrap_or_else(|| Resource {
+    let resource = store.resources.get(&call.own_key()).cloned().unwrap_or_else(|| Resource {
         body: json!({ "id": call.id(call.segments.len()), "name": call.name(), "type": kind, "location": location }),
         created: call.now,
         ..Resource::default()
@@ -244,16 +249,22 @@ fn upserted(store: &Store, call: &Call, kind: &str, body: &Value) -> Result<Reso
             if kind == groups::TYPE { "InvalidResourceGroupLocation" } else { "InvalidResourceLocation" };
         return Err(Error::new(409, code, format!("'{}' already exists in another location.", call.name())));
     }
-    resource.body["tags"] = body.get("tags").cloned().unwrap_or(json!({}));
+    let mut resource = retagged(&resource, call, body)?;
+    if body.get("tags").is_none() {
+        shape::take(&mut resource.body, "tags");
+    }
     Ok(resource)
 }
 
 /// The resource with the tags of a PATCH, which replace all.
-fn retagged(resource: &Resource, body: &Value) -> Result<Resource> {
+fn retagged(resource: &Resource, call: &Call, body: &Value) -> Result<Resource> {
     let mut resource = resource.clone();
     if let Some(tags) = body.get("tags") {
         check_tags(tags)?;
-        resource.body["tags"] = tags.clone();
+        resource.body["tags"] = match call.settings.variations.respells {
+            true => spelling::tags(&resource.body["tags"], tags),
+            false => tags.clone(),
+        };
     }
     Ok(resource)
 }

@@ -1,10 +1,11 @@
 //! Long-running operations, and the URLs at which they are followed.
 
 use http::StatusCode;
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::super::error::{Error, Result, require};
-use super::super::store::Store;
+use super::super::store::{Operation, Store};
 use super::super::{Call, empty, scrambled, with_header};
 use crate::message::{Response, json_response};
 
@@ -41,12 +42,15 @@ pub fn poll(store: &Store, call: &Call, name: &str) -> Result<Response> {
     let monitor = call.parameter("monitor").is_some();
     if call.request.path.contains("/capsOperations/") && !monitor {
         let mut status = json!({ "name": name, "status": operation.status, "startTime": operation.started });
+        if operation.status != "InProgress" {
+            status["endTime"] = json!(operation.ends.min(call.now));
+        }
         if let Some(error) = &operation.error {
             status["error"] = error.clone();
         }
         return Ok(json_response(200, &status));
     }
-    Ok(match operation.status {
+    let response = match operation.status {
         "InProgress" => {
             let route = call.segments[2..call.segments.len() - 1].join("/");
             accepted(
@@ -57,6 +61,24 @@ pub fn poll(store: &Store, call: &Call, name: &str) -> Result<Response> {
             )
         }
         "Succeeded" => empty(StatusCode::OK),
-        _ => json_response(409, &json!({ "error": operation.error })),
+        _ => return Ok(json_response(409, &json!({ "error": operation.error }))),
+    };
+    Ok(if call.request.path.contains("/Microsoft.KeyVault/") {
+        of_purge(operation, response)
+    } else {
+        response
     })
+}
+
+/// Key Vault's polls have a body.
+fn of_purge(operation: &Operation, bare: Response) -> Response {
+    let spelt = |time: Timestamp| time.strftime("%F %TZ").to_string();
+    let mut body = json!({ "createdDateTime": spelt(operation.started), "status": "NotStarted" });
+    if operation.status == "Succeeded" {
+        (body["status"], body["lastActionDateTime"]) =
+            (operation.status.into(), spelt(operation.ends).into());
+    }
+    let mut response = json_response(bare.status().as_u16(), &body);
+    response.headers_mut().extend(bare.into_parts().0.headers);
+    response
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::super::Call;
 use super::super::error::{Result, require};
 use super::super::shape::{self, list, same_text};
 use super::super::store::Store;
+use super::super::{Call, spelling};
 use super::{found, no_route, vaults};
 use crate::message::{Response, json_response};
 
@@ -33,7 +33,11 @@ pub fn check(policies: &[Value], tenant: &Value) -> Result<()> {
 }
 
 pub fn change(store: &mut Store, call: &Call, how: &str) -> Result<Response> {
-    let body = shape::body(call, &json!({ "properties!": { "accessPolicies!": template() } }), "BadRequest")?;
+    let mut body =
+        shape::body(call, &json!({ "properties!": { "accessPolicies!": template() } }), "BadRequest")?;
+    if call.settings.variations.respells && how != "remove" {
+        spelling::permissions(&mut body["properties"]["accessPolicies"]);
+    }
     let key = call.key(8);
     let mut vault = found(store, call, &key)?.clone();
     vaults::refuse_if_busy(&vault, call)?;
@@ -60,7 +64,10 @@ pub fn change(store: &mut Store, call: &Call, how: &str) -> Result<Response> {
         }
     }
     check(&policies, &vault.body["properties"]["tenantId"])?;
-    let reply = json!({ "id": format!("{}/accessPolicies/", call.id(8)), "properties": { "accessPolicies": policies } });
+    let reply = json!({
+        "id": format!("{}/accessPolicies/", call.id(8)), "type": "Microsoft.KeyVault/vaults/accessPolicies",
+        "properties": body["properties"],
+    });
     vault.body["properties"]["accessPolicies"] = policies.into();
     vaults::note_grants(&mut vault, call);
     store.resources.put(key, vault);

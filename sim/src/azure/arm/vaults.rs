@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, list as items, text};
 use super::super::store::{DeletedVault, Event, Resource, Store};
-use super::super::{Call, empty, vault_suffix};
+use super::super::{CLIENT_ID, Call, empty, spelling, vault_suffix};
 use super::{VAULT_TYPE, found, no_route, of_type, operations, policies, retagged, upserted};
 use crate::clock::after;
 use crate::message::{Response, json_response};
@@ -42,6 +42,9 @@ fn render(vault: &Resource, call: &Call) -> Value {
     let uri = format!("https://{}.{}", text(&body["name"]), vault_suffix(&call.request.host));
     let settled = vault.state() == "Succeeded";
     body["properties"]["vaultUri"] = if settled { uri.to_lowercase() + "/" } else { uri }.into();
+    if call.settings.variations.respells {
+        spelling::vault(&mut body["properties"]);
+    }
     body
 }
 
@@ -58,7 +61,7 @@ pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
         "PUT" => put(store, call, &key)?,
         "PATCH" => {
             let body = shape::body(call, &shape::partial(&template()), "BadRequest")?;
-            let mut vault = retagged(found(store, call, &key)?, &body)?;
+            let mut vault = retagged(found(store, call, &key)?, call, &body)?;
             let mut properties = vault.body["properties"].clone();
             shape::overlay(&mut properties, &body["properties"]);
             configure(&mut vault, properties, call)?;
@@ -79,8 +82,15 @@ fn put(store: &mut Store, call: &Call, key: &String) -> Result<()> {
     let (mut body, name) = (shape::body(call, &template(), "BadRequest")?, call.name().to_lowercase());
     require(is_valid_name(&name), "VaultNameNotValid", format!("The vault name '{name}' is invalid."))?;
     let mut vault = upserted(store, call, VAULT_TYPE, &body)?;
+    shape::fill(&mut vault.body, &json!({ "tags": {} }));
     let mut properties = shape::take(&mut body, "properties");
     let recover = text(&shape::take(&mut properties, "createMode")).eq_ignore_ascii_case("recover");
+
+    // A policy judges the request, before Key Vault has filled in any default.
+    if call.settings.soft_delete_required && !recover && properties["enableSoftDelete"] != true {
+        let message = format!("Resource '{name}' was disallowed by policy.");
+        return Err(Error::new(403, "RequestDisallowedByPolicy", message));
+    }
 
     let deleted = store.deleted_vaults.get(&name);
     let holder = deleted
@@ -125,8 +135,11 @@ fn put(store: &mut Store, call: &Call, key: &String) -> Result<()> {
     if store.resources.contains_key(key) {
         store.resources.put(key.clone(), vault);
     } else {
-        vault.body["systemData"] =
-            json!({ "createdAt": vault.body["systemData"].get("createdAt").unwrap_or(&json!(call.now)) });
+        let history = json!({
+            "createdBy": CLIENT_ID, "createdByType": "Application", "createdAt": call.now,
+            "lastModifiedBy": CLIENT_ID, "lastModifiedByType": "Application", "lastModifiedAt": call.now,
+        });
+        shape::fill(&mut vault.body, &json!({ "systemData": history }));
         store.vault_ids.put(name, key.clone());
         store.begin(key, vault, "RegisteringDns", [call.now, after(call.now, call.settings.dns / 2)]);
     }
@@ -144,11 +157,18 @@ fn configure(vault: &mut Resource, mut new: Value, call: &Call) -> Result<()> {
             || (new["enablePurgeProtection"].is_null() && !vault.is_purge_protected()),
         "The property \"enablePurgeProtection\" cannot be set to false.",
     )?;
+    if !call.settings.variations.soft_delete_optional {
+        new["enableSoftDelete"] = true.into();
+    }
+    rule(
+        new["enablePurgeProtection"] != true || new["enableSoftDelete"] == true,
+        "Purge protection needs soft delete.",
+    )?;
     let days = old["softDeleteRetentionInDays"].as_i64();
     shape::fill(
         &mut new,
         &json!({
-            "softDeleteRetentionInDays": days.unwrap_or(90), "enableSoftDelete": true, "accessPolicies": [],
+            "softDeleteRetentionInDays": days.unwrap_or(90), "accessPolicies": [],
             "publicNetworkAccess": "Enabled", "provisioningState": vault.state(),
         }),
     );
@@ -159,6 +179,9 @@ fn configure(vault: &mut Resource, mut new: Value, call: &Call) -> Result<()> {
         "The property \"softDeleteRetentionInDays\" has been set already and it can't be modified.",
     )?;
     policies::check(items(&new["accessPolicies"]), &new["tenantId"])?;
+    if call.settings.variations.respells {
+        spelling::permissions(&mut new["accessPolicies"]);
+    }
 
     let mut acls = shape::take(&mut new, "networkAcls");
     let open = json!({ "bypass": "AzureServices", "defaultAction": "Allow", "ipRules": [], "virtualNetworkRules": [] });
@@ -167,12 +190,19 @@ fn configure(vault: &mut Resource, mut new: Value, call: &Call) -> Result<()> {
         let value = text(&rule["value"]);
         json!({ "value": if value.contains('/') { value.to_owned() } else { format!("{value}/32") } })
     };
-    let subnet = |rule: &Value| json!({ "id": text(&rule["id"]).to_lowercase() });
+    let subnet = |rule: &Value| {
+        let mut rule = rule.clone();
+        rule["id"] = text(&rule["id"]).to_lowercase().into();
+        rule
+    };
     acls["ipRules"] = items(&acls["ipRules"]).iter().map(address).collect();
     acls["virtualNetworkRules"] = items(&acls["virtualNetworkRules"]).iter().map(subnet).collect();
     if acls != open {
         new["networkAcls"] = acls;
     }
+    let firewall =
+        json!({ "publicNetworkAccess": new["publicNetworkAccess"], "networkAcls": new["networkAcls"] });
+    vault.firewalls.push((call.now, firewall));
     vault.body["properties"] = new;
     note_grants(vault, call);
     Ok(())
@@ -221,8 +251,8 @@ pub fn in_subscription(store: &mut Store, call: &Call, path: &[&str]) -> Result<
                     && (call.outside || after(gone.deleted, call.settings.operation) <= call.now)
             };
             let gone = store.deleted_vaults.get(*name).filter(here).filter(shown).cloned();
-            let gone = gone
-                .ok_or_else(|| Error::new(404, "DeletedVaultNotFound", "The deleted vault was not found."))?;
+            let code = if method == "GET" { "ResourceNotFound" } else { "DeletedVaultNotFound" };
+            let gone = gone.ok_or_else(|| Error::new(404, code, "The deleted vault was not found."))?;
             match (method, action) {
                 ("GET", []) => Ok(json_response(200, &render_deleted(&gone, call))),
                 ("POST", ["purge"]) => purge(store, call, name, gone),
@@ -239,22 +269,25 @@ fn in_location(vault: &Resource) -> String {
 
 fn render_deleted(DeletedVault { vault, deleted, .. }: &DeletedVault, call: &Call) -> Value {
     let body = &vault.body;
-    json!({
+    let mut shown = json!({
         "id": format!("{}/{}/deletedVaults/{}", call.id(2), in_location(vault), text(&body["name"])),
-        "name": body["name"],
+        "name": body["name"], "type": "Microsoft.KeyVault/deletedVaults",
         "properties": {
             "vaultId": body["id"], "location": body["location"], "tags": body["tags"],
             "deletionDate": deleted, "scheduledPurgeDate": after(*deleted, vault.retention()),
-            "purgeProtectionEnabled": body["properties"]["enablePurgeProtection"],
         },
-    })
+    });
+    if vault.is_purge_protected() {
+        shown["properties"]["purgeProtectionEnabled"] = true.into();
+    }
+    shown
 }
 
 fn purge(store: &mut Store, call: &Call, name: &str, gone: DeletedVault) -> Result<Response> {
     if gone.vault.is_purge_protected() {
         return Err(Error::new(405, "MethodNotAllowed", "Operation 'DeletedVaultPurge' is not allowed."));
     }
-    let ends = after(call.now, call.settings.operation);
+    let ends = after(call.now, call.settings.operation.max(call.settings.purge));
     let number = store.open_operation(call.now, ends);
     let url = operations::url(call, &format!("{}/operationResults", in_location(&gone.vault)), number);
     store.schedule(ends, Event::PurgeVault(name.to_owned(), gone.deleted, Some(number)));

@@ -16,31 +16,43 @@ use crate::clock::after;
 pub const KIND: Kind = Kind { name: "Microsoft.Compute/galleries/images/versions", template, configure };
 
 fn template() -> Value {
-    let storage = "Standard_LRS|Standard_ZRS|Premium_LRS";
+    let storage = "Standard_LRS|Standard_ZRS|Premium_LRS|PremiumV2_LRS";
+    let disk = json!({
+        "hostCaching": "None|ReadOnly|ReadWrite", "sizeInGB": 0, "lun": 0,
+        "source": { "id": "", "uri": "", "storageAccountId": "" },
+    });
     json!({
         "publishingProfile": {
             "targetRegions": [{
                 "name!": "", "regionalReplicaCount": 0, "storageAccountType": storage, "excludeFromLatest": true,
-                "encryption": { "osDiskImage": { "diskEncryptionSetId": "" } },
+                "encryption": {
+                    "osDiskImage": { "diskEncryptionSetId": "", "securityProfile": { "confidentialVMEncryptionType": "" } },
+                    "dataDiskImages": [{ "lun!": 0, "diskEncryptionSetId": "" }],
+                },
+                "additionalReplicaSets": [{ "storageAccountType": storage, "regionalReplicaCount": 0 }],
             }],
             "replicaCount": 0, "storageAccountType": storage, "excludeFromLatest": true,
-            "endOfLifeDate": "", "replicationMode": "Full|Shallow",
+            "endOfLifeDate": "", "publishedDate": "", "replicationMode": "Full|Shallow",
         },
         "storageProfile!": {
-            "source": { "id": "", "virtualMachineId": "" },
-            "osDiskImage": {
-                "hostCaching": "None|ReadOnly|ReadWrite",
-                "source": { "id": "", "uri": "", "storageAccountId": "" },
-            },
+            "source": { "id": "", "virtualMachineId": "", "communityGalleryImageId": "" },
+            "osDiskImage": disk, "dataDiskImages": [disk],
         },
+        "securityProfile": { "uefiSettings": { "signatureTemplateNames": [""] } },
         "safetyProfile": { "allowDeletionOfReplicatedLocations": true, "blockDeletionBeforeEndOfLife": true },
     })
 }
 
-fn source(properties: &Value) -> Vec<&Value> {
-    let places =
-        ["/source/id", "/source/virtualMachineId", "/osDiskImage/source/id", "/osDiskImage/source/uri"];
-    places.iter().filter_map(|place| properties["storageProfile"].pointer(place)).collect()
+fn source(properties: &Value) -> Vec<String> {
+    let places = [
+        "/source/id",
+        "/source/virtualMachineId",
+        "/source/communityGalleryImageId",
+        "/osDiskImage/source/id",
+        "/osDiskImage/source/uri",
+    ];
+    let given = places.iter().filter_map(|place| properties["storageProfile"].pointer(place));
+    given.map(|id| text(id).to_lowercase()).collect()
 }
 
 fn configure(_store: &Store, call: &Call, version: &mut Resource, mut new: Value) -> Result<()> {
@@ -54,6 +66,12 @@ fn configure(_store: &Store, call: &Call, version: &mut Resource, mut new: Value
         INVALID,
         "Changing property 'source' is not allowed.",
     )?;
+    let id = text(&new["storageProfile"]["source"]["id"]).to_lowercase();
+    require(!id.starts_with("/communitygalleries/"), INVALID, "The source is not a resource ID.")?;
+    // The disk's size and default caching are the service's own, and show once the version is made.
+    if old["storageProfile"]["osDiskImage"].is_null() && !old.is_null() {
+        shape::take(&mut new["storageProfile"], "osDiskImage");
+    }
     shape::fill(&mut new["safetyProfile"], &json!({ "allowDeletionOfReplicatedLocations": false }));
 
     let (before, profile) = (&old["publishingProfile"], &mut new["publishingProfile"]);

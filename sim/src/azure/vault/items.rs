@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, text};
 use super::super::store::{Item, ItemState as State, Resource, Store, below};
-use super::super::{Call, empty, scrambled};
+use super::super::{Call, empty, scrambled, spelling};
 use super::{BAD, forbidden, keys};
 use crate::clock::after;
 use crate::message::{Response, json_response};
@@ -92,9 +92,16 @@ impl Target<'_> {
             if days < 90 { "Customized" } else { "" },
             if self.vault.is_purge_protected() { "" } else { "+Purgeable" },
         );
-        let recovery =
-            json!({ "recoveryLevel": format!("{prefix}Recoverable{suffix}"), "recoverableDays": days });
+        let recovery = match self.vault.has_soft_delete() {
+            true => {
+                json!({ "recoveryLevel": format!("{prefix}Recoverable{suffix}"), "recoverableDays": days })
+            }
+            false => json!({ "recoveryLevel": "Purgeable", "recoverableDays": 0 }),
+        };
         shape::overlay(&mut bundle["attributes"], &recovery);
+        if self.call.settings.variations.respells {
+            spelling::key(&mut bundle);
+        }
         if let Some((deleted, purge_date)) = item.deleted.zip(item.purge_date) {
             shape::overlay(
                 &mut bundle,
@@ -203,7 +210,7 @@ pub fn update(target: &Target, store: &mut Store) -> Result<Response> {
     let position = target.position(&item)?;
     let bundle = &mut item.versions[position];
     if !target.is_secret() {
-        keys::edit(bundle, &mut body)?;
+        keys::edit(target.call, bundle, &mut body)?;
     }
     shape::overlay(&mut bundle["attributes"], &shape::take(&mut body, "attributes"));
     bundle["attributes"]["updated"] = target.call.now.as_second().into();
@@ -218,6 +225,10 @@ pub fn delete(target: &Target, store: &mut Store) -> Result<Response> {
         .refuse_unless(store, [State::Deleting, State::Deleted])
         .or_else(|conflict| target.in_state(store, State::Purging).map(drop).map_err(|_| conflict))?;
     let mut item = target.in_state(store, State::Live)?;
+    if !target.vault.has_soft_delete() {
+        store.items.delete(&target.key());
+        return target.reply(&item);
+    }
     let now = target.call.now;
     (item.deleted, item.purge_date) = (Some(now), Some(after(now, target.vault.retention())));
     target.begin(store, item.clone(), State::Deleting);

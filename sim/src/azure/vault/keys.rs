@@ -6,10 +6,10 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use jiff::Span;
 use serde_json::{Value, json};
 
-use super::super::Call;
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, list, text};
 use super::super::store::{Item, ItemState, Store};
+use super::super::{Call, spelling};
 use super::items::Target;
 use super::{BAD, forbidden};
 use crate::message::{Response, body_as_json, json_response};
@@ -39,12 +39,12 @@ pub fn weight(bundle: &Value) -> u32 {
 }
 
 /// Moves `key_ops` from a request's body into the bundle, and checks the release policy.
-pub fn edit(bundle: &mut Value, body: &mut Value) -> Result<()> {
+pub fn edit(call: &Call, bundle: &mut Value, body: &mut Value) -> Result<()> {
     let operations = shape::take(body, "key_ops");
     let elliptic = text(&bundle["key"]["kty"]).starts_with("EC");
     let known = if elliptic { &OPERATIONS[2..4] } else { &OPERATIONS };
     require(
-        list(&operations).iter().all(|word| known.contains(&text(word))),
+        list(&operations).iter().all(|word| known.contains(&text(word))) || operations == json!(["import"]),
         BAD,
         "Property key_ops has invalid value.",
     )?;
@@ -56,7 +56,7 @@ pub fn edit(bundle: &mut Value, body: &mut Value) -> Result<()> {
         shape::fill(policy, &json!({ "contentType": "application/json; charset=utf-8", "immutable": false }));
         let old = &bundle["release_policy"];
         require(
-            old["immutable"] != true || old == policy,
+            old["immutable"] != true || (old == policy && !call.settings.variations.repeated_policy_refused),
             BAD,
             "AKV.SKR.1020: Immutable Key Release Policy cannot be modified.",
         )?;
@@ -96,8 +96,33 @@ pub fn create(target: &Target, store: &mut Store) -> Result<Response> {
         json!({ "key": key.ok_or_else(|| Error::new(400, BAD, "The key size is not supported."))? });
     bundle["key"]["kty"] = kind;
     bundle["attributes"] = shape::take(&mut body, "attributes");
-    edit(&mut bundle, &mut body)?;
+    edit(target.call, &mut bundle, &mut body)?;
     shape::overlay(&mut bundle, &body);
+    add_version(target, store, bundle)
+}
+
+/// Adds a version like the newest, with new material.
+pub fn rotate(target: &Target, store: &mut Store) -> Result<Response> {
+    let mut bundle = target.in_state(store, ItemState::Live)?.versions.pop().unwrap_or_default();
+    let material = match bundle["key"]["crv"].as_str() {
+        Some(curve) => elliptic_key(curve),
+        None => rsa_key(text(&bundle["key"]["n"]).len() as i64 * 6 / 8 * 8),
+    };
+    shape::overlay(&mut bundle["key"], &material.unwrap_or_default());
+    bundle["attributes"] = json!({ "exportable": bundle["attributes"]["exportable"] });
+    add_version(target, store, bundle)
+}
+
+/// A version that is given no expiry gets the rotation policy's.
+fn add_version(target: &Target, store: &mut Store, mut bundle: Value) -> Result<Response> {
+    let policy = target.in_state(store, ItemState::Live).ok().and_then(|item| item.rotation_policy);
+    if let Some(lifetime) = policy.and_then(|policy| days(&policy["attributes"]["expiryTime"])) {
+        shape::fill(
+            &mut bundle["attributes"],
+            &json!({ "exp": target.call.now.as_second() + i64::from(lifetime) * 86_400 }),
+        );
+    }
+    shape::fill(&mut bundle["attributes"], &json!({ "exportable": false }));
     target.add_version(store, bundle)
 }
 
@@ -124,6 +149,11 @@ fn elliptic_key(curve: &str) -> Option<Value> {
     Some(json!({ "crv": curve, "x": BASE64.encode(x), "y": BASE64.encode(y) }))
 }
 
+fn days(period: &Value) -> Option<i32> {
+    let span: Span = text(period).parse().ok()?;
+    Some(i32::from(span.get_years()) * 365 + span.get_months() * 30 + span.get_days())
+}
+
 fn render_policy(target: &Target, item: &Item) -> Response {
     let mut policy = item.rotation_policy.clone().unwrap_or(json!({ "attributes": null }));
     let mut actions = list(&policy["lifetimeActions"]).to_vec();
@@ -131,7 +161,12 @@ fn render_policy(target: &Target, item: &Item) -> Response {
         actions.push(json!({ "trigger": { "timeBeforeExpiry": "P30D" }, "action": { "type": "Notify" } }));
     }
     policy["lifetimeActions"] = actions.into();
-    policy["id"] = target.url("keys", &format!("{}/rotationpolicy", item.name)).into();
+    if item.rotation_policy.is_some() {
+        policy["id"] = target.url("keys", &format!("{}/rotationpolicy", item.name)).into();
+    }
+    if target.call.settings.variations.respells {
+        spelling::rotation_policy(&mut policy);
+    }
     json_response(200, &policy)
 }
 
@@ -145,11 +180,9 @@ pub fn set_policy(target: &Target, store: &mut Store) -> Result<Response> {
         "lifetimeActions": [{ "trigger!": trigger, "action!": { "type!": "Rotate|Notify" } }],
         "attributes": { "expiryTime": "" },
     });
-    let policy = shape::body(target.call, &template, BAD)?;
-    let lasts = |period: &Value, least: i32| {
-        let days = |span: Span| i32::from(span.get_years()) * 365 + span.get_months() * 30 + span.get_days();
-        period.is_null() || text(period).parse().is_ok_and(|span| days(span) >= least)
-    };
+    let mut policy = shape::body(target.call, &template, BAD)?;
+    let lasts =
+        |period: &Value, least: i32| period.is_null() || days(period).is_some_and(|days| days >= least);
     let expiry = &policy["attributes"]["expiryTime"];
     require(lasts(expiry, 28), BAD, "The expiry time must be at least 28 days.")?;
     for trigger in list(&policy["lifetimeActions"]).iter().map(|action| &action["trigger"]) {
@@ -157,6 +190,8 @@ pub fn set_policy(target: &Target, store: &mut Store) -> Result<Response> {
         let sound = after.is_null() != before.is_null() && lasts(after, 7) && lasts(before, 7);
         require(sound, BAD, "A trigger needs one period of at least 7 days.")?;
     }
+    let now = target.call.now.as_second();
+    shape::fill(&mut policy["attributes"], &json!({ "created": now, "updated": now }));
     let item = Item { rotation_policy: Some(policy), ..target.in_state(store, ItemState::Live)? };
     let response = render_policy(target, &item);
     store.items.put(target.key(), item);

@@ -73,14 +73,23 @@ pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
         ("GET", false, [_, "rotationpolicy"]) if !secrets => ("getrotationpolicy", keys::get_policy),
         ("PUT", false, [_, "rotationpolicy"]) if !secrets => ("setrotationpolicy", keys::set_policy),
         ("POST", false, [_, "create"]) if !secrets => ("create", keys::create),
+        ("POST", false, [_, "rotate"]) if !secrets => ("rotate", keys::rotate),
         ("PUT", false, [_]) if secrets => ("set", items::set_secret),
         ("GET", false, [_] | [_, _]) => ("get", items::get),
         ("PATCH", false, [_] | [_, _]) => (if secrets { "set" } else { "update" }, items::update),
         ("DELETE", false, [_]) => ("delete", items::delete),
         _ => return Err(Error::new(405, "MethodNotAllowed", "The route or the method is not known.")),
     };
+    if call.is_unsupported(&format!("{collection}/{permission}")) {
+        return Err(Error::new(400, BAD, format!("Method {} does not allow this operation.", call.method())));
+    }
+    require(
+        !deleted || vault.has_soft_delete(),
+        "NotSupported",
+        "The operation is not enabled for this vault.",
+    )?;
     if !call.outside {
-        check_network(&vault)?;
+        check_network(call, &vault)?;
         let (class, size, weight) = match (call.method(), permission) {
             ("PUT", "set") => ("writes", 300.0, 1),
             (_, "create") => ("creations", 20.0, keys::creation_weight(call)),
@@ -108,8 +117,13 @@ fn authenticate(azure: &Azure, call: &Call, vault: &Resource, suffix: &str) -> R
     Err(Error::new(401, "Unauthorized", message).header("www-authenticate", challenge))
 }
 
-fn check_network(vault: &Resource) -> Result<()> {
-    let properties = &vault.body["properties"];
+fn has_arrived(call: &Call, written: Timestamp) -> bool {
+    after(written, call.settings.grant_lag) <= call.now
+}
+
+fn check_network(call: &Call, vault: &Resource) -> Result<()> {
+    let in_force = vault.firewalls.iter().rfind(|(written, _)| has_arrived(call, *written));
+    let Some((_, properties)) = in_force.or(vault.firewalls.first()) else { return Ok(()) };
     if !text(&properties["publicNetworkAccess"]).eq_ignore_ascii_case("Enabled") {
         return Err(forbidden("ForbiddenByConnection", "Public network access is disabled."));
     }
@@ -133,9 +147,8 @@ fn check_network(vault: &Resource) -> Result<()> {
 /// With roles, the caller may do all that the settings do not deny. Access policies are enforced.
 fn authorize(call: &Call, vault: &Resource, collection: &str, permission: &str) -> Result<()> {
     let action = format!("{collection}/{permission}");
-    let arrived = |written: Timestamp| after(written, call.settings.grant_lag) <= call.now;
     if vault.body["properties"]["enableRbacAuthorization"] == true {
-        let allowed = arrived(vault.created) && !call.denies(&action);
+        let allowed = has_arrived(call, vault.created) && !call.denies(&action);
         return if allowed {
             Ok(())
         } else {
@@ -145,7 +158,7 @@ fn authorize(call: &Call, vault: &Resource, collection: &str, permission: &str) 
     let policies = vault
         .grants
         .iter()
-        .rfind(|(written, _)| arrived(*written))
+        .rfind(|(written, _)| has_arrived(call, *written))
         .map_or(&[][..], |(_, policies)| list(policies));
     let ours = policies.iter().filter(|policy| {
         same_text(&policy["objectId"], &OBJECT_ID.into()) && policy["applicationId"].is_null()

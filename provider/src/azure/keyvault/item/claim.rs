@@ -62,7 +62,7 @@ impl Item<'_> {
         mark: Option<&str>,
         outputs: &(dyn Fn(&Document) -> OutputsOf<R::Inputs> + Sync),
     ) -> Result<Document> {
-        // Without a version, because an ID never changes and this version may be about to be superseded.
+        // Without a version, because an update cannot change an ID and this version may be about to be superseded.
         let hold = |found: &Document| {
             let facts = Facts::reviving(tags::mark(found).as_deref(), mark);
             op.exists(&State { id: self.id(None), outputs: outputs(found), facts })

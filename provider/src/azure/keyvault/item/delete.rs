@@ -9,8 +9,14 @@ use crate::azure::keyvault::reach::{Grant, VAULT_GONE, passing};
 use crate::azure::keyvault::recovery;
 use crate::azure::tags;
 use crate::context::Context;
-use crate::error::{Kind, OrGone, Result};
+use crate::error::{Error, Kind, OrGone, Result};
+use crate::resource::ownership::shell_quote;
 use crate::resource::{Deletion, Found, Op, Prior, Resource};
+
+const LEVEL: &str = "/attributes/recoveryLevel";
+
+/// The level in an old vault without soft delete, which keeps nothing.
+const ERASED: &str = "Purgeable";
 
 impl Item<'_> {
     pub async fn find(&self, cx: &Context, prior: &Prior) -> Result<Option<Found>> {
@@ -37,6 +43,16 @@ impl Item<'_> {
         }
         let mut deleted = found.seen.get::<Document>()?.clone();
         if !found.ended {
+            if deleted.is(LEVEL, ERASED) && !op.settings().azure_purge_on_destroy {
+                return Err(Error::permanent(format!(
+                    "{self} was not deleted, because its vault has no soft delete and it would be gone for good"
+                ))
+                .advise(format!(
+                    "Run `az resource update --ids {} --set properties.enableSoftDelete=true` first. Only to erase \
+                     it, set `azurePurgeOnDestroy`.",
+                    shell_quote(&self.vault.to_string())
+                )));
+            }
             match self.call(op.cx, self.about("delete").method(Method::DELETE), Grant::Established).await {
                 Err(error) if error.has_code(VAULT_GONE) => return Ok(Deletion::Absent),
                 // Someone was quicker, or an attempt whose reply was lost.
@@ -44,10 +60,9 @@ impl Item<'_> {
                 reply => deleted = reply?,
             }
         }
-        let level = deleted.text("/attributes/recoveryLevel");
+        let level = deleted.text(LEVEL);
         let purged = match op.settings().azure_purge_on_destroy {
-            // An old vault without soft delete has kept nothing.
-            _ if level == "Purgeable" => Some(Ok(())),
+            _ if level == ERASED => Some(Ok(())),
             false => None,
             true if level.is_empty() || level.contains("Purgeable") => Some(self.purge(op.cx).await),
             true => Some(Err(recovery::purge_protected())),

@@ -1,6 +1,7 @@
 //! The IDs of secrets and keys, and the way from one to its vault.
 
 use std::fmt::{self, Display};
+use std::future::ready;
 use std::pin::pin;
 
 use futures_util::TryStreamExt;
@@ -9,6 +10,7 @@ use url::Url;
 use super::{Collection, Item};
 use crate::azure::call::Call;
 use crate::azure::document::Document;
+use crate::azure::errors::is_withheld;
 use crate::azure::formats::{VaultId, VaultItemName, VaultName};
 use crate::azure::{Azure, ResourceId, ids};
 use crate::context::Context;
@@ -108,26 +110,29 @@ impl ItemId {
             list("providers/Microsoft.KeyVault/vaults", &ids::VAULT),
         ];
         for call in lists {
-            let mut vaults = pin!(azure.list(cx, call));
-            while let Some(vault) = vaults.try_next().await? {
-                if vault.is("/name", name.as_str()) {
-                    return ResourceId::parse(vault.text("/id"), &ids::VAULT);
-                }
+            let mut vaults =
+                pin!(azure.list(cx, call).try_filter(|vault| ready(vault.is("/name", name.as_str()))));
+            match vaults.try_next().await {
+                Ok(Some(vault)) => return ResourceId::parse(vault.text("/id"), &ids::VAULT),
+                Err(error) if !is_withheld(&error) => return Err(error),
+                _ => {}
             }
         }
-        Err(Error::permanent(format!("subscription {subscription} lists no vault named {name}")).advise(
-            format!(
-                "Give the ID as {}/{}/{}, which needs no search.",
-                ids::VAULT.form(),
-                self.collection.name,
-                self.name
-            ),
+        Err(Error::permanent(format!(
+            "subscription {subscription} lists no vault named {name} to this identity"
         ))
+        .advise(format!(
+            "Give the ID as {}/{}/{}, which needs no search.",
+            ids::VAULT.form(),
+            self.collection.name,
+            self.name
+        )))
     }
 
-    /// The ID to keep for what was read. A URL stays as it was given.
-    pub fn kept(&self, item: &Item, newest: &Document) -> Self {
+    /// The ID to keep for what was read. A version is kept by an import, and moved on by a refresh.
+    pub fn kept(&self, item: &Item, newest: &Document, prior: Option<&Prior>) -> Self {
         match (&self.home, &self.version) {
+            (_, Some(_)) if prior.is_some() => item.id(Some(newest)),
             (Home::Url(..), _) | (_, Some(_)) => Self { version: self.version.clone(), ..item.id(None) },
             (Home::Vault(_), None) => item.id(Some(newest)),
         }

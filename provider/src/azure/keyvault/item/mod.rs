@@ -17,17 +17,19 @@ use super::reach::{Grant, VAULT_GONE, passing};
 use super::recovery;
 use crate::azure::call::Call;
 use crate::azure::document::Document;
-use crate::azure::errors::{NO_POLICY, NO_ROLE};
+use crate::azure::errors::is_withheld;
 use crate::azure::formats::{AzureDate, VaultItemName};
 use crate::azure::tags::{self, MOST_IN_VAULTS, Tags};
-use crate::azure::{Azure, READ_LAG, ResourceId};
+use crate::azure::{self, Azure, READ_LAG, ResourceId};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{confirm, create_once, paged};
-use crate::resource::{Prior, Reading, Remains};
+use crate::resource::{Prior, Reading, Remains, Traits};
 
 /// How long an object that is being recovered may go on being missed.
 const RECOVERY_LAG: Duration = Duration::from_mins(1);
+
+pub const TRAITS: Traits = Traits { id_moves: true, ..azure::TRAITS };
 
 pub struct Collection {
     /// As in URLs.
@@ -49,6 +51,7 @@ pub struct Item<'a> {
 /// The outputs that say where a version is.
 pub struct Addresses {
     pub version: String,
+    pub versioned_id: String,
     pub versionless_id: String,
     pub resource_id: String,
     pub resource_versionless_id: String,
@@ -80,7 +83,14 @@ impl<'a> Item<'a> {
         let version = self.version_of(bundle).to_owned();
         let resource_versionless_id = format!("{}/{}/{}", self.vault, self.collection.name, self.name);
         let resource_id = format!("{resource_versionless_id}/versions/{version}");
-        Addresses { version, versionless_id: self.to_string(), resource_id, resource_versionless_id }
+        let versioned_id = format!("{self}/{version}");
+        Addresses {
+            version,
+            versioned_id,
+            versionless_id: self.to_string(),
+            resource_id,
+            resource_versionless_id,
+        }
     }
 
     /// A GET of the item. `verb` is for messages.
@@ -137,7 +147,7 @@ impl<'a> Item<'a> {
         }
         Ok(match self.deleted(cx).await {
             Ok(Some(deleted)) => Trace::Deleted(deleted),
-            Err(error) if !error.has_code(NO_POLICY) && !error.has_code(NO_ROLE) => return Err(error),
+            Err(error) if !is_withheld(&error) => return Err(error),
             _ => Trace::None,
         })
     }
@@ -183,10 +193,11 @@ impl<'a> Item<'a> {
                 }
             }
         };
+        let hides_value = write.body.at("/attributes/enabled") == false;
         let is_ours = &|live: &Document| {
             Some(self.version_of(live)) != after
                 && tags::mark(live) == tags::mark(&write.body)
-                && live.at("/value") == write.body.at("/value")
+                && (live.at("/value") == write.body.at("/value") || hides_value)
         };
         let find =
             |cx: Context| async move { Ok(self.newest(&cx, Grant::Established).await?.filter(is_ours)) };

@@ -9,7 +9,7 @@ use super::{DELETED_ON, Inputs, KeyVault, Outputs, properties, state};
 use crate::azure::arm::{self, Operation, Settling, Status};
 use crate::azure::call::Call;
 use crate::azure::document::Document;
-use crate::azure::errors::AUTHORIZATION_FAILED;
+use crate::azure::errors::is_withheld;
 use crate::azure::formats::{AzureDate, AzureRegion};
 use crate::azure::keyvault::recovery;
 use crate::azure::{ResourceId, ids, tags};
@@ -43,7 +43,7 @@ async fn find_at(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Resul
     let location = prior.outputs.get(Outputs::LOCATION).filter(|_| !prior.unfinished);
     let Some(location) = location else { return Ok(None) };
     match find_in(op, id, &location).await {
-        Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(None),
+        Err(error) if is_withheld(&error) => Ok(None),
         found => Ok(found?.filter(|deleted| former_id(deleted).as_ref() == Some(id))),
     }
 }
@@ -79,7 +79,7 @@ pub async fn holder(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegi
                 "Choose another name, or declare it in its old region, which `az keyvault list-deleted` shows.",
             ))
         }
-        Err(error) if !error.has_code(AUTHORIZATION_FAILED) => Err(error),
+        Err(error) if !is_withheld(&error) => Err(error),
         Err(_) if recovery::policy(op.settings()).of == Recoverable::All => {
             Ok(remains(id, Document(json!({ "vaultId": id.to_string(), "location": location }))))
         }
@@ -165,6 +165,11 @@ pub async fn delete(op: &Op<'_, KeyVault>, id: &ResourceId, found: &Found) -> Re
     let (location, protected, until) = if found.ended {
         (it.word("/location"), it.flag("/purgeProtectionEnabled"), it.get("/scheduledPurgeDate"))
     } else {
+        // An old vault would be gone for good, with all that it holds.
+        if !it.flag("/properties/enableSoftDelete") {
+            let body = Document(json!({ "properties": { "enableSoftDelete": true } }));
+            Settling::new(op, id).change(Method::PATCH, body).await?;
+        }
         arm::remove(&op.api, op.cx, id, None).await?;
         let vault = properties::outputs(id, it);
         let retention = vault.soft_delete_retention_days.saturating_mul(SECONDS_PER_DAY);
@@ -185,13 +190,21 @@ pub async fn delete(op: &Op<'_, KeyVault>, id: &ResourceId, found: &Found) -> Re
 async fn purge(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -> Result<()> {
     let call = &about(id, location, "purge").below("purge").method(Method::POST);
     let Some(reply) = recovery::purge(op.cx, || op.api.attempt(op.cx, call)).await? else { return Ok(()) };
+    let operation = &Operation::begun_by(&reply);
+    let is_gone = || async {
+        match find_in(op, id, location).await {
+            // Then only the operation can tell, if anything can.
+            Err(error) if is_withheld(&error) => Ok(!operation.is_monitored()),
+            found => Ok(found?.is_none()),
+        }
+    };
     let judge = |status| async move {
         match status {
             Status::Failed(error) => Err(error),
             Status::Succeeded => Ok(Progress::Done(())),
-            Status::Untold if find_in(op, id, location).await?.is_none() => Ok(Progress::Done(())),
+            Status::Untold if is_gone().await? => Ok(Progress::Done(())),
             _ => Ok(Progress::Waiting("the purge to end".into())),
         }
     };
-    Operation::begun_by(&reply).follow(&op.api, op.cx, id, judge).await
+    operation.follow(&op.api, op.cx, id, judge).await
 }

@@ -2,6 +2,7 @@
 
 mod deleted;
 mod properties;
+mod undeclared;
 
 use http::Method;
 use serde_json::json;
@@ -12,6 +13,7 @@ use crate::azure::arm::{self, Managed, Settling, managed_as};
 use crate::azure::call::Reply;
 use crate::azure::document::Document;
 use crate::azure::errors::VAULT_IS_DELETED;
+use crate::azure::formats::Guid;
 use crate::azure::tags::{self, MOST_ON_RESOURCES, Tags};
 use crate::azure::{ResourceId, TRAITS, ids};
 use crate::error::{Error, Result};
@@ -63,6 +65,7 @@ impl Resource for KeyVault {
 
     fn review(review: &mut Review<'_>) {
         review.name_outlives_delete();
+        tags::review(review);
         let Review { prior, inputs, .. } = *review;
         let one_way = |side: &Properties| {
             (side.get(Inputs::SOFT_DELETE_RETENTION_DAYS), side.get(Inputs::PURGE_PROTECTION_ENABLED))
@@ -100,6 +103,9 @@ impl Resource for KeyVault {
             }
         })
         .await?;
+        if want.access_policies.is_some() {
+            op.api.vaults.of(id).note_new_grants();
+        }
         await_host(op, &live).await?;
         Ok(live)
     }
@@ -129,11 +135,21 @@ impl Resource for KeyVault {
         let Some(live) = op.api.get_unless_going(op.cx, id).await? else {
             return deleted::read(op, id, prior).await;
         };
+        let mut held = policies::all(&live);
         let managed = match prior {
             Some(prior) => last_managed(prior),
-            // An import declares them all.
-            None => Some(principals(&policies::all(&live))).filter(|all| !all.is_empty()),
+            None if held.is_empty() => None,
+            // An import declares all that a program can.
+            None => {
+                held.retain(|policy| policy.object_id.as_str().parse::<Guid>().is_ok());
+                Some(principals(&held))
+            }
         };
+        // Under roles, policies grant nothing.
+        if op.is_refresh()? && !live.flag("/properties/enableRbacAuthorization") {
+            held.retain(|policy| !managed.iter().flatten().any(|it| *it == policy.principal()));
+            undeclared::report(op, id, held).await?;
+        }
         let mut facts = with_principals(tags::facts(&live), managed);
         facts.notes.extend(prior.and_then(|prior| prior.unfinished_note(DELETED_ON)));
         Ok(Reading::Live(state(id, &live, &facts)))
@@ -242,6 +258,13 @@ async fn converge(
     let tags = all_tags(want, &facts, &before);
     let body =
         Document::body(json!({ "tags": tags, "properties": properties::changed(want, &before, is_due) }));
+    let sets = |names: [&str; 2]| names.iter().any(|name| body.has(&format!("/properties/{name}")));
+    if sets(["enableRbacAuthorization", "accessPolicies"]) {
+        shared.note_new_grants();
+    }
+    if sets(["networkAcls", "publicNetworkAccess"]) {
+        shared.note_new_firewall();
+    }
     let reply = {
         let _turn = op.cx.until_stopped(shared.writing.lock()).await?;
         settling.change(Method::PATCH, body).await?

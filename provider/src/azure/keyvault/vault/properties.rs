@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Inputs, Outputs};
 use crate::azure::document::Document;
+use crate::azure::formats::ForeignId;
 use crate::azure::keyvault::policies::{self, Policy};
 use crate::azure::{ResourceId, tags};
 use crate::resource::Problems;
@@ -66,13 +67,19 @@ fn is_public(live: &Document) -> bool {
 }
 
 /// Nulls stand for what is left as it is.
-fn declared(want: &Inputs) -> Json {
+fn declared(want: &Inputs, live: &Document) -> Json {
+    // A rule has a flag that steady has no input for.
+    let subnet = |id: &ForeignId| {
+        let held =
+            live.items("/properties/networkAcls/virtualNetworkRules").find(|rule| *id == rule.word("/id"));
+        held.unwrap_or_default().merged(json!({ "id": id }))
+    };
     let firewall = |acls: &KeyVaultNetworkAcls| {
         json!({
             "bypass": acls.bypass,
             "defaultAction": acls.default_action,
             "ipRules": acls.ip_rules.iter().map(|rule| json!({ "value": rule })).collect::<Json>(),
-            "virtualNetworkRules": acls.virtual_network_subnet_ids.iter().map(|id| json!({ "id": id })).collect::<Json>(),
+            "virtualNetworkRules": acls.virtual_network_subnet_ids.iter().map(subnet).collect::<Json>(),
         })
     };
     json!({
@@ -95,7 +102,9 @@ fn declared_policies(want: &Inputs) -> Json {
 
 /// For the PUT that makes a vault.
 pub fn initial(want: &Inputs) -> Json {
-    let mut properties = declared(want);
+    let mut properties = declared(want, &Document::default());
+    // It is the default, but Azure's built-in policy for it looks at the request.
+    properties["enableSoftDelete"] = true.into();
     // Azure's own default is on.
     properties["enableRbacAuthorization"] = (properties["enableRbacAuthorization"] == true).into();
     properties["softDeleteRetentionInDays"] = want.soft_delete_retention_days.into();
@@ -108,7 +117,7 @@ pub type IsDue<'a> = dyn Fn(&str) -> bool + Sync + 'a;
 
 /// For a PATCH. It leaves out what is not due, so that no stale read is written back.
 pub fn changed(want: &Inputs, live: &Document, is_due: &IsDue<'_>) -> Json {
-    let mut properties = declared(want);
+    let mut properties = declared(want, live);
     // A vault inside a network security perimeter stays there.
     if !want.public_network_access_enabled && !is_public(live) {
         properties["publicNetworkAccess"] = live.at(PUBLIC_ACCESS).clone();
@@ -117,6 +126,10 @@ pub fn changed(want: &Inputs, live: &Document, is_due: &IsDue<'_>) -> Json {
         if !inputs.iter().any(|input| is_due(input)) {
             properties[property] = Json::Null;
         }
+    }
+    // Purge protection needs it, and an old vault may be without.
+    if properties["enablePurgeProtection"] == true {
+        properties["enableSoftDelete"] = true.into();
     }
     // Policies must be in the vault's tenant, so they move with it.
     if want.access_policies.is_some() && !live.is("/properties/tenantId", want.tenant_id.as_str()) {
