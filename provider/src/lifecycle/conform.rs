@@ -51,7 +51,9 @@ impl Conformer<'_> {
         for (name, property) in declared {
             let required = required.contains(name);
             // The established providers take an empty string for "unset", and programs rely on it.
-            let blank = |value: &Value| value.as_str() == Some("") || is_void(property, value);
+            let blank = |value: &Value| {
+                (value.as_str() == Some("") && !property.rules().empty_matters) || is_void(property, value)
+            };
             let set = |value: &&Value| **value != Value::Null && (required || !blank(value));
             let value = match given.get(name).filter(set) {
                 Some(value) => Some(self.value(property, &property.ty, value, &at.key(name))),

@@ -11,7 +11,7 @@ use crate::error::{Result, catch_panic};
 use crate::net::confirm;
 use crate::resource::erased::RawState;
 use crate::resource::{Prior, Reading, Scope};
-use crate::value::{Object, Properties};
+use crate::value::{Object, Properties, Value};
 
 /// How long a failed operation may take to learn what it left.
 pub(super) const LAST_LOOK: Duration = Duration::from_secs(15);
@@ -44,7 +44,7 @@ impl Call<'_> {
         let mut values = self.inputs_of(&live.outputs);
         self.resource.trim_import(&mut values);
         self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
-        values.insert(super::removal::IMPORTED.into(), crate::value::Value::Bool(true));
+        values.insert(super::removal::IMPORTED.into(), Value::Bool(true));
         let mut inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
         self.protect_borrowed(&mut inputs, |_| true);
         let account = self.resource.account(cx, &self.run).await?;
@@ -160,9 +160,10 @@ impl Call<'_> {
     /// The inputs that declare an object as it is.
     fn inputs_of(&self, outputs: &Object) -> Object {
         let declared = self.declared.input_properties.iter().filter_map(|(name, property)| {
-            let value = outputs
-                .get(name)
-                .filter(|value| property.default.is_some() || !self.schema.is_blank(&property.ty, value))?;
+            let is_meant = |value: &Value| property.rules().empty_matters && value.as_str() == Some("");
+            let value = outputs.get(name).filter(|value| {
+                property.default.is_some() || is_meant(value) || !self.schema.is_blank(&property.ty, value)
+            })?;
             Some((name.clone(), value.clone()))
         });
         declared.collect()

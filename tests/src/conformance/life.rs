@@ -34,7 +34,8 @@ impl Command {
             Self::Refresh(inputs) => {
                 let id = trial.stored().id.clone();
                 trial.stack.refresh().await?;
-                if trial.stack.entries.iter().all(|entry| entry.stored.id != id) {
+                let object = trial.case.object_id;
+                if trial.stack.entries.iter().all(|entry| object(&entry.stored.id) != object(&id)) {
                     return Err(Rejection { message: format!("refresh dropped {id}"), partial: None });
                 }
                 trial.up(inputs).await.map(drop)

@@ -105,3 +105,18 @@ async fn a_vault_is_found_in_a_list_that_ends_with_an_empty_page() {
     missing.unwrap_err().assert_says("needs no search");
     assert_eq!(count(&sim, |request| request.path.ends_with("/vaults")), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_may_be_empty() {
+    let (sim, mut stack) = world_with_vault();
+    let empty = json!({"value": ""});
+    let write_only = json!({"value": "", "valueWo": "hunter2", "valueWoVersion": 1});
+    for (inputs, value) in [(&empty, ""), (&write_only, "hunter2"), (&json!({}), "hunter2"), (&empty, "")] {
+        let program = [secret(inputs.clone())];
+        stack.up(&program).await.unwrap();
+        assert_eq!(live(&sim, SECRET_URL)["value"], value);
+        assert_settled(&mut stack, &program).await;
+    }
+    sim.clear_requests();
+    assert_imports(&sim, "keyvault:Secret", SECRET_URL).await;
+}

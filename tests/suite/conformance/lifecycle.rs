@@ -13,7 +13,13 @@ async fn assert_settled(trial: &mut Trial, inputs: &Json) {
     trial.sim.clear_requests();
     assert_eq!(trial.up(inputs).await.unwrap(), Step::Same, "before a refresh, with {inputs}");
     assert_eq!(trial.sim.request_count(), 0);
-    let before = trial.stack.entries.clone();
+    let mut before = trial.stack.entries.clone();
+    // An ID that names a version moves on to the one that the outputs name.
+    for stored in before.iter_mut().map(|entry| &mut entry.stored) {
+        if let Some(current) = stored.outputs["versionedId"].as_str() {
+            stored.id = current.into();
+        }
+    }
     assert_eq!(trial.stack.refresh().await.unwrap(), [Step::Same], "with {inputs}");
     assert_eq!(trial.stack.entries, before);
     assert_eq!(trial.up(inputs).await.unwrap(), Step::Same, "after a refresh, with {inputs}");

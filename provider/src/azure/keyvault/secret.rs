@@ -38,8 +38,10 @@ impl Resource for Secret {
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_IN_VAULTS, problems);
         let write_only = !inputs.is_unset(Inputs::VALUE_WO);
-        if write_only != inputs.is_unset(Inputs::VALUE) {
-            problems.with(Inputs::VALUE, "or `valueWo` must be set and not empty, and only one of them");
+        // An empty value is one, except beside `valueWo`.
+        let is_empty = inputs.get(Inputs::VALUE).is_some_and(|value| value.is_empty());
+        if !is_empty && write_only != inputs.is_unset(Inputs::VALUE) {
+            problems.with(Inputs::VALUE, "or `valueWo` must be set, and only one of them");
         }
         if inputs.get(Inputs::VALUE_WO_VERSION).is_some_and(|version| (version > 0) != write_only) {
             problems.with(Inputs::VALUE_WO_VERSION, "must be 1 or more with `valueWo`, and unset without it");
@@ -138,7 +140,8 @@ impl Resource for Secret {
             body["contentType"] = want.content_type.as_deref().unwrap_or_default().into();
             item.edit(op.cx, &had.version, body).await?
         };
-        let outputs = Outputs { value: want.value.clone(), ..outputs(&item, &bundle, want.value_wo_version) };
+        let value = want.value.clone().filter(|_| want.value_wo.is_none());
+        let outputs = Outputs { value, ..outputs(&item, &bundle, want.value_wo_version) };
         Ok(State { id: live.id, outputs, facts: tags::facts(&bundle) })
     }
 
@@ -170,7 +173,7 @@ fn metadata(want: &Inputs, mark: Option<&str>) -> Json {
 
 fn new_version(item: &Item, want: &Inputs, mark: Option<&str>) -> NewVersion {
     let mut body = metadata(want, mark);
-    body["value"] = want.value.as_deref().or(want.value_wo.as_deref()).into();
+    body["value"] = want.value_wo.as_deref().or(want.value.as_deref()).into();
     body["contentType"] = want.content_type.as_deref().into();
     NewVersion { call: item.about("set"), method: Method::PUT, body: Document::body(body) }
 }
