@@ -16,7 +16,7 @@ use super::formats::ProjectId;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Endpoint;
-use crate::net::{Effect, Network, Response, retry};
+use crate::net::{Effect, Network, Response};
 use crate::run::{Run, Service};
 use crate::types::Settings;
 
@@ -117,11 +117,6 @@ impl Service for Gcp {
 }
 
 impl Gcp {
-    /// Makes a call that is safe to repeat.
-    pub async fn call<T: DeserializeOwned>(&self, cx: &Context, call: Call) -> Result<T> {
-        retry(cx, || self.attempt(cx, &call)).await
-    }
-
     /// Sends a call once.
     pub async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &Call) -> Result<T> {
         let parsed = self.exchange(cx, call).await.and_then(|response| {
@@ -163,13 +158,14 @@ impl Gcp {
         let request = request.body(body.into()).map_err(Error::permanent)?;
 
         let response = self.network.send(cx, request, call.effect, self.request_timeout).await?;
+        let failure = || errors::classify(&response, call.effect, call.url.path());
         if response.status() == StatusCode::UNAUTHORIZED {
-            return Err(self.credentials.refused(&token, errors::classify(&response, call.effect)));
+            return Err(self.credentials.refused(&token, failure()));
         }
         self.credentials.accepted();
         match response.status() {
             StatusCode::OK => Ok(response),
-            _ => Err(errors::classify(&response, call.effect)),
+            _ => Err(failure()),
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::net::{Effect, Response, retry_after};
 pub const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
 pub const FAILED_PRECONDITION: &str = "FAILED_PRECONDITION";
 pub const INVALID_ARGUMENT: &str = "INVALID_ARGUMENT";
+/// Without [`Kind::Gone`], it is a not-found that does not say what is missing.
+pub const NOT_FOUND: &str = "NOT_FOUND";
 pub const PERMISSION_DENIED: &str = "PERMISSION_DENIED";
 
 /// An API goes on refusing for a while after it is enabled, just as if it never had been.
@@ -35,9 +37,36 @@ impl Status {
     fn detail(&self, field: &str) -> Option<&str> {
         self.details.iter().find_map(|detail| detail.get(field)?.as_str())
     }
+
+    fn is_misrouted(&self) -> bool {
+        self.detail("reason") == Some("KMS_RESOURCE_NOT_FOUND_IN_LOCATION")
+            || self.message.contains("was sent to location")
+    }
+
+    /// Whether it names the object at `path`, or one that holds it. The project may be spelt as
+    /// its number.
+    fn is_about(&self, path: &str) -> bool {
+        let below_project = |name: &str| Some(name.split_once("/locations/")?.1.to_owned());
+        let (path, words) = (below_project(path).unwrap_or_default(), self.message.split_whitespace());
+        let names = words.filter_map(|word| below_project(word.trim_end_matches(['.', ',', '\'', '"', ']'])));
+        names.filter(|name| name.contains('/')).any(|name| {
+            path.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':']))
+        })
+    }
+
+    fn mentions(&self, words: [&str; 2]) -> bool {
+        let message = self.message.to_lowercase();
+        words.iter().any(|word| message.contains(word))
+    }
 }
 
-pub fn classify(response: &Response, effect: Effect) -> Error {
+/// Whether a well-formed write was refused for what it asks, as by an organisation policy.
+pub fn is_refusal(error: &Error) -> bool {
+    error.has_code(FAILED_PRECONDITION) || error.has_code(INVALID_ARGUMENT)
+}
+
+/// `path` is that of the request.
+pub fn classify(response: &Response, effect: Effect, path: &str) -> Error {
     let envelope = serde_json::from_slice::<Envelope>(response.body());
     let status = envelope.map(|envelope| envelope.error).unwrap_or_default();
     let http = response.status().as_u16();
@@ -56,7 +85,16 @@ pub fn classify(response: &Response, effect: Effect) -> Error {
         (400 | 403, _) if api_off => {
             Error { code: None, ..error }.with_kind(Kind::NotVisibleYet).with_patience(API_ENABLING_PATIENCE)
         }
-        (404, "NOT_FOUND") => error.with_kind(Kind::Gone),
+        (404, NOT_FOUND) if status.is_misrouted() => Error { code: None, ..error }.advise(
+            "Check the location, and that `gcpKmsCustomEndpoint` is not another location's endpoint.",
+        ),
+        (404, NOT_FOUND) if status.is_about(path) => error.with_kind(Kind::Gone),
+        (404, NOT_FOUND) if status.mentions(["project", "location"]) => {
+            Error { code: None, ..error }.advise("Check the project, the quota project and the endpoint.")
+        }
+        (403, _) if status.mentions(["org policy", "constraints/"]) => {
+            Error { code: Some(FAILED_PRECONDITION.into()), ..error }.with_kind(Kind::Conflict)
+        }
         (409 | 412, _) | (400, FAILED_PRECONDITION) => error.with_kind(Kind::Conflict),
         (403, _) => error.advise("Check the name, and that the identity in use has this permission."),
         _ if reason == "RESOURCE_DELETED" => error.advise("A deleted name is lost for good: choose another."),
@@ -82,6 +120,12 @@ mod tests {
 
     use super::*;
 
+    const KEY: &str = "projects/p/locations/l/keyRings/r/cryptoKeys/key";
+
+    fn classify(response: &Response, effect: Effect) -> Error {
+        super::classify(response, effect, &format!("/v1/{KEY}:getIamPolicy"))
+    }
+
     fn reply(http: u16, body: impl ToString) -> Response {
         http::Response::builder().status(http).body(body.to_string().into()).unwrap()
     }
@@ -92,8 +136,14 @@ mod tests {
 
     #[test]
     fn only_the_api_itself_can_say_that_something_is_gone() {
-        assert_eq!(classify(&google(404, "NOT_FOUND", ""), Effect::Read).kind, Kind::Gone);
+        let missing = |name: &str| google(404, NOT_FOUND, &format!("Thing {name} not found."));
+        for name in [KEY, "projects/1/locations/l/keyRings/r"] {
+            assert_eq!(classify(&missing(name), Effect::Read).kind, Kind::Gone);
+        }
         for other in [
+            missing(KEY.trim_end_matches('y')),
+            missing("projects/p/locations/l"),
+            google(404, NOT_FOUND, ""),
             reply(404, "<html>"),
             reply(404, "{}"),
             reply(404, r#"{"error": {}}"#),

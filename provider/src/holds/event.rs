@@ -27,6 +27,8 @@ pub enum Event {
     Claims { urn: String, grant: Name },
     /// A parent's inputs have stopped declaring this grant, which a resource of its own may take over.
     Releases { grant: Name },
+    /// This access has just been given, and the cloud may not honour it yet.
+    Granted { access: Name },
     /// What the dependents of an object that is held need to know. `new` says that it was just created.
     Stands { object: Name, standing: Standing, new: bool },
 }
@@ -71,6 +73,7 @@ mod tests {
             Event::Failed { urn: urn() },
             Event::Claims { urn: urn(), grant: name() },
             Event::Releases { grant: name() },
+            Event::Granted { access: name() },
             Event::Stands {
                 object: name(),
                 standing: Standing { life: Life::of_identity("l"), protected: true },
@@ -88,6 +91,7 @@ mod tests {
                 r#"{"event":"failed","urn":"u"}"#,
                 r#"{"event":"claims","urn":"u","grant":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"releases","grant":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"granted","access":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"stands","object":{"hash":"ca978112ca1bbdca"},"standing":{"life":"l","protected":true},"new":true}"#,
             ]
         );

@@ -47,6 +47,7 @@ pub struct View {
     doomed: Index,
     claims: Index,
     released: Index,
+    granted: Index,
     /// By the hashes of their names, oldest first.
     parents: HashMap<String, Vec<(Name, HeldParent)>>,
 }
@@ -94,6 +95,7 @@ impl View {
             }
             Event::Claims { urn, grant } => self.claims.add(urn, grant),
             Event::Releases { grant } => self.released.add(String::new(), grant),
+            Event::Granted { access } => self.granted.add(String::new(), access),
             Event::Stands { object, standing, new } => {
                 let was_new =
                     self.parent(&object).is_some_and(|it| it.is_new && it.standing.life == standing.life);
@@ -135,6 +137,10 @@ impl View {
 
     pub fn is_released(&self, grant: &Name) -> bool {
         self.released.urns(grant).next().is_some()
+    }
+
+    pub fn was_granted(&self, access: &Name) -> bool {
+        self.granted.urns(access).next().is_some()
     }
 
     pub fn parent(&self, object: &Name) -> Option<HeldParent> {

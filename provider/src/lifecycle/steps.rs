@@ -7,6 +7,7 @@ use super::lineage::Lineage;
 use super::{Call, Failure, Revision, Saved};
 use crate::error::{Error, Result};
 use crate::holds::{Event, Name, Occasion};
+use crate::resource::ownership::short_hash;
 use crate::resource::{LastCall, Prior};
 use crate::urn::Urn;
 use crate::value::{Path, Properties, Value};
@@ -62,11 +63,16 @@ impl Call<'_> {
         preview: bool,
     ) -> Result<Properties, Failure> {
         let prior = self.prior(&revision.id, revision.old_outputs.clone())?;
-        self.note_kept(&prior, &self.conform(revision.new_inputs.clone()).0)?;
+        let inputs = self.conform(revision.new_inputs.clone()).0;
+        self.note_kept(&prior, &inputs)?;
         let lineage = Lineage::of(&revision.old_outputs);
         match self.update(self.with_names_in_use(revision), timeout, preview).await {
             Ok(mut outputs) => {
                 Lineage { never_finished: false, ..lineage }.store(&mut outputs);
+                let updated = self.prior(&prior.id, outputs.clone())?;
+                if updated.facts.synonyms != prior.facts.synonyms {
+                    self.note_claims(&updated, &inputs)?;
+                }
                 Ok(outputs)
             }
             Err(mut failure) => {
@@ -137,13 +143,21 @@ impl Call<'_> {
                 Path::of(name).copy(&prior.outputs.values, &mut inputs.values);
             }
         }
-        let (holds, account) = (self.holds()?, self.account_of(prior));
-        for claim in self.resource.claims(&inputs, &self.run.settings) {
-            let grant = Name::new(&claim, account.as_deref(), None);
-            holds.note(Event::Claims { urn: self.urn.to_string(), grant })?;
-        }
+        self.note_claims(prior, &inputs)?;
         self.announce_kept(prior, &inputs)?;
-        holds.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
+        self.holds()?.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
+    }
+
+    fn note_claims(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
+        let (holds, account) = (self.holds()?, self.account_of(prior));
+        for claim in self.resource.claims(inputs, &self.run.settings) {
+            let synonym = prior.facts.synonyms.get(&short_hash(claim.as_bytes()));
+            for name in synonym.into_iter().chain([&claim]) {
+                let grant = Name::new(name, account.as_deref(), None);
+                holds.note(Event::Claims { urn: self.urn.to_string(), grant })?;
+            }
+        }
+        Ok(())
     }
 
     /// Notes what a create has made, and gives the error if another resource has that object too.

@@ -82,7 +82,15 @@ pub struct Claims {
 
 impl Claims {
     pub fn has(&self, claim: &str) -> bool {
-        let urn = self.urn.as_str();
+        self.has_besides(self.urn.as_str(), claim)
+    }
+
+    /// Counts this resource's own new inputs too, which in a delete are those of its replacement.
+    pub fn anyone_has(&self, claim: &str) -> bool {
+        self.has_besides("", claim)
+    }
+
+    fn has_besides(&self, urn: &str, claim: &str) -> bool {
         let is_checked_here =
             lock(&self.ledger.claims).get(claim).is_some_and(|holders| holders.iter().any(|it| it != urn));
         let grant = Name::new(claim, self.ledger.account.get().map(String::as_str), None);

@@ -12,7 +12,7 @@ use super::errors::BARE_NOT_FOUND;
 use super::formats::ContentId;
 use super::wire::{Item, ItemFile, Library};
 use crate::context::Context;
-use crate::error::{Error, OrGone, Result};
+use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::confirm;
 use crate::resource::{Deletion, Facts, Traits};
 
@@ -87,18 +87,13 @@ impl Vcenter {
         subscribed: bool,
     ) -> Result<Deletion> {
         let route = format!("{}/{{}}", library_route(subscribed));
-        self.delete(
-            cx,
-            Call::content(Method::DELETE, &route, format!("delete library {id}")),
-            id,
-            all_libraries,
-        )
-        .await
+        let call = Call::content(Method::DELETE, &route, format!("delete library {id}"));
+        self.delete(cx, call.id(id), self.library(cx, id)).await
     }
 
     pub(super) async fn delete_item(&self, cx: &Context, id: &ContentId) -> Result<Deletion> {
         let call = Call::content(Method::DELETE, "library/item/{}", format!("delete item {id}"));
-        self.delete(cx, call, id, all_items).await
+        self.delete(cx, call.id(id), self.item(cx, id)).await
     }
 
     /// Ignores case, as vCenter does.
@@ -147,15 +142,19 @@ impl Vcenter {
         confirm(cx, READ_LAG, |has_files| !has_files, look).await
     }
 
-    async fn delete(
+    /// A delete's not-found may be about something else, such as the datastore, so a read decides.
+    async fn delete<T>(
         &self,
         cx: &Context,
         call: Call,
-        id: &ContentId,
-        everything: fn() -> Call,
+        read: impl Future<Output = Result<Option<T>>>,
     ) -> Result<Deletion> {
-        let deleted = self.call::<IgnoredAny>(cx, call.id(id)).await;
-        Ok(self.or_absent(cx, deleted, id, everything).await?.map_or(Deletion::Absent, |_| Deletion::Done))
+        match self.call::<IgnoredAny>(cx, call).await {
+            Err(error) if error.kind == Kind::Gone || error.has_code(BARE_NOT_FOUND) => {
+                read.await?.map_or(Ok(Deletion::Absent), |_| Err(error.maybe_lag(READ_LAG)))
+            }
+            deleted => deleted.map(|_| Deletion::Done),
+        }
     }
 
     /// A not-found that lacks the API's own words counts only if the API's list agrees with it.

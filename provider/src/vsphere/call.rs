@@ -19,8 +19,10 @@ use crate::types::vsphere::Dialect;
 /// The IDs of update sessions hold a colon.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b':');
 
+#[derive(Clone)]
 pub struct Call {
     method: Method,
+    /// Empty for a call that is known on `/rest` only.
     api: String,
     /// `None` for a call that has one form only.
     rest: Option<String>,
@@ -106,6 +108,10 @@ impl Call {
         Self { rest: Some(format!("/rest/com/vmware/content/{route}")), ..self }
     }
 
+    pub fn only_on_rest(self) -> Self {
+        Self { api: String::new(), ..self }
+    }
+
     pub fn id(self, id: impl Display) -> Self {
         let id = escaped(id);
         Self { api: self.api.replace("{}", &id), rest: self.rest.map(|rest| rest.replace("{}", &id)), ..self }
@@ -137,13 +143,28 @@ impl Call {
         Self { may_be_empty: false, ..self.body("spec", spec).harmless() }
     }
 
+    /// Both dialects wrap what is probed in `key`.
+    pub fn probing(self, key: &'static str, server: Json) -> Self {
+        let mut call = self.body(key, server).harmless();
+        (call.body.0, call.may_be_empty) = (call.body.1.clone(), false);
+        call
+    }
+
+    /// The same call, under the same client token, with a change to what [`Self::body`] was given.
+    pub fn amended(&self, change: impl Fn(&mut Json)) -> Self {
+        let mut call = self.clone();
+        let (bare, wrapped) = &mut call.body;
+        wrapped.as_object_mut().into_iter().flat_map(|it| it.values_mut()).chain([bare]).for_each(change);
+        call
+    }
+
     /// A POST that changes nothing.
     pub fn harmless(self) -> Self {
         Self { effect: Effect::Read, ..self }
     }
 
     fn rest_path(&self, dialect: &Dialect) -> Option<&String> {
-        self.rest.as_ref().filter(|_| *dialect == Dialect::Rest)
+        self.rest.as_ref().filter(|_| *dialect == Dialect::Rest || self.api.is_empty())
     }
 
     pub fn request(&self, server: &VcenterAddress, dialect: &Dialect) -> Result<Request> {

@@ -34,7 +34,7 @@ pub struct Vcenter {
     /// How long vCenter may be silent.
     pub(super) timeout: Duration,
     password: HeaderValue,
-    unverified: bool,
+    pub(super) unverified: bool,
     dialect: Option<Dialect>,
     network: Arc<Network>,
     logins: TokenCache<Login>,

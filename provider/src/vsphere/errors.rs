@@ -11,11 +11,13 @@ use crate::net::{Effect, Response, retry_after};
 pub const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
 pub const INVALID_ARGUMENT: &str = "INVALID_ARGUMENT";
 pub const RESOURCE_BUSY: &str = "RESOURCE_BUSY";
+pub const RESOURCE_INACCESSIBLE: &str = "RESOURCE_INACCESSIBLE";
 
 /// vcsim's not-found, which any other server written in Go may send too.
 pub const BARE_NOT_FOUND: &str = "404 page not found";
 
-const NO_SUCH_ROUTE: &str = "com.vmware.vapi.rest.operationsForUrlNotFound";
+/// Begins the messages of the layer that routes requests, which knows no library or item.
+const ROUTER: &str = "com.vmware.vapi.rest.";
 
 /// A publisher that has only just been set up looks like a wrong address.
 const INACCESSIBLE_PATIENCE: Duration = Duration::from_secs(15);
@@ -34,10 +36,10 @@ pub fn classify(response: &Response, effect: Effect) -> Error {
     match (response.status().as_u16(), code.as_deref().unwrap_or_default()) {
         (429, _) => error.with_kind(Kind::Throttled),
         (_, RESOURCE_BUSY | "CONCURRENT_CHANGE") => error.with_kind(Kind::Transient),
-        (_, "RESOURCE_INACCESSIBLE") => {
+        (_, RESOURCE_INACCESSIBLE) => {
             error.with_kind(Kind::NotVisibleYet).with_patience(INACCESSIBLE_PATIENCE)
         }
-        (_, "NOT_FOUND") if messages.iter().any(|message| message.id == NO_SUCH_ROUTE) => {
+        (_, "NOT_FOUND") if messages.iter().any(|message| message.id.starts_with(ROUTER)) => {
             error.advise("Before vCenter 7.0 Update 2, set `vsphereDialect` to `rest`.")
         }
         (_, "NOT_FOUND") => error.with_kind(Kind::Gone),
@@ -52,6 +54,12 @@ pub fn classify(response: &Response, effect: Effect) -> Error {
         }
         _ => error,
     }
+}
+
+/// Whether the user or the server lacks a call, or it has no answer about this object.
+pub fn is_unavailable(error: &Error) -> bool {
+    let codes = ["UNAUTHORIZED", "NOT_FOUND", "OPERATION_NOT_FOUND", "UNSUPPORTED", BARE_NOT_FOUND];
+    codes.iter().any(|code| error.has_code(code))
 }
 
 fn describe(response: &Response, code: Option<&str>, messages: &[Message]) -> String {
@@ -80,7 +88,8 @@ mod tests {
     fn only_the_api_itself_can_say_that_something_is_gone() {
         assert_eq!(kind(404, json!({"error_type": "NOT_FOUND"})), Kind::Gone);
         assert_eq!(kind(404, json!({"type": "com.vmware.vapi.std.errors.not_found"})), Kind::Gone);
-        let no_route = json!({"error_type": "NOT_FOUND", "messages": [{"id": NO_SUCH_ROUTE}]});
+        let no_route =
+            json!({"error_type": "NOT_FOUND", "messages": [{"id": format!("{ROUTER}httpNotFound")}]});
         for other in ["<html>".into(), BARE_NOT_FOUND.into(), no_route.to_string()] {
             assert_eq!(kind(404, other), Kind::Permanent);
         }

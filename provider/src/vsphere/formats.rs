@@ -7,9 +7,9 @@ use url::Url;
 use uuid::Uuid;
 
 pub use super::source::Checksum;
-use crate::format::{Endpoint, Text, serde_as_text};
+use crate::format::{Endpoint, Text, checked_string, serde_as_text};
 
-serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum, Machine);
+serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum, Machine, PublisherUrl, Thumbprint);
 
 /// A host, which is reached over https unless the text says otherwise.
 #[derive(Debug, Clone, PartialEq)]
@@ -173,6 +173,39 @@ impl Display for FileSource {
         f.write_str(&self.text)
     }
 }
+
+/// The address of a published library, which vCenter may give back in another spelling.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PublisherUrl(String);
+
+impl Text for PublisherUrl {
+    fn same(&self, other: &Self) -> bool {
+        self == other || Url::parse(&self.0).is_ok_and(|url| Url::parse(&other.0) == Ok(url))
+    }
+}
+
+// vCenter is the judge of it.
+checked_string!(PublisherUrl, str::to_owned, |_| true, "");
+
+/// The digest of a certificate, as vCenter writes it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Thumbprint(String);
+
+impl Text for Thumbprint {}
+
+checked_string!(
+    Thumbprint,
+    |text| {
+        let digits: Vec<_> =
+            text.to_ascii_uppercase().chars().filter(|c| *c != ':' && !c.is_whitespace()).collect();
+        digits.chunks(2).map(String::from_iter).collect::<Vec<_>>().join(":")
+    },
+    |text| {
+        let is_byte = |pair: &str| pair.len() == 2 && pair.chars().all(|c| c.is_ascii_hexdigit());
+        matches!(text.split(':').count(), 20 | 32) && text.split(':').all(is_byte)
+    },
+    "must be the SHA-1 or SHA-256 thumbprint of a certificate in hex, such as `0A:1B:…`"
+);
 
 /// A virtual machine.
 #[derive(Debug, Clone, PartialEq)]

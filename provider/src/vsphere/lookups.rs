@@ -1,6 +1,8 @@
 //! Finding datacenters, datastores, libraries and items by name.
 
 use super::call::Call;
+use super::errors::is_unavailable;
+use super::sync::synced_items;
 use super::{Vcenter, wire};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -92,7 +94,15 @@ impl Function for GetContentLibraryItem {
         args: Self::Args,
     ) -> Result<GetContentLibraryItemResult> {
         let GetContentLibraryItemArgs { name, library_id, .. } = args;
-        let found = best(api.items_named(cx, &library_id, &name).await?, |(_, item)| item.name == name);
+        let library = match api.library(cx, &library_id).await {
+            Err(error) if is_unavailable(&error) => None,
+            library => library?,
+        };
+        let found = match library.and_then(|library| library.subscription_info) {
+            Some(subscription) => synced_items(cx, api, &library_id, &name, subscription.on_demand).await?,
+            None => api.items_named(cx, &library_id, &name).await?,
+        };
+        let found = best(found, |(_, item)| item.name == name);
         let sought = format!("item `{name}` in library {library_id}");
         let (id, item) = only(found, &sought, "Spell the name in the case of the one that you mean.")?;
         let r#type = item.kind.unwrap_or_default().to_string();

@@ -10,6 +10,8 @@ mod item;
 mod library;
 mod lookups;
 mod source;
+mod sync;
+mod trust;
 mod wire;
 
 pub use self::client::Vcenter;

@@ -3,9 +3,11 @@
 use std::fmt::{self, Display};
 
 use serde::Deserialize;
+use url::Url;
 
-use super::formats::{ContentId, ItemType};
+use super::formats::{ContentId, ItemType, PublisherUrl};
 use crate::error::quote;
+use crate::net::public_url;
 use crate::types::vsphere::AuthenticationMethod;
 
 #[derive(Default, Deserialize)]
@@ -35,8 +37,14 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn datastores(&self) -> Vec<String> {
-        self.storage_backings.iter().filter_map(|backing| backing.datastore_id.clone()).collect()
+    /// The IDs of its datastores, and the URIs of its file shares without their logins.
+    pub fn storage(&self) -> Vec<String> {
+        let public = |uri: &String| match Url::parse(uri) {
+            Ok(url) if url.authority().contains('@') => public_url(&url),
+            _ => uri.clone(),
+        };
+        let name = |it: &Backing| it.datastore_id.clone().or_else(|| it.storage_uri.as_ref().map(public));
+        self.storage_backings.iter().filter_map(name).collect()
     }
 
     pub fn is_subscribed(&self) -> bool {
@@ -47,6 +55,7 @@ impl Library {
 #[derive(Clone, PartialEq, Deserialize)]
 pub struct Backing {
     pub datastore_id: Option<String>,
+    pub storage_uri: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -58,13 +67,14 @@ pub struct Publication {
     pub publish_url: Option<String>,
 }
 
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Subscription {
-    pub subscription_url: String,
+    pub subscription_url: PublisherUrl,
     pub authentication_method: Option<AuthenticationMethod>,
     pub user_name: Option<String>,
+    #[serde(default)]
     pub on_demand: bool,
+    #[serde(default)]
     pub automatic_sync_enabled: bool,
 }
 
@@ -76,6 +86,15 @@ pub struct Item {
     #[serde(rename = "type")]
     pub kind: Option<ItemType>,
     pub content_version: Option<String>,
+    /// In a subscribed library: the published item, and whether its files have been copied.
+    pub source_id: Option<String>,
+    pub cached: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub struct Probe {
+    pub status: String,
+    pub ssl_thumbprint: Option<String>,
 }
 
 #[derive(Deserialize)]

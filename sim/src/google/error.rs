@@ -86,6 +86,21 @@ impl Error {
         Self::new(settings.variations.org_policy_status, message).violation(&constraint, resource).guessed()
     }
 
+    pub fn custom_policy(constraint: &str, settings: &Settings) -> Self {
+        let message = format!("Operation denied by custom org policy: [\"customConstraints/{constraint}\"].");
+        Self::new(settings.variations.org_policy_status, message).guessed()
+    }
+
+    /// The request reached a location that does not hold what it is about.
+    pub fn misrouted(wanted: &str, reached: &str) -> Self {
+        let message = format!(
+            "The request concerns location '{wanted}' but was sent to location '{reached}'. Either Cloud KMS \
+             is not available in '{wanted}' or the request was misrouted."
+        );
+        let reason = "KMS_RESOURCE_NOT_FOUND_IN_LOCATION";
+        Self::new(Code::NotFound, message).reason(reason, "cloudkms.googleapis.com", json!({}))
+    }
+
     pub fn with_http_status(self, http_status: u16) -> Self {
         Self { http_status, ..self }
     }

@@ -34,6 +34,8 @@ pub const ACCESS_TOKEN: &str = "steady-sim-token";
 pub const ACCESS_TOKEN_PRINCIPAL: &str = "developer@example.com";
 /// The project that the binary announces. Every other project exists too.
 pub const PROJECT: &str = "steady-sim";
+/// Another name of [`PROJECT`].
+pub const PROJECT_NUMBER: &str = "123456789012";
 /// The real token endpoint, which a client in memory reaches under its own name.
 pub const TOKEN_URI: &str = "https://oauth2.googleapis.com/token";
 
@@ -108,8 +110,16 @@ impl Cloud for Google {
             return self.auth.answer(&endpoint, request, env);
         }
         let Some(route) = Route::of(request) else { return error_page(StatusCode::NOT_FOUND) };
-        self.call_kms(&route, request, env, context.mode)
-            .unwrap_or_else(|error| error.under(env.settings).response())
+        let response = self
+            .call_kms(&route, request, env, context.mode)
+            .unwrap_or_else(|error| error.under(env.settings).response());
+        match env.settings.variations.names_by_number {
+            true => response.map(|body| {
+                let [id, number] = [PROJECT, PROJECT_NUMBER].map(|project| format!("projects/{project}/"));
+                String::from_utf8_lossy(&body).replace(&id, &number).into()
+            }),
+            false => response,
+        }
     }
 
     fn refuse(&self, request: &Request, refusal: Refusal) -> Response {

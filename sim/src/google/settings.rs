@@ -22,6 +22,11 @@ pub struct Settings {
     /// The organisation policy `cloudkms.minimumDestroyScheduledDuration`.
     #[serde(rename = "minimumDestroyScheduledSeconds", with = "crate::seconds::optional")]
     pub minimum_destroy_scheduled_duration: Option<Duration>,
+    /// A custom organisation policy that refuses to create or update a symmetric key without a
+    /// rotation period.
+    pub require_rotation: bool,
+    /// The one location that the endpoint serves, as a regional endpoint does.
+    pub endpoint_location: Option<String>,
     /// How long an asymmetric version is PENDING_GENERATION.
     #[serde(rename = "generationSeconds", with = "crate::seconds")]
     pub generation_time: Duration,
@@ -39,6 +44,8 @@ pub struct Settings {
     pub metadata_service_account: String,
     /// Service accounts, by e-mail address, that IAM does not see. All others exist.
     pub service_accounts: BTreeMap<String, Account>,
+    /// For each alias, such as `user:a@example.com`, the member that IAM stores in its place.
+    pub aliases: BTreeMap<String, String>,
     pub paging: Paging,
     pub variations: Variations,
 }
@@ -52,6 +59,8 @@ impl Default for Settings {
             writes_per_minute: None,
             disable_before_destroy: false,
             minimum_destroy_scheduled_duration: None,
+            require_rotation: false,
+            endpoint_location: None,
             generation_time: Duration::from_millis(500),
             generation_fails: false,
             primary_lag: Duration::ZERO,
@@ -59,6 +68,7 @@ impl Default for Settings {
             token_lifetime: Duration::from_hours(1),
             metadata_service_account: format!("machine@{PROJECT}.iam.gserviceaccount.com"),
             service_accounts: BTreeMap::new(),
+            aliases: BTreeMap::new(),
             paging: Paging::default(),
             variations: Variations::default(),
         }
@@ -157,6 +167,8 @@ pub struct Variations {
     pub keep_email_case: bool,
     /// Bindings and members come back in descending order.
     pub reverse_policy_order: bool,
+    /// Replies and errors name the announced project by its number.
+    pub names_by_number: bool,
 }
 
 impl Default for Variations {
@@ -178,6 +190,7 @@ impl Default for Variations {
             ordinary_empty_etag: false,
             keep_email_case: false,
             reverse_policy_order: false,
+            names_by_number: false,
         }
     }
 }

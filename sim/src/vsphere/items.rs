@@ -28,6 +28,8 @@ impl Store {
             kind: spec.kind,
             files: Default::default(),
             content_version: 1,
+            source: None,
+            cached: true,
         };
         let id = self.new_id();
         self.put_item(&id, item).map(|()| id.into())
@@ -74,15 +76,17 @@ impl Store {
         let item = self.item(id)?;
         Ok(json!({
             "library_id": item.library, "name": item.name, "description": item.description,
-            "type": item.kind, "cached": true, "content_version": item.content_version.to_string(),
+            "type": item.kind, "cached": item.cached, "source_id": item.source,
+            "content_version": item.content_version.to_string(),
             "size": item.files.values().map(|content| content.len()).sum::<usize>(),
         }))
     }
 
     pub fn show_item_files(&self, id: &str) -> Result<Value> {
-        let files = self.item(id)?.files.iter();
+        let Item { files, cached, .. } = self.item(id)?;
         Ok(files
-            .map(|(name, content)| json!({ "name": name, "size": content.len(), "cached": true }))
+            .iter()
+            .map(|(name, content)| json!({ "name": name, "size": content.len(), "cached": cached }))
             .collect())
     }
 

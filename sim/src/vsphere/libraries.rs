@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Settings;
 use super::error::{Error, Result};
 use super::store::{Authentication, Library, Publication, Store, Subscription};
+use super::sync::FirstSync;
+use super::{Env, Settings, trust};
 
 const PUBLISH_PREFIX: &str = "https://vcenter.internal.example:443/cls/vcsp/lib/";
 
@@ -26,6 +27,8 @@ pub(super) struct Spec {
 enum Backing {
     #[serde(rename = "DATASTORE")]
     Datastore { datastore_id: String },
+    #[serde(rename = "OTHER")]
+    Other { storage_uri: String },
 }
 
 #[derive(Deserialize)]
@@ -38,37 +41,48 @@ fn kind(subscribed: bool) -> &'static str {
     if subscribed { "SUBSCRIBED" } else { "LOCAL" }
 }
 
-fn publish_url(id: &str) -> String {
+pub(super) fn publish_url(id: &str) -> String {
     format!("{PUBLISH_PREFIX}{id}/lib.json")
 }
 
 impl Store {
-    pub fn create_library(&mut self, mut spec: Spec, subscribed: bool, settings: &Settings) -> Result<Value> {
+    pub fn create_library(&mut self, mut spec: Spec, subscribed: bool, env: Env) -> Result<Value> {
         let backings = spec.storage_backings.take().unwrap_or_default();
-        let [Backing::Datastore { datastore_id }] = &backings[..] else {
-            return Err(Error::invalid("A library needs exactly one storage backing."));
+        let mut datastores = env.settings.datacenters.iter().flat_map(|center| &center.datastores);
+        let storage = match &backings[..] {
+            [Backing::Datastore { datastore_id }] => match datastores.any(|it| it.id == *datastore_id) {
+                true => datastore_id,
+                false => return Err(Error::invalid(format!("Datastore {datastore_id} does not exist."))),
+            },
+            [Backing::Other { storage_uri }] if storage_uri.contains("://") => storage_uri,
+            _ => return Err(Error::invalid("A library needs exactly one storage backing.")),
         };
-        if !settings.datacenters.iter().flat_map(|center| &center.datastores).any(|s| s.id == *datastore_id) {
-            return Err(Error::invalid(format!("Datastore {datastore_id} does not exist.")));
-        }
         let blank = Library {
             name: String::new(),
             description: String::new(),
-            datastore: datastore_id.clone(),
+            datastore: storage.clone(),
             publication: Publication::default(),
             subscription: None,
         };
-        let library = self.changed(blank, spec, subscribed)?;
+        let library = self.changed(blank, spec, subscribed, env.settings)?;
         let id = self.new_id();
+        self.syncs.extend(subscribed.then(|| FirstSync { library: id.clone(), begun: env.now }));
         self.libraries.put(id.clone(), library);
         Ok(id.into())
     }
 
-    pub fn update_library(&mut self, id: &str, spec: Spec, subscribed: bool) -> Result<Value> {
+    pub fn update_library(
+        &mut self,
+        id: &str,
+        spec: Spec,
+        subscribed: bool,
+        settings: &Settings,
+    ) -> Result<Value> {
         if spec.storage_backings.is_some() {
             return Err(Error::invalid("The storage backings cannot be changed."));
         }
-        let library = self.changed(self.library_of_kind(id, subscribed)?.clone(), spec, subscribed)?;
+        let library =
+            self.changed(self.library_of_kind(id, subscribed)?.clone(), spec, subscribed, settings)?;
         self.libraries.put(id.into(), library);
         Ok(Value::Null)
     }
@@ -88,11 +102,15 @@ impl Store {
 
     pub fn show_library(&self, id: &str) -> Result<Value> {
         let library = self.library(id)?;
+        let backing = match library.datastore.contains("://") {
+            true => json!({ "type": "OTHER", "storage_uri": library.datastore }),
+            false => json!({ "type": "DATASTORE", "datastore_id": library.datastore }),
+        };
         let mut shown = json!({
             "name": library.name,
             "description": library.description,
             "type": kind(library.subscription.is_some()),
-            "storage_backings": [{ "type": "DATASTORE", "datastore_id": library.datastore }],
+            "storage_backings": [backing],
         });
         let (key, mut info) = match &library.subscription {
             Some(subscription) => ("subscription_info", json!(subscription)),
@@ -102,7 +120,9 @@ impl Store {
             info["publish_url"] = publish_url(id).into();
         }
         if let Some(members) = info.as_object_mut() {
-            members.retain(|name, value| name != "password" && !value.is_null());
+            members.retain(|name, value| {
+                !["password", "ssl_thumbprint"].contains(&name.as_str()) && !value.is_null()
+            });
         }
         shown[key] = info;
         Ok(shown)
@@ -116,14 +136,25 @@ impl Store {
         }
     }
 
-    fn changed(&self, mut library: Library, spec: Spec, subscribed: bool) -> Result<Library> {
+    fn changed(
+        &self,
+        mut library: Library,
+        spec: Spec,
+        subscribed: bool,
+        settings: &Settings,
+    ) -> Result<Library> {
         library.name = spec.name.unwrap_or(library.name);
         library.description = spec.description.unwrap_or(library.description);
         if library.name.is_empty() {
             return Err(Error::invalid("The library needs a name."));
         }
-        if let Some(subscription) = spec.subscription_info {
-            self.reach_publisher(&subscription)?;
+        if let Some(mut subscription) = spec.subscription_info {
+            if let Some(old) = library.subscription.take() {
+                let basic = subscription.authentication_method == Authentication::Basic;
+                subscription.password = subscription.password.or(old.password.filter(|_| basic));
+                subscription.ssl_thumbprint = subscription.ssl_thumbprint.or(old.ssl_thumbprint);
+            }
+            self.reach_publisher(&subscription, settings)?;
             library.subscription = Some(subscription);
         }
         if library.subscription.is_some() != subscribed
@@ -139,8 +170,11 @@ impl Store {
     }
 
     /// Publishers elsewhere always answer.
-    fn reach_publisher(&self, subscription: &Subscription) -> Result<()> {
+    fn reach_publisher(&self, subscription: &Subscription, settings: &Settings) -> Result<()> {
         let url = &subscription.subscription_url;
+        if let Some(objection) = trust::objection(url, subscription.ssl_thumbprint.as_ref(), settings) {
+            return Err(Error::new(500, "RESOURCE_INACCESSIBLE", objection));
+        }
         let admits = |(id, Library { publication, .. }): (&String, &Library)| {
             let login = (&subscription.user_name, &subscription.password);
             let open = publication.authentication_method == Authentication::None;

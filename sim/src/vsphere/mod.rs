@@ -11,7 +11,9 @@ mod machines;
 mod route;
 mod settings;
 mod store;
+mod sync;
 mod transfer;
+mod trust;
 mod updates;
 
 use std::collections::BTreeMap;
@@ -107,9 +109,11 @@ impl Vsphere {
             }
             Datacenters => inventory::datacenters(route, env.settings),
             Datastores => inventory::datastores(route, env.settings),
-            CreateLibrary { subscribed } => store.create_library(route.spec()?, subscribed, env.settings),
-            UpdateLibrary { subscribed } => store.update_library(id, route.spec()?, subscribed),
+            CreateLibrary { subscribed } => store.create_library(route.spec()?, subscribed, env),
+            UpdateLibrary { subscribed } => store.update_library(id, route.spec()?, subscribed, env.settings),
             DeleteLibrary { subscribed } => store.delete_library(id, subscribed),
+            ProbePublisher => Ok(trust::probe_publisher(route.spec()?, env.settings)),
+            ProbeSource => Ok(trust::probe_source(route.spec()?, env.settings)),
             GetLibrary => store.show_library(id),
             ListLibraries => Ok(store.libraries.keys().cloned().collect()),
             FindLibraries => store.find_libraries(route.spec()?),
@@ -174,7 +178,9 @@ impl Cloud for Vsphere {
     }
 
     fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
-        self.store.catch_up(&self.images, Env { now, settings: &settings.vsphere });
+        let env = Env { now, settings: &settings.vsphere };
+        self.store.catch_up(&self.images, env);
+        self.store.sync(env);
         self.store.each_table(|table| table.discard());
     }
 

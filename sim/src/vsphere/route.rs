@@ -32,6 +32,8 @@ pub(super) enum Operation {
     CreateLibrary { subscribed: bool },
     UpdateLibrary { subscribed: bool },
     DeleteLibrary { subscribed: bool },
+    ProbePublisher,
+    ProbeSource,
     GetLibrary,
     ListLibraries,
     FindLibraries,
@@ -72,6 +74,8 @@ const ROUTES: &[(Operation, &str, &str, &str, &str)] = &[
     (UpdateLibrary { subscribed: true }, "PATCH", "~/subscribed-library/*", "~/subscribed-library/id:*", "update_spec"),
     (DeleteLibrary { subscribed: false }, "DELETE", "~/local-library/*", "~/local-library/id:*", ""),
     (DeleteLibrary { subscribed: true }, "DELETE", "~/subscribed-library/*", "~/subscribed-library/id:*", ""),
+    (ProbePublisher, "POST", "~/subscribed-library?action=probe", "~/subscribed-library?~action=probe", "subscription_info"),
+    (ProbeSource, "POST", "", "~/library/item/updatesession/file?~action=probe", "source_endpoint"),
     (OpenSession, "POST", "~/library/item/update-session", "~/library/item/update-session", "create_spec"),
     (ListSessions, "GET", "~/library/item/update-session?library_item_id=*", "~/library/item/update-session?library_item_id=*", ""),
     (GetSession, "GET", "~/library/item/update-session/*", "~/library/item/update-session/id:*", ""),
@@ -122,7 +126,10 @@ impl<'a> Route<'a> {
 
     pub fn is_write(&self) -> bool {
         self.request.method != "GET"
-            && !matches!(self.operation, LogIn | LogOut | FindLibraries | FindItems | Validate)
+            && !matches!(
+                self.operation,
+                LogIn | LogOut | FindLibraries | FindItems | Validate | ProbePublisher | ProbeSource
+            )
     }
 
     pub fn spec<T: DeserializeOwned>(&self) -> Result<T> {
@@ -135,7 +142,7 @@ impl<'a> Route<'a> {
         let mut body = body_as_json(&self.request.body);
         if self.dialect == Dialect::Rest && self.operation == Capture {
             body.as_object_mut().and_then(|arguments| arguments.remove("client_token"));
-        } else if self.dialect == Dialect::Rest {
+        } else if self.dialect == Dialect::Rest || self.operation == ProbePublisher {
             let mut keys = body.as_object().into_iter().flat_map(|members| members.keys());
             if let Some(key) = keys.find(|key| ![self.body_key, "client_token"].contains(&key.as_str())) {
                 return Err(Error::invalid(format!("Unsupported property with name: {key}.")));

@@ -1,5 +1,6 @@
 //! How the simulated vCenter and image host behave.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,14 @@ pub struct Settings {
     /// How long vCenter takes over a file that it downloads itself.
     #[serde(rename = "pullSeconds", with = "crate::seconds")]
     pub pull_time: Duration,
+    /// How long each step of a subscribed library's first sync takes: its items appear, they list
+    /// their files, and unless it is on demand, the files arrive.
+    #[serde(rename = "syncStepSeconds", with = "crate::seconds")]
+    pub sync_step: Duration,
+    /// The thumbprint of each host whose certificate is from an authority that vCenter does not know.
+    pub private_certificates: BTreeMap<String, String>,
+    /// Whether an error says so when a certificate is its cause.
+    pub names_certificates: bool,
     /// An update session ends as `DONE`, and its item stays empty.
     pub loses_files: bool,
     /// Whether the image host honours `Range`.
@@ -69,6 +78,9 @@ impl Default for Settings {
             remembers_client_tokens: true,
             upload_host: "vcenter.internal.example:443".into(),
             pull_time: Duration::from_secs(2),
+            sync_step: Duration::from_secs(10),
+            private_certificates: BTreeMap::new(),
+            names_certificates: true,
             loses_files: false,
             serves_ranges: true,
             datacenters: vec![Datacenter { id: DATACENTER.into(), name: "lab".into(), datastores }],

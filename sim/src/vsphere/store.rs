@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::error::{Error, Result};
+use super::sync::FirstSync;
 use super::updates::Session;
 use crate::table::{History, Table};
 
@@ -22,6 +23,7 @@ pub struct Snapshot {
 pub struct Library {
     pub name: String,
     pub description: String,
+    /// A datastore's ID, or the URI of other storage.
     pub datastore: String,
     pub publication: Publication,
     pub subscription: Option<Subscription>,
@@ -55,6 +57,8 @@ pub struct Subscription {
     pub on_demand: bool,
     pub user_name: Option<String>,
     pub password: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ssl_thumbprint: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -69,6 +73,10 @@ pub struct Item {
     /// Rises whenever the files change.
     #[serde(rename = "contentVersion")]
     pub content_version: u64,
+    /// The published item that this is a copy of.
+    pub source: Option<String>,
+    /// False for a copy whose files have not arrived.
+    pub cached: bool,
 }
 
 fn sizes<S: Serializer>(
@@ -83,6 +91,7 @@ pub(super) struct Store {
     pub libraries: Table<String, Library>,
     pub items: Table<String, Item>,
     pub sessions: Table<String, Session>,
+    pub syncs: Vec<FirstSync>,
     made: u64,
 }
 

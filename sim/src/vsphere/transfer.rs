@@ -32,6 +32,7 @@ pub(super) enum SourceType {
 #[serde(deny_unknown_fields)]
 pub(super) struct Endpoint {
     pub uri: String,
+    pub ssl_certificate_thumbprint: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]

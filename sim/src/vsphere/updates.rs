@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Env;
 use super::error::{Error, Result, message};
 use super::images::Images;
 use super::store::Store;
 use super::transfer::{self, SourceType, Transfer};
+use super::{Env, trust};
 use crate::clock::after;
 
 const IDLE_LIMIT: Duration = Duration::from_mins(5);
@@ -199,12 +199,15 @@ impl Store {
                 continue;
             }
             for file in session.transfers.values_mut().filter(|file| file.is_being_pulled()) {
-                let uri = file.spec.source_endpoint.as_ref().map_or("", |endpoint| &endpoint.uri);
-                match images.fetch(uri) {
+                let Some(source) = &file.spec.source_endpoint else { continue };
+                let objection =
+                    trust::objection(&source.uri, source.ssl_certificate_thumbprint.as_ref(), env.settings);
+                match objection.map_or_else(|| images.fetch(&source.uri).ok_or("404"), Err) {
                     _ if env.now < after(file.added, env.settings.pull_time) => {}
-                    Some(content) => file.receive(content),
-                    None => {
-                        file.outcome = Some(Err(format!("Error transferring file {}: 404", file.spec.name)))
+                    Ok(content) => file.receive(content),
+                    Err(reason) => {
+                        file.outcome =
+                            Some(Err(format!("Error transferring file {}: {reason}", file.spec.name)))
                     }
                 }
             }

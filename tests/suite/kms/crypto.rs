@@ -15,7 +15,7 @@ use super::*;
 const CIPHERTEXT: &str = "steady:gcp/kms:SecretCiphertext";
 const TEXT: &str = " pässword\n";
 
-fn sealing(inputs: Json) -> Vec<Declaration> {
+pub fn sealing(inputs: Json) -> Vec<Declaration> {
     let inputs = with(&json!({"cryptoKey": "${key.id}", "plaintext": TEXT}), &inputs);
     [program(json!({})), vec![Declaration::new(CIPHERTEXT, "sealed", inputs)]].concat()
 }

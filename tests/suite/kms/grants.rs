@@ -14,10 +14,10 @@ pub const BINDING: &str = "steady:gcp/kms:CryptoKeyIAMBinding";
 pub const ROLE: &str = "roles/cloudkms.viewer";
 pub const WRITE: &str = ":setIamPolicy";
 const READ: &str = ":getIamPolicy";
-const ANA: &str = "user:ana@example.com";
-const BO: &str = "user:bo@example.com";
-const CY: &str = "user:cy@example.com";
-const APP: &str = "serviceAccount:app@example.com";
+pub const ANA: &str = "user:ana@example.com";
+pub const BO: &str = "user:bo@example.com";
+pub const CY: &str = "user:cy@example.com";
+pub const APP: &str = "serviceAccount:app@example.com";
 
 pub fn member(name: &str, who: impl Into<Json>) -> Declaration {
     Declaration::new(MEMBER, name, json!({"cryptoKeyId": KEY, "role": ROLE, "member": who.into()}))
@@ -27,7 +27,7 @@ pub fn binding(name: &str, who: Json) -> Declaration {
     Declaration::new(BINDING, name, json!({"cryptoKeyId": KEY, "role": ROLE, "members": who}))
 }
 
-fn changed(declaration: Declaration, changes: Json) -> Declaration {
+pub fn changed(declaration: Declaration, changes: Json) -> Declaration {
     Declaration { inputs: with(&declaration.inputs, &changes), ..declaration }
 }
 
@@ -38,11 +38,11 @@ pub async fn key_and_stack() -> (Simulator, Stack) {
     (sim, stack)
 }
 
-fn policy(sim: &Simulator) -> Json {
+pub fn policy(sim: &Simulator) -> Json {
     outside(sim, "GET", &format!("{KEY}{READ}?options.requestedPolicyVersion=3"), Json::Null)
 }
 
-fn set_bindings(sim: &Simulator, bindings: Json) {
+pub fn set_bindings(sim: &Simulator, bindings: Json) {
     outside(sim, "POST", &format!("{KEY}{WRITE}"), json!({"policy": {"version": 3, "bindings": bindings}}));
 }
 

@@ -1,15 +1,21 @@
 //! What is particular to Cloud KMS. What every resource must do is in `conformance`.
 
+mod absence;
+mod aliases;
 mod create;
 mod crypto;
 mod grants;
 mod labels;
+mod lag;
 mod links;
 mod lists;
 mod lookups;
 mod merging;
+mod permissions;
 mod refresh;
+mod required_rotation;
 mod reuse;
+mod spellings;
 mod teardown;
 
 use serde_json::{Value as Json, json};
@@ -72,6 +78,11 @@ pub fn outside(sim: &Simulator, method: &str, path: &str, body: Json) -> Json {
 
 pub fn destroy_outside(sim: &Simulator, number: u64) {
     outside(sim, "POST", &format!("{}:destroy", version(number)), json!({}));
+}
+
+pub fn deny(sim: &Simulator, permissions: &[&str]) {
+    let denied = permissions.iter().map(|permission| format!("cloudkms.{permission}")).collect();
+    sim.configure(|settings| settings.google.denied_permissions = denied);
 }
 
 pub fn writes(sim: &Simulator) -> usize {

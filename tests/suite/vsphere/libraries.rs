@@ -6,7 +6,7 @@ use steady_tests::values::{in_clear, revealed};
 
 use super::*;
 
-fn library(name: &str, inputs: Json) -> Declaration {
+pub fn library(name: &str, inputs: Json) -> Declaration {
     Declaration::new(LIBRARY, name, with(&json!({"name": name, "storageBackings": [DATASTORE]}), &inputs))
 }
 

@@ -4,7 +4,7 @@ use steady_tests::engine::Session;
 
 use super::*;
 
-async fn get(stack: &Stack, what: &str, args: Json) -> Result<Json, Rejection> {
+pub async fn get(stack: &Stack, what: &str, args: Json) -> Result<Json, Rejection> {
     Session::start(&stack.setup).await?.invoke(&format!("steady:vsphere:get{what}"), &args).await
 }
 

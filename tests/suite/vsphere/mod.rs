@@ -1,5 +1,6 @@
 //! What is particular to vSphere. `test_vsphere.py` has the real CLI, a real proxy and vcsim.
 
+mod absence;
 mod captures;
 mod downloads;
 mod failures;
@@ -8,7 +9,10 @@ mod logins;
 mod lookups;
 mod overwrites;
 mod sources;
+mod spellings;
+mod subscriptions;
 mod takeover;
+mod trust;
 
 use std::collections::BTreeMap;
 

@@ -88,7 +88,25 @@ async fn side_files_come_from_beside_the_descriptor_with_its_query() {
     assert_eq!(files(&stack)["disk.vmdk"], DISK);
     let tokens: Vec<_> =
         downloads(&sim).iter().map(|request| request.parameter("token") == Some("t0ken")).collect();
-    assert_eq!(tokens, [true; 3]);
+    assert_eq!(tokens, [true; 7], "the descriptor, five spellings of the manifest, and the disk");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_manifest_is_checked_in_whatever_case_it_is_named() {
+    let (ovf, wrong) = (descriptor(&["disk.vmdk"]), manifest(&[("disk.vmdk", b"other")]));
+    for name in ["App.MF", "App.Mf", "App.mF", "APP.MF", "app.mf"] {
+        let ((sim, mut stack), folder) = (world(), tempfile::tempdir().unwrap());
+        let files = [("App.ovf", &ovf[..]), ("disk.vmdk", DISK), (name, &wrong)];
+        for (name, content) in files {
+            sim.vsphere().host_image(name, content.to_vec());
+            std::fs::write(folder.path().join(name), content).unwrap();
+        }
+        sim.vsphere().host_image("app.ova", archive(&[&files[..], &[("AAA.mf", b"")]].concat()));
+        let local = item(json!({"fileUrl": folder.path().join("App.ovf")}));
+        for program in [from_image("App.ovf"), local, from_image("app.ova")] {
+            fails_cleanly(&mut stack, &program).await.assert_says("but the manifest says");
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]

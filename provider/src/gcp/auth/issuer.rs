@@ -106,9 +106,9 @@ pub fn decode<T: DeserializeOwned>(response: &Response) -> Result<T> {
 /// The caller must not take the refusal of a token for news about its resource, such as that it
 /// is gone.
 pub fn refusal(response: &Response) -> Error {
-    let error = Error { code: None, ..errors::classify(response, Effect::Read) };
+    let error = Error { code: None, ..errors::classify(response, Effect::Read, "") };
     match error.kind {
-        Kind::Gone | Kind::Conflict => error.with_kind(Kind::Permanent),
+        Kind::Conflict => error.with_kind(Kind::Permanent),
         _ => error,
     }
 }

@@ -1,12 +1,11 @@
 //! Member and binding resources. A member adds one grant; a binding owns a role under one condition.
 
-use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::edit::{Revoke, claim};
+use super::aliases::{Aliases, claim};
 use super::id::GrantId;
 use super::job::Job;
 use super::policy::{Condition, Slot};
@@ -19,13 +18,16 @@ use crate::resource::{
     Change, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
 };
 use crate::types::{Declared, Settings};
-use crate::value::{Field, Path, Properties, Value, from_typed};
+use crate::value::{Field, Object, Path, Properties, Value, from_typed};
 
 const ROLE: Field<Role> = Field::new("role");
 const CONDITION: Field<Condition> = Field::new("condition");
 const ETAG: Field<String> = Field::new("etag");
 const MEMBER: &str = "member";
 const MEMBERS: &str = "members";
+
+const UNLISTED: &str = "IAM does not list this member. Either the grant was revoked, or the address has become an \
+    alias of one that is listed. `pulumi up` finds out which, and grants the role again if need be";
 
 /// The inputs of a member or binding resource: the holder's [`Holder::INPUT`], `role`, `member` or
 /// `members`, and `condition`. The outputs add `etag`.
@@ -61,6 +63,13 @@ impl<I: GrantInputs> Resource for Grant<I> {
         }
     }
 
+    /// The established provider lists deleted accounts among a binding's members.
+    fn trim_state(outputs: &mut Object, _inputs: &Properties) {
+        if let Some(Value::List(entries)) = outputs.get_mut(MEMBERS) {
+            entries.retain(|entry| entry.as_str().is_none_or(|entry| Member::in_policy(entry).is_some()));
+        }
+    }
+
     fn claims(inputs: &Properties, settings: &Settings) -> Vec<String> {
         let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
         terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
@@ -78,7 +87,7 @@ impl<I: GrantInputs> Resource for Grant<I> {
     async fn create(op: &Op<'_, Self>, want: &I) -> Result<StateOf<Self>> {
         let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
         let unsure = || op.exists(&Self::state(&holder, &terms, "")?);
-        Self::establish(op, &holder, &terms, &[], &Taken::default(), unsure).await
+        Self::establish(op, &holder, &terms, &[], &Facts::default(), unsure).await
     }
 
     async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -94,42 +103,51 @@ impl<I: GrantInputs> Resource for Grant<I> {
             },
         };
         let present = policy.members(&terms.slot);
+        let mut facts = Facts::default();
+        if let Some(prior) = prior {
+            facts = Facts { synonyms: prior.facts.synonyms.clone(), ..Taken::of(&prior.facts).facts() };
+        }
+        let aliases = Aliases::recorded(&holder, &terms.slot, &terms.members, &facts);
+        let is_listed = |member: &Member| aliases.entry_for(member, &present).is_some();
         let exists = match I::IS_BINDING {
             // No policy shows a binding that is meant to have no members.
-            true => !present.is_empty() || terms.members.is_empty(),
-            false => terms.members.iter().all(|member| present.contains(member)),
+            true if terms.members.is_empty() || !present.is_empty() => true,
+            true => !aliases.entries_for(&terms.members, &policy.deleted_members(&terms.slot)).is_empty(),
+            false => terms.members.iter().all(is_listed),
         };
         // A grant whose write was in doubt is left for the next update to make.
         if !exists && !prior.is_some_and(|prior| prior.unfinished) {
-            return Ok(Reading::Absent);
+            if !terms.members.iter().any(|member| member.may_be_alias_among(&present)) {
+                return Ok(Reading::Absent);
+            }
+            facts.drift = Some(UNLISTED.into());
         }
         let recorded = terms.members.clone();
         if I::IS_BINDING {
-            let others = &present - &terms.members.iter().cloned().collect();
-            terms.members.retain(|member| present.contains(member));
+            let others = &present - &aliases.entries_for(&terms.members, &present);
+            terms.members.retain(is_listed);
             terms.members.extend(others);
         }
         // Any other grant's write moves the etag, which would make every refresh show a change.
         let etag = prior.filter(|_| terms.members == recorded).and_then(|prior| prior.outputs.get(ETAG));
-        let facts = prior.map(|prior| Taken::of(&prior.facts).facts()).unwrap_or_default();
         Ok(Reading::Live(State { facts, ..Self::state(&id.holder, &terms, &etag.unwrap_or(policy.etag))? }))
     }
 
     async fn update(op: &Op<'_, Self>, live: StateOf<Self>, change: &Change<'_, I>) -> Result<StateOf<Self>> {
         let (holder, terms) = (&live.id.holder, Self::terms(&from_typed(&change.want)?.into())?);
         let before = Self::terms(&change.prior.outputs)?.members;
-        Self::establish(op, holder, &terms, &before, &Taken::of(&change.prior.facts), || Ok(())).await
+        Self::establish(op, holder, &terms, &before, &change.prior.facts, || Ok(())).await
     }
 
     async fn delete(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior) -> Result<Deletion> {
-        let terms = Self::terms(&prior.outputs)?;
-        let revoke = Self::sole_member(&terms).cloned().map_or(Revoke::EveryoneElse, Revoke::Only);
-        let job = Job::new(op, &id.holder, &terms, BTreeSet::new(), revoke)?;
+        let Terms { slot, members } = Self::terms(&prior.outputs)?;
+        let job = Job::new(op, &id.holder, &Terms { slot, members: Vec::new() }, &members, &prior.facts)?;
+        job.heed_other_names().await?;
         // The lifecycle layer asks again after an absence, but not after a grant was spared.
         let doubtful = |outcome: &Outcome| !outcome.certain && outcome.spared > 0;
         let outcome = confirm(op.cx, Self::TRAITS.read_lag, doubtful, || job.submit()).await;
         let Some(outcome) = outcome.or_gone()? else { return Ok(Deletion::Absent) };
-        job.report(&outcome, &terms.members, &Taken::of(&prior.facts));
+        job.report(&outcome);
         Ok(if outcome.certain || outcome.spared > 0 { Deletion::Done } else { Deletion::Absent })
     }
 }
@@ -191,11 +209,10 @@ impl<I: GrantInputs> Grant<I> {
         holder: &I::Holder,
         terms: &Terms,
         before: &[Member],
-        taken: &Taken,
+        facts: &Facts,
         unsure: impl Fn() -> Result<()>,
     ) -> Result<StateOf<Self>> {
-        let revoke = if I::IS_BINDING { Revoke::EveryoneElse } else { Revoke::Nobody };
-        let job = Job::new(op, holder, terms, terms.members.iter().cloned().collect(), revoke)?;
+        let job = Job::new(op, holder, terms, before, facts)?;
         let doubtful = |result: &Result<Outcome>| match result {
             Ok(outcome) => !outcome.certain,
             Err(error) => error.kind == Kind::Gone,
@@ -210,8 +227,7 @@ impl<I: GrantInputs> Grant<I> {
             Err(error) if job.may_have_applied() => return unsure().and(Err(error)),
             Err(error) => return Err(error),
         };
-        job.report(&outcome, before, taken);
-        let facts = taken.among(&terms.members, &job.report_found(before)).facts();
+        let facts = job.conclude(&outcome, &terms.members).or_else(|error| unsure().and(Err(error)))?;
         Ok(State { facts, ..Self::state(holder, terms, &outcome.etag)? })
     }
 }

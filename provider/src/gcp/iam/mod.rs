@@ -1,13 +1,16 @@
 //! IAM policies, and the resources that grant roles in them, for any Google API.
 
+mod aliases;
 mod edit;
 mod grant;
 mod id;
 mod job;
 mod names;
 mod policy;
+mod project_numbers;
 mod queue;
 mod taken;
+mod ticket;
 
 use std::fmt::Display;
 
@@ -21,8 +24,14 @@ use crate::types::Settings;
 
 /// An API whose objects have policies. Each call is one attempt.
 pub trait PolicyApi: Api {
+    /// A predefined role that allows little, for a probe of an alias.
+    const HARMLESS_ROLE: &'static str;
+
     fn read_policy(&self, cx: &Context, holder: &str) -> impl Step<Policy>;
     fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> impl Step<Policy>;
+
+    /// Hears of each new grant, which takes a while to hold.
+    fn note_grant(&self, holder: &str, role: &Role) -> Result<()>;
 }
 
 /// The full name of an object that has a policy.

@@ -1,5 +1,6 @@
 //! The names of members and roles.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -12,6 +13,7 @@ const DELETED: &str = "deleted:";
 const EVERYONE: [&str; 2] = ["allUsers", "allAuthenticatedUsers"];
 /// The kinds of member whose addresses compare without case.
 const CASELESS: [&str; 4] = ["user", "group", "domain", SERVICE_ACCOUNT];
+const WITH_ALIASES: [&str; 3] = ["user", "group", "domain"];
 const EXACT: [&str; 3] = ["principal", "principalSet", "principalHierarchy"];
 
 /// Someone who can be granted a role, in the spelling under which equals are equal.
@@ -24,13 +26,27 @@ impl Member {
         (!entry.starts_with(DELETED)).then(|| entry.parse().unwrap_or_else(|_| Self(entry.into())))
     }
 
+    /// The member that an entry for a deleted account used to be.
+    pub fn before_deletion(entry: &str) -> Option<Self> {
+        entry.strip_prefix(DELETED)?.split("?uid=").next()?.parse().ok()
+    }
+
+    /// Whether IAM may have stored this member as one of these entries.
+    pub fn may_be_alias_among(&self, entries: &BTreeSet<Self>) -> bool {
+        WITH_ALIASES.contains(&self.kind()) && entries.iter().any(|entry| entry.kind() == self.kind())
+    }
+
+    fn kind(&self) -> &str {
+        self.0.split_once(':').map_or("", |(kind, _)| kind)
+    }
+
     /// The part after the kind.
     pub fn address(&self) -> &str {
         self.0.split_once(':').map_or(&self.0, |(_, address)| address)
     }
 
     pub fn is_service_account(&self) -> bool {
-        self.0.split_once(':').is_some_and(|(kind, _)| kind == SERVICE_ACCOUNT)
+        self.kind() == SERVICE_ACCOUNT
     }
 
     /// Whether a message is about this member, and not about one with a longer address.

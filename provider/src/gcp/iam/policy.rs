@@ -84,10 +84,18 @@ impl Policy {
         slots
     }
 
-    /// Without deleted accounts, whose entries are never touched.
+    /// Without deleted accounts.
     pub fn members(&self, slot: &Slot) -> BTreeSet<Member> {
+        self.entries(slot, Member::in_policy)
+    }
+
+    pub fn deleted_members(&self, slot: &Slot) -> BTreeSet<Member> {
+        self.entries(slot, Member::before_deletion)
+    }
+
+    fn entries(&self, slot: &Slot, read: fn(&str) -> Option<Member>) -> BTreeSet<Member> {
         let entries = self.bindings.iter().filter(|binding| binding.fills(slot)).flat_map(|b| &b.members);
-        entries.filter_map(|entry| Member::in_policy(entry)).collect()
+        entries.filter_map(|entry| read(entry)).collect()
     }
 
     pub fn amend(&mut self, slot: &Slot, added: &BTreeSet<Member>, removed: &BTreeSet<Member>) {
@@ -102,11 +110,23 @@ impl Policy {
                 rest: Map::new(),
             }),
         }
+        self.retain(slot, |entry| Member::in_policy(entry).is_none_or(|member| !removed.contains(&member)));
+    }
+
+    pub fn remove_deleted(&mut self, slot: &Slot, members: &BTreeSet<Member>) {
+        self.retain(slot, |entry| Member::before_deletion(entry).is_none_or(|it| !members.contains(&it)));
+    }
+
+    pub fn remove(&mut self, slot: &Slot) {
+        self.retain(slot, |_| false);
+    }
+
+    fn retain(&mut self, slot: &Slot, keep: impl Fn(&str) -> bool) {
         self.bindings.retain_mut(|binding| {
             if !binding.fills(slot) {
                 return true;
             }
-            binding.members.retain(|entry| Member::in_policy(entry).is_none_or(|m| !removed.contains(&m)));
+            binding.members.retain(|entry| keep(entry));
             !binding.members.is_empty()
         });
     }

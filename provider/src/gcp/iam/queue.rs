@@ -5,19 +5,19 @@
 //! so if the leader stops or is dropped, the next caller takes over. Every write carries the etag
 //! that was read, which makes it harmless to repeat one, or to have read a stale policy.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use super::edit::{Amendment, Edit};
+use super::edit::Amendment;
+use super::ticket::Ticket;
 use super::{Member, Policy, PolicyApi};
 use crate::context::{Context, Reporter};
 use crate::error::{Error, Kind, Result};
-use crate::gcp::errors::{FAILED_PRECONDITION, INVALID_ARGUMENT};
+use crate::gcp::errors::{FAILED_PRECONDITION, INVALID_ARGUMENT, is_refusal};
 use crate::net::Retry;
 use crate::run::{Run, Service};
 use crate::sync::lock;
@@ -49,47 +49,16 @@ impl Queues {
     pub fn of(&self, holder: &str) -> Arc<Queue> {
         lock(&self.0).entry(holder.into()).or_default().clone()
     }
-}
 
-/// An edit and its history, over all the times that it is submitted.
-pub struct Ticket {
-    edit: Edit,
-    cx: Context,
-    /// Whether a write that held the edit may have been applied.
-    sent: AtomicBool,
-    /// Whom those writes gave the role to.
-    added: Mutex<BTreeSet<Member>>,
-    /// Whom those writes took the role from.
-    removed: Mutex<BTreeSet<Member>>,
-}
-
-impl Ticket {
-    pub fn new(cx: &Context, edit: Edit) -> Arc<Self> {
-        Arc::new(Self {
-            edit,
-            cx: cx.clone(),
-            sent: AtomicBool::new(false),
-            added: Mutex::default(),
-            removed: Mutex::default(),
-        })
-    }
-
-    pub fn may_have_applied(&self) -> bool {
-        self.sent.load(Ordering::Relaxed)
-    }
-
-    /// Of an edit that is in effect, the members that had the role without it.
-    pub fn found(&self) -> BTreeSet<Member> {
-        &self.edit.grant - &lock(&self.added)
-    }
-
-    pub fn removed(&self) -> BTreeSet<Member> {
-        lock(&self.removed).clone()
+    pub fn holders(&self) -> Vec<String> {
+        lock(&self.0).keys().cloned().collect()
     }
 }
 
 pub enum Verdict {
     InEffect(Outcome),
+    /// The write was made, and the edit needs another. IAM may have left this member out.
+    Unfinished(Option<Member>),
     /// IAM cannot see this service account of the edit's.
     Unseen(Member, Error),
     Failed(Error),
@@ -147,7 +116,10 @@ impl Queue {
             turn = cx.until_stopped(self.lead.lock()) => turn,
         };
         match turn {
-            Ok(_turn) => self.lead(cx, api, &ticket.edit.holder, &mut verdict).await,
+            Ok(_turn) => {
+                let holder = ticket.edit().holder.clone();
+                self.lead(cx, api, &holder, &mut verdict).await
+            }
             Err(stopped) if ticket.may_have_applied() => cx
                 .with_overtime(VERDICT_OVERTIME)
                 .until_stopped(verdict)
@@ -225,31 +197,21 @@ impl Queue {
         let parts = self.waiting().apply_oldest_batch(&mut policy);
         let changing = || parts.iter().filter(|part| !part.amendment.changes_nothing());
         if changing().next().is_none() {
-            self.waiting().conclude(&parts, &policy, false);
+            self.waiting().conclude(&parts, &policy, None);
             return Ok(());
         }
 
         // Marked before the write, because the leader can be dropped in the middle of it.
-        let mut newly_sent = Vec::new();
-        for Part { ticket, amendment } in changing() {
-            ticket.cx.note_write();
-            lock(&ticket.added).extend(amendment.added.iter().cloned());
-            lock(&ticket.removed).extend(amendment.removed.iter().cloned());
-            newly_sent.extend((!ticket.sent.swap(true, Ordering::Relaxed)).then_some(ticket));
-        }
+        let newly_sent: Vec<_> = changing().filter(|part| part.ticket.note_write(&part.amendment)).collect();
         let error = match api.write_policy(cx, holder, &policy).await {
             Ok(written) => {
-                self.waiting().conclude(&parts, &written, true);
+                self.waiting().conclude(&parts, &policy, Some(&written));
                 return Ok(());
             }
             Err(error) if error.kind == Kind::OutcomeUnknown => return Err(error),
             Err(error) => error,
         };
-        for ticket in newly_sent {
-            ticket.sent.store(false, Ordering::Relaxed);
-            lock(&ticket.added).clear();
-            lock(&ticket.removed).clear();
-        }
+        newly_sent.iter().for_each(|part| part.ticket.forget_writes());
 
         // An organisation policy and a stale etag can be refused under the same status.
         let outdated = match error.has_code(FAILED_PRECONDITION) {
@@ -259,7 +221,7 @@ impl Queue {
         if outdated {
             return Err(error.with_kind(Kind::Transient));
         }
-        if !error.has_code(INVALID_ARGUMENT) && !error.has_code(FAILED_PRECONDITION) {
+        if !is_refusal(&error) {
             return Err(error);
         }
         self.waiting().blame(&changing().collect::<Vec<_>>(), &error.with_kind(Kind::Permanent));
@@ -284,30 +246,24 @@ impl Waiting {
     fn apply_oldest_batch(&self, policy: &mut Policy) -> Vec<Part> {
         let oldest = self.entries.first().map(|entry| entry.batch);
         let apply = |Entry { ticket, .. }: &Entry| {
-            let amendment = ticket.edit.plan(policy);
-            policy.amend(&ticket.edit.slot, &amendment.added, &amendment.removed);
+            let amendment = ticket.edit().apply(policy);
             Part { ticket: ticket.clone(), amendment }
         };
         self.entries.iter().filter(|entry| Some(entry.batch) == oldest).map(apply).collect()
     }
 
     /// Judges each edit by the policy as the API has it.
-    fn conclude(&mut self, parts: &[Part], policy: &Policy, written: bool) {
-        self.writes = self.writes.saturating_add(written.into());
+    fn conclude(&mut self, parts: &[Part], policy: &Policy, written: Option<&Policy>) {
+        self.writes = self.writes.saturating_add(written.is_some().into());
         for Part { ticket, amendment } in parts {
-            let verdict = match ticket.edit.plan(policy).added.first() {
-                None => Verdict::InEffect(Outcome {
-                    etag: policy.etag.clone(),
-                    certain: written,
+            let mut rest = written.map(|written| ticket.edit().review(policy, written)).unwrap_or_default();
+            let verdict = match rest.added.is_empty() && !rest.probes() {
+                true => Verdict::InEffect(Outcome {
+                    etag: written.unwrap_or(policy).etag.clone(),
+                    certain: written.is_some(),
                     spared: amendment.spared,
                 }),
-                Some(missing) => Verdict::Failed(
-                    Error::permanent(format!(
-                        "IAM accepted the policy of {}, but left out {missing}",
-                        ticket.edit.holder
-                    ))
-                    .advise("It may have put the account's primary address in its place. Declare that one."),
-                ),
+                false => Verdict::Unfinished(rest.added.pop_first()),
             };
             self.deliver(ticket, verdict);
         }

@@ -9,16 +9,19 @@ use futures_util::Stream;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
+use super::access::{Need, NewGrants};
 use super::names::{CryptoKeyName, KeyRingName, VersionName};
+use super::recent::{Observed, Recent, WRITE_LAG};
 use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Kind, OrGone, Result};
 use crate::format::Endpoint;
+use crate::gcp::errors::NOT_FOUND;
 use crate::gcp::formats::{Location, ProjectId};
-use crate::gcp::iam::{POLICY_VERSION, Policy, PolicyApi};
+use crate::gcp::iam::{POLICY_VERSION, Policy, PolicyApi, Role};
 use crate::gcp::labels;
 use crate::gcp::{Call, Gcp};
-use crate::net::{Page, PageRequest, paged, retry};
+use crate::net::{Page, PageRequest, confirm, paged, retry};
 use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
@@ -45,6 +48,10 @@ impl Collection {
         Self { path: format!("{key}/cryptoKeyVersions"), filter: None }
     }
 
+    pub fn is_filtered(&self) -> bool {
+        self.filter.is_some()
+    }
+
     pub fn matching(self, filter: Option<&str>) -> Self {
         Self { filter: filter.map(String::from), ..self }
     }
@@ -63,6 +70,8 @@ pub struct Kms {
     gcp: Arc<Gcp>,
     endpoint: Endpoint,
     universe: String,
+    pub(super) recent: Recent,
+    pub(super) new_grants: NewGrants,
     newest_versions: Mutex<HashMap<CryptoKeyName, Arc<tokio::sync::Mutex<u64>>>>,
 }
 
@@ -74,6 +83,8 @@ impl Service for Kms {
             gcp: run.service()?,
             endpoint,
             universe: universe.to_string(),
+            recent: Recent::default(),
+            new_grants: NewGrants(run.service()?),
             newest_versions: Mutex::default(),
         })
     }
@@ -95,15 +106,21 @@ impl Api for Kms {
 }
 
 impl PolicyApi for Kms {
+    const HARMLESS_ROLE: &'static str = "roles/cloudkms.viewer";
+
     async fn read_policy(&self, cx: &Context, holder: &str) -> Result<Policy> {
         let (path, action) = (format!("{holder}:getIamPolicy"), format!("read the IAM policy of {holder}"));
         let call = Call::get(&self.endpoint, path, action);
-        self.gcp.attempt(cx, &call.query("options.requestedPolicyVersion", Some(POLICY_VERSION))).await
+        self.attempt(cx, holder, &call.query("options.requestedPolicyVersion", Some(POLICY_VERSION))).await
     }
 
     async fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> Result<Policy> {
         let (path, action) = (format!("{holder}:setIamPolicy"), format!("change the IAM policy of {holder}"));
-        self.gcp.attempt(cx, &Call::post(&self.endpoint, path, action, json!({ "policy": policy }))).await
+        self.attempt(cx, holder, &Call::post(&self.endpoint, path, action, json!({ "policy": policy }))).await
+    }
+
+    fn note_grant(&self, holder: &str, role: &Role) -> Result<()> {
+        self.new_grants.note(holder, role)
     }
 }
 
@@ -117,7 +134,16 @@ impl Kms {
     }
 
     pub async fn version(&self, cx: &Context, name: &VersionName) -> Result<Version> {
-        self.get(cx, name).await
+        let is_stale = |seen: &Version| self.recent.contradicts(&name.to_string(), seen);
+        match confirm(cx, WRITE_LAG, is_stale, || self.get(cx, name)).await {
+            // No source has the wording for a missing version. An answer about its key shows that
+            // the request reached the right place.
+            Err(error) if error.has_code(NOT_FOUND) && error.kind != Kind::Gone => {
+                let is_reached = self.key(cx, &name.key).await.or_gone().is_ok();
+                Err(if is_reached { error.with_kind(Kind::Gone) } else { error })
+            }
+            other => other,
+        }
     }
 
     pub fn versions<'a>(
@@ -164,13 +190,15 @@ impl Kms {
     pub(super) async fn compute<T: DeserializeOwned>(
         &self,
         cx: &Context,
-        name: &(impl Display + Sync),
+        name: &str,
         verb: &str,
         body: &Json,
     ) -> Result<T> {
         let call =
             Call::post(&self.endpoint, format!("{name}:{verb}"), format!("{verb} with {name}"), body.clone());
-        self.gcp.attempt(cx, &call.harmless()).await
+        let need = if verb == "encrypt" { Need::Encrypt } else { Need::Decrypt };
+        let reply = self.attempt_needing(cx, need, name, &call.harmless()).await;
+        reply.map_err(|error| self.recent.excuse_state(name, error))
     }
 
     /// One attempt.
@@ -182,14 +210,17 @@ impl Kms {
     ) -> Result<ExportedKey> {
         let call =
             Call::get(&self.endpoint, format!("{name}/publicKey"), format!("read the public key of {name}"));
-        self.gcp.attempt(cx, &call.query("publicKeyFormat", format)).await
+        let (name, call) = (&name.to_string(), call.query("publicKeyFormat", format));
+        let reply = self.attempt_needing(cx, Need::PublicKey, name, &call).await;
+        reply.map_err(|error| self.recent.excuse_state(name, error))
     }
 
     /// One attempt.
     pub async fn create_ring(&self, cx: &Context, name: &KeyRingName) -> Result<Ring> {
         let rings = Collection::rings(&name.project, &name.location);
         let call = Call::post(&self.endpoint, rings, format!("create {name}"), json!({}));
-        self.gcp.attempt(cx, &call.query("keyRingId", Some(&name.ring))).await
+        let created = self.gcp.attempt(cx, &call.query("keyRingId", Some(&name.ring))).await;
+        created.inspect(|ring| self.recent.note(&name.to_string(), ring))
     }
 
     /// One attempt.
@@ -204,47 +235,47 @@ impl Kms {
             Call::post(&self.endpoint, Collection::keys(&name.ring), format!("create {name}"), body.clone())
                 .query("cryptoKeyId", Some(&name.key))
                 .query("skipInitialVersionCreation", empty.then_some(true));
-        self.gcp.attempt(cx, &call).await
+        let created = self.attempt_needing(cx, Need::Create, &name.ring.to_string(), &call).await;
+        created.inspect(|key| self.recent.note(&name.to_string(), key))
     }
 
     /// One attempt. A second would make a second version.
     pub async fn create_version(&self, cx: &Context, key: &CryptoKeyName, body: &Json) -> Result<Version> {
-        let versions = Collection::versions(key);
-        self.gcp
-            .attempt(
-                cx,
-                &Call::post(&self.endpoint, versions, format!("add a version to {key}"), body.clone()),
-            )
-            .await
+        let call = Call::post(
+            &self.endpoint,
+            Collection::versions(key),
+            format!("add a version to {key}"),
+            body.clone(),
+        );
+        let version: Version = self.attempt_needing(cx, Need::Create, &key.to_string(), &call).await?;
+        self.recent.note(&key.version(version.number).to_string(), &version);
+        Ok(version)
     }
 
     /// One attempt at a patch.
     pub async fn attempt_patch(&self, cx: &Context, name: &CryptoKeyName, fields: &Fields) -> Result<Key> {
-        self.gcp.attempt(cx, &self.patch(name, fields)).await
+        self.attempt_change(cx, &name.to_string(), &self.patch(name, fields)).await
     }
 
     pub async fn patch_key(&self, cx: &Context, name: &CryptoKeyName, fields: Fields) -> Result<Key> {
-        self.gcp.call(cx, self.patch(name, &fields)).await
+        self.change(cx, name, self.patch(name, &fields)).await
     }
 
     pub async fn patch_version(&self, cx: &Context, name: &VersionName, fields: Fields) -> Result<Version> {
-        self.gcp.call(cx, self.patch(name, &fields)).await
+        self.change(cx, name, self.patch(name, &fields)).await
     }
 
     pub async fn make_primary(&self, cx: &Context, version: &VersionName) -> Result<Key> {
         let (path, action) =
             (format!("{}:updatePrimaryVersion", version.key), format!("make {version} primary"));
         let body = json!({ "cryptoKeyVersionId": version.number.to_string() });
-        self.gcp.call(cx, Call::post(&self.endpoint, path, action, body)).await
+        self.change(cx, &version.key, Call::post(&self.endpoint, path, action, body)).await
     }
 
     pub async fn destroy_version(&self, cx: &Context, name: &VersionName) -> Result<Version> {
-        self.gcp
-            .call(
-                cx,
-                Call::post(&self.endpoint, format!("{name}:destroy"), format!("destroy {name}"), json!({})),
-            )
-            .await
+        let call =
+            Call::post(&self.endpoint, format!("{name}:destroy"), format!("destroy {name}"), json!({}));
+        self.change(cx, name, call).await
     }
 
     /// The highest number that this run has added to a key. Its lock lets one version be added at
@@ -254,7 +285,44 @@ impl Kms {
     }
 
     async fn get<T: DeserializeOwned>(&self, cx: &Context, name: &(impl Display + Sync)) -> Result<T> {
-        self.gcp.call(cx, Call::get(&self.endpoint, name, format!("read {name}"))).await
+        let (call, name) = (&Call::get(&self.endpoint, name, format!("read {name}")), &name.to_string());
+        retry(cx, || self.attempt(cx, name, call)).await
+    }
+
+    async fn change<T: DeserializeOwned + Observed>(
+        &self,
+        cx: &Context,
+        name: &(impl Display + Sync),
+        call: Call,
+    ) -> Result<T> {
+        let name = &name.to_string();
+        retry(cx, || self.attempt_change(cx, name, &call)).await
+    }
+
+    async fn attempt_change<T: DeserializeOwned + Observed>(
+        &self,
+        cx: &Context,
+        name: &str,
+        call: &Call,
+    ) -> Result<T> {
+        self.recent.expect_change(name);
+        self.attempt(cx, name, call).await.inspect(|changed| self.recent.note(name, changed))
+    }
+
+    /// For a call that the operation cannot do without.
+    async fn attempt_needing<T: DeserializeOwned>(
+        &self,
+        cx: &Context,
+        need: Need,
+        name: &str,
+        call: &Call,
+    ) -> Result<T> {
+        self.attempt(cx, name, call).await.map_err(|error| self.new_grants.excuse(need, name, error))
+    }
+
+    /// `name` is the object that has to exist.
+    async fn attempt<T: DeserializeOwned>(&self, cx: &Context, name: &str, call: &Call) -> Result<T> {
+        self.gcp.attempt(cx, call).await.map_err(|error| self.recent.excuse_absence(name, error))
     }
 
     fn patch(&self, name: &impl Display, fields: &Fields) -> Call {

@@ -7,10 +7,11 @@ use futures_util::{Stream, TryStreamExt};
 use jiff::Timestamp;
 
 use super::Kms;
-use super::names::CryptoKeyName;
+use super::names::{CryptoKeyName, VersionName};
 use super::wire::{Stage, Version};
 use crate::context::Context;
 use crate::error::{OrGone, Result};
+use crate::gcp::errors::PERMISSION_DENIED;
 
 /// A summary of a key's versions.
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub struct Census {
     pub highest_destroyed: u64,
     /// The newest version that is live or pending.
     pub living: Option<Version>,
+    pub oldest_living: Option<u64>,
     /// The earliest and the latest end of the time in which a version can be restored.
     restorable: Option<(Timestamp, Timestamp)>,
     scheduled: usize,
@@ -33,6 +35,9 @@ impl Census {
         }
         if !version.is_dead() && self.living.as_ref().is_none_or(|known| known.number < version.number) {
             self.living = Some(version.clone());
+        }
+        if !version.is_dead() {
+            self.oldest_living = Some(version.number.min(self.oldest_living.unwrap_or(u64::MAX)));
         }
         if let Some(until) = version.destroy_time.filter(|_| version.state == "DESTROY_SCHEDULED") {
             let (first, last) = self.restorable.unwrap_or((until, until));
@@ -89,10 +94,18 @@ impl Kms {
                 yield version;
             }
             while let Some(next) = highest.checked_add(1) {
-                let Some(unlisted) = self.version(cx, &key.version(next)).await.or_gone()? else { break };
+                let Some(unlisted) = self.unlisted(cx, &key.version(next)).await? else { break };
                 highest = next;
                 yield unlisted;
             }
+        }
+    }
+
+    /// A role that may only list has to go by the list.
+    async fn unlisted(&self, cx: &Context, name: &VersionName) -> Result<Option<Version>> {
+        match self.version(cx, name).await {
+            Err(error) if error.has_code(PERMISSION_DENIED) => Ok(None),
+            other => other.or_gone(),
         }
     }
 

@@ -131,7 +131,7 @@ impl Kms {
         body: &Json,
         intact: impl Fn(&T) -> bool,
     ) -> Result<T> {
-        match self.compute(cx, name, verb, body).await {
+        match self.compute(cx, &name.to_string(), verb, body).await {
             Ok(reply) if !intact(&reply) => Err(damaged(format!("cannot {verb} with {name}"))),
             Err(error) if error.has_code(INVALID_ARGUMENT) && error.message.contains("_crc32c") => {
                 Err(error.with_kind(Kind::Transient).with_patience(DAMAGE_PATIENCE))

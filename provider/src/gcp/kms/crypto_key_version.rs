@@ -2,10 +2,11 @@
 
 use super::Kms;
 use super::census::to_the_minute;
-use super::names::VersionName;
+use super::names::{CryptoKeyRef, VersionName};
 use super::versions::ensure_alive;
 use super::wire::{Fields, Version};
 use crate::error::{Error, OrGone, Result};
+use crate::format::Text;
 use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::resource::{
     Bond, Change, Deletion, Facts, Op, Parent, Prior, Reading, Resource, Review, State, StateOf,
@@ -15,7 +16,7 @@ use crate::types::gcp::DeletionPolicy;
 use crate::types::gcp_kms::{
     CryptoKeyInputs, CryptoKeyVersionInputs as Inputs, CryptoKeyVersionOutputs, CryptoKeyVersionState,
 };
-use crate::value::Properties;
+use crate::value::{Object, Properties, Value};
 
 pub struct CryptoKeyVersion;
 
@@ -32,6 +33,12 @@ impl Resource for CryptoKeyVersion {
         let id = &review.prior.id;
         let loss = format!("replacing this destroys {id}, and with it the means to use what it protects");
         deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
+    }
+
+    /// No program can set a state such as PENDING_IMPORT.
+    fn trim_import(inputs: &mut Object) {
+        let is_settable = |state: &Value| matches!(state.as_str(), Some("ENABLED" | "DISABLED"));
+        inputs.retain(|name, value| name != Inputs::STATE.name || is_settable(value));
     }
 
     /// Under any other policy of its own, a version needs no protection from its key.
@@ -61,8 +68,13 @@ impl Resource for CryptoKeyVersion {
     async fn read(
         op: &Op<'_, Self>,
         id: &VersionName,
-        _prior: Option<&Prior>,
+        prior: Option<&Prior>,
     ) -> Result<Reading<StateOf<Self>>> {
+        // The established provider takes its ID from a reply, which may have the project's number.
+        let declared = prior.and_then(|prior| prior.outputs.get(Inputs::CRYPTO_KEY));
+        let declared =
+            declared.filter(CryptoKeyRef::is_complete).and_then(|key| key.resolve(op.settings()).ok());
+        let id = &declared.map_or_else(|| id.clone(), |key| key.version(id.number));
         Ok(match op.api.version(op.cx, id).await.or_gone()? {
             None => Reading::Absent,
             Some(version) if version.is_dead() => {

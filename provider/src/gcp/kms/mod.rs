@@ -1,5 +1,6 @@
 //! Cloud KMS.
 
+mod access;
 mod api;
 mod census;
 mod crypto;
@@ -10,6 +11,7 @@ mod grants;
 mod key_ring;
 mod listings;
 pub mod names;
+mod recent;
 mod secret_ciphertext;
 mod versions;
 pub mod wire;

@@ -2,7 +2,9 @@
 
 use super::Kms;
 use super::crypto_key_version::fate;
+use super::names::CryptoKeyName;
 use crate::error::{Error, OrGone, Result};
+use crate::gcp::errors::PERMISSION_DENIED;
 use crate::resource::{Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf};
 use crate::types::Settings;
 use crate::types::gcp_kms::{SecretCiphertextInputs as Inputs, SecretCiphertextOutputs as Outputs};
@@ -61,26 +63,31 @@ impl Resource for SecretCiphertext {
         };
         let outputs: Outputs = to_typed(&prior.outputs.values)?;
         let key = outputs.crypto_key.resolve(op.settings())?;
-        let live = Reading::Live(State { id: id.clone(), outputs, facts: prior.facts.clone() });
-        // The established provider does not record the version.
-        let Some(number) = prior.facts.notes.get(VERSION).and_then(|number| number.parse().ok()) else {
-            return Ok(op.api.key(op.cx, &key).await.or_gone()?.map_or(Reading::Absent, |_| live));
+        let reading = match usability(op, &key, prior).await {
+            Err(error) if error.has_code(PERMISSION_DENIED) => {
+                op.cx.report.info(format!("the ciphertext is kept without a look at its key: {error}"));
+                Reading::Live(())
+            }
+            other => other.or_gone()?.unwrap_or(Reading::Absent),
         };
-        let name = key.version(number);
-        Ok(match op.api.version(op.cx, &name).await.or_gone()? {
-            None => Reading::Absent,
-            Some(version) if version.is_dead() => Reading::Ended(
-                format!(
-                    "{}. The ciphertext needs that version, so it counts as deleted",
-                    fate(&name, &version)
-                )
-                .into(),
-            ),
-            Some(_) => live,
-        })
+        Ok(reading.map(|()| State { id: id.clone(), outputs, facts: prior.facts.clone() }))
     }
 
     async fn delete(_op: &Op<'_, Self>, _id: &String, _prior: &Prior) -> Result<Deletion> {
         Ok(Deletion::Done)
     }
+}
+
+async fn usability(op: &Op<'_, SecretCiphertext>, key: &CryptoKeyName, prior: &Prior) -> Result<Reading<()>> {
+    // The established provider does not record the version.
+    let Some(number) = prior.facts.notes.get(VERSION).and_then(|number| number.parse().ok()) else {
+        return op.api.key(op.cx, key).await.map(|_| Reading::Live(()));
+    };
+    let name = key.version(number);
+    let version = op.api.version(op.cx, &name).await?;
+    if !version.is_dead() {
+        return Ok(Reading::Live(()));
+    }
+    let fate = fate(&name, &version);
+    Ok(Reading::Ended(format!("{fate}. The ciphertext needs that version, so it counts as deleted").into()))
 }

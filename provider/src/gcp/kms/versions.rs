@@ -1,6 +1,8 @@
 //! The steps in a version's life, which keys and version resources share.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::pin::pin;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::{TryStreamExt, future};
@@ -12,8 +14,9 @@ use super::names::{CryptoKeyName, VersionName};
 use super::wire::{Fields, Stage, Version};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
-use crate::gcp::errors::FAILED_PRECONDITION;
+use crate::gcp::errors::{FAILED_PRECONDITION, PERMISSION_DENIED};
 use crate::net::{Progress, Retry, create_once, retry, wait_until};
+use crate::sync::lock;
 use crate::types::gcp_kms::CryptoKeyVersionState;
 
 /// How long a refusal may contradict what a read says. Disabling takes hold gradually.
@@ -28,11 +31,16 @@ impl Kms {
     pub async fn add_version(&self, cx: &Context, key: &CryptoKeyName, body: &Json) -> Result<Version> {
         let turn = self.newest_version(key);
         let mut newest = cx.until_stopped(turn.lock()).await?;
-        let (floor, before, in_doubt) = (*newest, &AtomicU64::new(0), &AtomicBool::new(false));
+        let (floor, before, in_doubt) = (*newest, &Mutex::new(Ok(0)), &AtomicBool::new(false));
         let send = || async move {
             // Counted anew for each attempt, so that a long wait lets in no one else's version.
             if !in_doubt.load(Ordering::Relaxed) {
-                before.store(self.census(cx, key, |_| false).await?.highest.max(floor), Ordering::Relaxed);
+                let highest = match self.census(cx, key, |_| false).await {
+                    // Only the search after a lost reply needs it.
+                    Err(error) if error.has_code(PERMISSION_DENIED) => Err(error),
+                    census => Ok(census?.highest.max(floor)),
+                };
+                *lock(before) = highest;
             }
             let sent = self.create_version(cx, key, body).await;
             in_doubt.fetch_or(
@@ -42,7 +50,8 @@ impl Kms {
             sent
         };
         let find = |cx: Context| async move {
-            self.only_version_after(&cx, key, before.load(Ordering::Relaxed)).await
+            let before = lock(before).clone()?;
+            self.only_version_after(&cx, key, before).await
         };
         let version = create_once(cx, format!("A new version of {key}"), LIST_LAG, send, find).await?;
         *newest = version.number;
@@ -77,7 +86,7 @@ impl Kms {
         let look = || async {
             // The version was there a moment ago, so a not-found is lag until proven otherwise.
             let version = retry(cx, || async {
-                self.version(cx, name).await.map_err(|error| error.maybe_lag(LIST_LAG))
+                self.read_or_listed(cx, name).await.map_err(|error| error.maybe_lag(LIST_LAG))
             })
             .await?;
             Ok(match version.stage() {
@@ -87,7 +96,18 @@ impl Kms {
                 _ => Progress::Done(version),
             })
         };
-        wait_until(cx, look).await
+        wait_until(cx, look).await.inspect(|version| self.recent.note(&name.to_string(), version))
+    }
+
+    /// A role may have one of the two permissions only.
+    async fn read_or_listed(&self, cx: &Context, name: &VersionName) -> Result<Version> {
+        let denied = match self.version(cx, name).await {
+            Err(error) if error.has_code(PERMISSION_DENIED) => error,
+            other => return other,
+        };
+        let mut listed =
+            pin!(self.versions(cx, &name.key).try_filter(|it| future::ready(it.number == name.number)));
+        listed.try_next().await?.ok_or(denied)
     }
 
     /// Whether setting the state that a version already has succeeds is not documented.
@@ -117,6 +137,13 @@ impl Kms {
     /// Schedules a live version's destruction, judged by the state that it reaches and not by the
     /// reply. Gives the dead version, or `None` if it does not exist.
     pub async fn end_version(&self, cx: &Context, name: &VersionName) -> Result<Option<Version>> {
+        // A list has flipped back, unless someone has restored the version.
+        if self.recent.has_ended(&name.to_string())
+            && let Ok(version) = self.version(cx, name).await
+            && version.is_dead()
+        {
+            return Ok(Some(version));
+        }
         let mut disabled = false;
         let error = match self.insist_on_destruction(cx, name, &mut disabled).await {
             Err(error) if disabled => error,

@@ -19,7 +19,7 @@ pub struct Ring {
     pub name: KmsId,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Key {
     #[serde(deserialize_with = "last_part")]
@@ -41,6 +41,10 @@ pub struct Key {
 }
 
 impl Key {
+    pub fn has_live_primary(&self) -> bool {
+        self.primary.as_ref().is_some_and(|primary| !primary.is_dead())
+    }
+
     pub fn rotates(&self) -> bool {
         self.rotation_period.is_some() || self.next_rotation_time.is_some()
     }

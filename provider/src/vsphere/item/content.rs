@@ -63,7 +63,7 @@ impl Content {
             }
             Self::Pull { url, name } => {
                 let session = open().await?;
-                let transfer = Box::pin(pull::pull(&session, url, name, want.checksum.as_ref()));
+                let transfer = Box::pin(pull::pull(&session, url, name, want));
                 (fill(&session, target, &[name], transfer).await, session)
             }
         };

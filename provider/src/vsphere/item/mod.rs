@@ -18,8 +18,9 @@ use self::target::{Holds, Target};
 use super::Vcenter;
 use super::api::{READ_LAG, claim_on_library, facts, parse_id, text};
 use super::call::Call;
-use super::errors::ALREADY_EXISTS;
+use super::errors::{ALREADY_EXISTS, is_unavailable};
 use super::formats::{ContentId, ItemType, Place};
+use super::wire::Item;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Text;
@@ -71,14 +72,19 @@ impl Resource for ContentLibraryItem {
                 problems.with(Inputs::TYPE, "must be `ovf` for an item that is made from a virtual machine");
             }
         }
+        let never_pulls = inputs.is_unset(Inputs::PULL) || inputs.get(Inputs::PULL) == Some(false);
+        if never_pulls && inputs.get(Inputs::SSL_THUMBPRINT).is_some() {
+            problems.with(
+                Inputs::SSL_THUMBPRINT,
+                "needs `pull`. For a download that steady makes, set `caBundle`",
+            );
+        }
         let Some(source) = inputs.get(Inputs::FILE_URL) else { return };
         match source.place {
             Place::Local(_) if pull => {
                 problems.with(Inputs::PULL, "needs a URL, and `fileUrl` is a local path")
             }
-            Place::Datastore(_)
-                if !pull && (inputs.is_unset(Inputs::PULL) || inputs.get(Inputs::PULL).is_some()) =>
-            {
+            Place::Datastore(_) if never_pulls => {
                 problems.with(Inputs::FILE_URL, "is on a datastore, so it needs `pull`");
             }
             _ => {}
@@ -134,7 +140,7 @@ impl Resource for ContentLibraryItem {
         let Some(item) = op.api.item(op.cx, id).await? else { return Ok(Reading::Absent) };
         let mut facts = facts(id);
         facts.notes.extend(update::NOTES.iter().filter_map(|note| prior?.unfinished_note(note)));
-        if !op.api.has_files(op.cx, id).await? {
+        if needs_filling(op, id, &item, prior).await? {
             facts.drift = Some("the item has no files; `pulumi up` fills it from its source".into());
         }
         let (description, r#type) = (text(&item.description), item.kind.unwrap_or_default());
@@ -152,6 +158,21 @@ impl Resource for ContentLibraryItem {
 
     async fn delete(op: &ItemOp<'_>, id: &ContentId, _prior: &Prior) -> Result<Deletion> {
         op.api.delete_item(op.cx, id).await
+    }
+}
+
+/// No import fills a VM template or a subscribed library's copy. An item whose files cannot be listed
+/// is as it was.
+async fn needs_filling(op: &ItemOp<'_>, id: &ContentId, item: &Item, prior: Option<&Prior>) -> Result<bool> {
+    if text(&item.source_id).is_some() || item.kind == Some(ItemType::VmTemplate) {
+        return Ok(false);
+    }
+    if prior.is_some_and(|prior| prior.unfinished) {
+        return Ok(!op.api.has_files(op.cx, id).await?);
+    }
+    match confirm(op.cx, READ_LAG, Vec::is_empty, || op.api.files(op.cx, id)).await {
+        Err(error) if is_unavailable(&error) => Ok(prior.is_some_and(|prior| prior.facts.drift.is_some())),
+        files => Ok(files?.is_empty()),
     }
 }
 

@@ -6,17 +6,37 @@ use serde_json::json;
 use tokio::time::Instant;
 use url::Url;
 
+use super::Inputs;
 use super::session::{Session, checksum_info};
 use crate::context::{in_units, in_words};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::net::{Progress, wait_until};
 use crate::sync::lock;
-use crate::vsphere::formats::Checksum;
+use crate::vsphere::formats::{Checksum, Thumbprint};
 use crate::vsphere::source::{PackagePath, has_extension};
+use crate::vsphere::trust::Server;
 use crate::vsphere::wire::Transfer;
 
-pub async fn pull(session: &Session<'_>, url: &Url, name: &str, checksum: Option<&Checksum>) -> Result<()> {
-    add(session, url, name, checksum).await?;
+pub async fn pull(session: &Session<'_>, url: &Url, name: &str, want: &Inputs) -> Result<()> {
+    let (checksum, declared) = (want.checksum.as_ref(), want.ssl_thumbprint.as_ref());
+    let Some(server) = Server::source(session.api, session.cx, url, declared) else {
+        return transfer(session, url, name, checksum, None).await;
+    };
+    let waived = server.waived().await;
+    match transfer(session, url, name, checksum, declared.or(waived.as_ref())).await {
+        Err(error) if error.kind != Kind::Gone && waived.is_none() => Err(server.explain(error).await),
+        other => other,
+    }
+}
+
+async fn transfer(
+    session: &Session<'_>,
+    url: &Url,
+    name: &str,
+    checksum: Option<&Checksum>,
+    thumbprint: Option<&Thumbprint>,
+) -> Result<()> {
+    add(session, url, name, checksum, thumbprint).await?;
     // Only vCenter sees the descriptor, so it has to say which files go with it.
     if has_extension(name, "ovf") {
         watch(
@@ -25,7 +45,7 @@ pub async fn pull(session: &Session<'_>, url: &Url, name: &str, checksum: Option
         )
         .await?;
         for href in session.missing_files().await? {
-            add(session, &PackagePath::from_href(&href)?.beside(url), &href, None).await?;
+            add(session, &PackagePath::from_href(&href)?.beside(url), &href, None, thumbprint).await?;
         }
     }
     // The session stays active, however long one waits, until it is told that no more files come.
@@ -33,8 +53,14 @@ pub async fn pull(session: &Session<'_>, url: &Url, name: &str, checksum: Option
     watch(session, |_| session.is_done()).await
 }
 
-async fn add(session: &Session<'_>, url: &Url, name: &str, checksum: Option<&Checksum>) -> Result<()> {
-    let source = json!({ "uri": url.as_str() });
+async fn add(
+    session: &Session<'_>,
+    url: &Url,
+    name: &str,
+    checksum: Option<&Checksum>,
+    thumbprint: Option<&Thumbprint>,
+) -> Result<()> {
+    let source = json!({ "uri": url.as_str(), "ssl_certificate_thumbprint": thumbprint });
     let spec =
         json!({ "source_type": "PULL", "source_endpoint": source, "checksum_info": checksum_info(checksum) });
     session.add(name, spec).await.map(drop)

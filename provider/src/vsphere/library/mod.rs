@@ -5,17 +5,19 @@ mod properties;
 use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
+use url::Url;
 
-use self::properties::{as_declared, outputs, publish_info, reflects, subscription_info};
+use self::properties::{as_declared, backing, in_effect, outputs, publish_info, reflects, subscription_info};
 use super::Vcenter;
 use super::api::{READ_LAG, claim_on_library, ensure_free_for_rename, facts, library_route, parse_id, text};
 use super::call::Call;
 use super::errors::INVALID_ARGUMENT;
 use super::formats::ContentId;
+use super::trust::attempt_subscribing;
 use super::wire::Library;
 use crate::context::Context;
-use crate::error::{Error, OrGone, Result};
-use crate::net::{confirm, create_once};
+use crate::error::{Error, Result};
+use crate::net::{confirm, create_once, retry};
 use crate::resource::{
     Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
 };
@@ -46,8 +48,18 @@ impl Resource for ContentLibrary {
         if inputs.get(Inputs::STORAGE_BACKINGS).is_some_and(|backings| backings.len() != 1) {
             problems.with(Inputs::STORAGE_BACKINGS, "must name exactly one datastore");
         }
+        let has_login = |uri: &String| Url::parse(uri).is_ok_and(|url| url.authority().contains('@'));
+        if inputs.get(Inputs::STORAGE_BACKINGS).is_some_and(|backings| backings.iter().any(has_login)) {
+            problems.with(
+                Inputs::STORAGE_BACKINGS,
+                "cannot hold a login; make such a library in vCenter and import it",
+            );
+        }
         let Some(publication) = inputs.get(Inputs::PUBLICATION) else { return };
-        if inputs.get(Inputs::SUBSCRIPTION).is_some() {
+        let is_blank = !publication.published
+            && publication.authentication_method == AuthenticationMethod::None
+            && publication.password.is_none();
+        if !is_blank && in_effect(inputs.get(Inputs::SUBSCRIPTION).as_ref()).is_some() {
             problems.with(Inputs::PUBLICATION, "cannot be combined with `subscription`");
         }
         if publication.username.is_some_and(|name| name != PUBLISHER_USER) {
@@ -60,20 +72,20 @@ impl Resource for ContentLibrary {
         if let Some(id) = namesake(op, name).await? {
             return Err(op.name_taken(id, None).during(format!("library `{name}`")));
         }
-        let subscribed = want.subscription.is_some();
-        let backings =
-            want.storage_backings.iter().map(|id| json!({ "type": "DATASTORE", "datastore_id": id }));
+        let subscription = in_effect(want.subscription.as_ref());
+        let (subscribed, backings) =
+            (subscription.is_some(), want.storage_backings.iter().map(|it| backing(it)));
         let call = Call::content(Method::POST, library_route(subscribed), format!("create library `{name}`"))
             .creating(json!({
                 "name": name,
                 "description": want.description,
                 "type": if subscribed { "SUBSCRIBED" } else { "LOCAL" },
                 "storage_backings": backings.collect::<Json>(),
-                "publish_info": want.publication.as_ref().map(publish_info),
-                "subscription_info": want.subscription.as_ref().map(subscription_info),
+                "publish_info": want.publication.as_ref().filter(|_| !subscribed).map(publish_info),
+                "subscription_info": subscription.map(subscription_info),
             }))?;
         let is_ours = |it: &Library| {
-            (&it.name, text(&it.description), it.datastores())
+            (&it.name, text(&it.description), it.storage())
                 == (name, want.description.clone(), want.storage_backings.clone())
         };
         let find = |cx: Context| async move {
@@ -85,9 +97,8 @@ impl Resource for ContentLibrary {
                 .find(|(_, it)| is_ours(it))
                 .map(|(id, _)| id))
         };
-        let id =
-            create_once(op.cx, format!("library `{name}`"), READ_LAG, || op.api.attempt(op.cx, &call), find)
-                .await?;
+        let send = || attempt_subscribing(&op.api, op.cx, &call, subscription);
+        let id = create_once(op.cx, format!("library `{name}`"), READ_LAG, send, find).await?;
 
         let mut state = State { facts: facts(&id), id, outputs: as_declared(want, name) };
         op.exists(&state)?;
@@ -117,11 +128,13 @@ impl Resource for ContentLibrary {
         if let Some(name) = new_name.filter(|name| **name != live.outputs.name) {
             ensure_free_for_rename(op.cx, id, name, || namesake(op, name)).await?;
         }
-        let publication = change.touches(Inputs::PUBLICATION).then(|| match &want.publication {
+        let subscription = in_effect(want.subscription.as_ref());
+        let publishes = change.touches(Inputs::PUBLICATION) && subscription.is_none();
+        let publication = publishes.then(|| match &want.publication {
             Some(publication) => publish_info(publication),
             None => json!({ "published": false, "authentication_method": AuthenticationMethod::None }),
         });
-        let subscription = want.subscription.as_ref().filter(|_| change.touches(Inputs::SUBSCRIPTION));
+        let subscription = subscription.filter(|_| change.touches(Inputs::SUBSCRIPTION));
         let spec = json!({
             "name": new_name,
             "description": change.touches(Inputs::DESCRIPTION).then(|| want.description.clone().unwrap_or_default()),
@@ -131,7 +144,6 @@ impl Resource for ContentLibrary {
         if spec.as_object().is_some_and(|spec| spec.values().any(|value| !value.is_null())) {
             patch(op, &live, spec, change).await?;
         }
-        let publishes = change.touches(Inputs::PUBLICATION);
         let outputs = read_back(op, id, want, |seen| !reflects(seen, want, publishes)).await?;
         Ok(State { outputs, ..live.clone() })
     }
@@ -141,9 +153,9 @@ impl Resource for ContentLibrary {
         if let Some(advice) = why_items_stay(op, id, &library, prior)? {
             // A stale list may miss a new item as well as show a deleted one.
             let look = || op.api.items_in(op.cx, id);
-            let Some(items) = confirm(op.cx, READ_LAG, |_| true, look).await.or_gone()? else {
-                return Ok(Deletion::Absent);
-            };
+            // If it is not found, the next attempt's read of the library decides.
+            let items =
+                confirm(op.cx, READ_LAG, |_| true, look).await.map_err(|error| error.maybe_lag(READ_LAG))?;
             if let Some(first) = items.first() {
                 let example = op.api.item(op.cx, first).await?.map_or(first.to_string(), |item| item.name);
                 return Err(Error::permanent(format!(
@@ -195,7 +207,9 @@ async fn patch(
     spec: Json,
     change: &Change<'_, Inputs>,
 ) -> Result<()> {
-    let route = format!("{}/{{}}", library_route(live.outputs.subscription.is_some()));
+    let route = format!("{}/{{}}", library_route(in_effect(live.outputs.subscription.as_ref()).is_some()));
+    let subscription =
+        in_effect(change.want.subscription.as_ref()).filter(|_| change.touches(Inputs::SUBSCRIPTION));
     let recorded = change.prior.outputs.get(Outputs::PUBLICATION);
     let protected = change.touches(Inputs::PUBLICATION)
         && recorded
@@ -211,7 +225,10 @@ async fn patch(
             spec["publish_info"]["current_password"] = json!(current);
         }
         let call = Call::content(Method::PATCH, &route, format!("update library {}", live.id));
-        op.api.call::<IgnoredAny>(op.cx, call.id(&live.id).body("update_spec", spec))
+        let call = call.id(&live.id).body("update_spec", spec);
+        async move {
+            retry(op.cx, || attempt_subscribing::<IgnoredAny>(&op.api, op.cx, &call, subscription)).await
+        }
     };
     let sent = match send(old).await {
         Err(error) if error.has_code(INVALID_ARGUMENT) && new.is_some() && old != new => send(new).await,

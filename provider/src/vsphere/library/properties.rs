@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{AuthenticationMethod, Inputs, Outputs, Publication};
+use crate::format::Text;
 use crate::types::vsphere::ContentLibrarySubscription as Subscription;
 use crate::vsphere::api::text;
 use crate::vsphere::wire::Library;
@@ -18,6 +19,18 @@ pub fn reflects(seen: &Outputs, want: &Inputs, publishes: bool) -> bool {
     (Some(&seen.name), &seen.description) == (want.name.as_ref(), &want.description)
         && options(&seen.subscription) == options(&want.subscription)
         && (!publishes || offer(&seen.publication) == offer(&want.publication))
+}
+
+/// A block without an address is a blank from a generic module. It stays in the outputs, and means nothing.
+pub fn in_effect(subscription: Option<&Subscription>) -> Option<&Subscription> {
+    subscription.filter(|it| !it.subscription_url.as_str().is_empty())
+}
+
+pub fn backing(storage: &str) -> Json {
+    match storage.contains("://") {
+        true => json!({ "type": "OTHER", "storage_uri": storage }),
+        false => json!({ "type": "DATASTORE", "datastore_id": storage }),
+    }
 }
 
 pub fn publish_info(publication: &Publication) -> Json {
@@ -37,6 +50,7 @@ pub fn subscription_info(subscription: &Subscription) -> Json {
         "on_demand": subscription.on_demand,
         "user_name": subscription.username,
         "password": subscription.password,
+        "ssl_thumbprint": subscription.ssl_thumbprint,
     })
 }
 
@@ -50,13 +64,13 @@ pub fn as_declared(want: &Inputs, name: &str) -> Outputs {
     }
 }
 
-/// vCenter never shows passwords, so they come from what was last declared.
+/// vCenter never shows passwords or thumbprints, so they come from what was last declared.
 pub fn outputs(
     library: Library,
     published: Option<&Publication>,
     subscribed: Option<&Subscription>,
 ) -> Outputs {
-    let storage_backings = library.datastores();
+    let storage_backings = library.storage();
     let method = |method: Option<_>| method.unwrap_or(AuthenticationMethod::None);
     let info = library.publish_info.unwrap_or_default();
     let publication = Publication {
@@ -66,14 +80,24 @@ pub fn outputs(
         password: published.and_then(|declared| text(&declared.password)),
         publish_url: text(&info.publish_url),
     };
-    let subscription = library.subscription_info.map(|info| Subscription {
-        subscription_url: info.subscription_url,
-        authentication_method: method(info.authentication_method),
-        username: text(&info.user_name),
-        password: subscribed.and_then(|declared| text(&declared.password)),
-        on_demand: info.on_demand,
-        automatic_sync: info.automatic_sync_enabled,
+    let subscription = library.subscription_info.map(|info| {
+        let authentication_method = method(info.authentication_method);
+        let url =
+            subscribed.map(|it| it.subscription_url.clone()).filter(|it| it.same(&info.subscription_url));
+        // vCenter need not keep a name that it has no use for.
+        let unused = subscribed.filter(|_| authentication_method == AuthenticationMethod::None);
+        Subscription {
+            subscription_url: url.unwrap_or(info.subscription_url),
+            authentication_method,
+            username: text(&info.user_name).or_else(|| text(&unused?.username)),
+            password: subscribed.and_then(|declared| text(&declared.password)),
+            ssl_thumbprint: subscribed.and_then(|declared| declared.ssl_thumbprint.clone()),
+            on_demand: info.on_demand,
+            automatic_sync: info.automatic_sync_enabled,
+        }
     });
+    let subscription =
+        subscription.or_else(|| subscribed.filter(|_| in_effect(subscribed).is_none()).cloned());
     Outputs {
         name: library.name,
         description: text(&library.description),

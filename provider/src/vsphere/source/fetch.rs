@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use url::Url;
 
 use super::intake::{Intake, Spool};
@@ -75,6 +76,18 @@ impl<'a> Fetcher<'a> {
                 found.map(|file| self.read(&file, path.name())).transpose()
             }
         }
+    }
+
+    /// The names that a manifest may have in any case, its own first.
+    pub(super) fn manifest_names(&self, manifest: &PackagePath) -> IndexSet<PackagePath> {
+        let mut names = IndexSet::from_iter(manifest.manifest_spellings());
+        if let Place::Local(descriptor) = self.place {
+            let folder = files::expand(descriptor, self.environment).with_file_name(".");
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let found = entries.filter_map(|entry| PackagePath::new(entry.file_name().to_str()?).ok());
+            names.extend(found.filter(|name| name.is_like(manifest)));
+        }
+        names
     }
 
     fn read(&self, path: &Path, shown: &str) -> Result<Intake<'_>> {

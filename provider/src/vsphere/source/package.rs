@@ -46,8 +46,9 @@ impl Fetcher<'_> {
         };
         let hrefs = references(&content.blob).await.map_err(|error| error.during(descriptor))?;
         let namesake = descriptor.sibling(&descriptor.manifest());
+        let alike = || members.iter().find(|(path, _)| path.is_like(&namesake));
         let any = || members.iter().find(|(path, _)| has_extension(path.name(), "mf"));
-        let manifest = match members.get_key_value(&namesake).or_else(any) {
+        let manifest = match members.get_key_value(&namesake).or_else(alike).or_else(any) {
             Some((path, member)) => {
                 Some(ovf::manifest(&member.blob.text().await?).map_err(|e| e.during(path))?)
             }
@@ -76,8 +77,7 @@ impl Fetcher<'_> {
     async fn loose(&self, name: String, blob: Blob) -> Result<Vec<File>> {
         let hrefs = references(&blob).await?;
         let own = PackagePath::new(&last_part(self.place))?;
-        let manifest =
-            self.manifest_beside(&own.manifest()).await.map_err(|error| error.during(own.manifest()))?;
+        let manifest = self.manifest_beside(&own.manifest()).await?;
         let checksum = self.listed(manifest.as_ref(), &[own]);
         if let Some(expected) = &checksum {
             compare(&self.hash(&blob, &name, expected).await?, expected, LISTED)?;
@@ -100,16 +100,24 @@ impl Fetcher<'_> {
         Ok(files)
     }
 
-    async fn manifest_beside(&self, path: &PackagePath) -> Result<Option<Manifest>> {
-        let text = match self.open_beside(path).await {
-            Ok(Some(intake)) => intake.finish().await?.text().await?,
-            Ok(None) => return Ok(None),
-            Err(error) if error.has_code(FORBIDDEN) => {
-                self.cx.report.warn(format!("the files are not checked against a manifest. {path}: {error}"));
-                return Ok(None);
+    async fn manifest_beside(&self, name: &PackagePath) -> Result<Option<Manifest>> {
+        let mut refusal = None;
+        for path in self.manifest_names(name) {
+            match self.manifest_at(&path).await.map_err(|error| error.during(&path)) {
+                Ok(None) => {}
+                Err(error) if error.has_code(FORBIDDEN) => refusal = refusal.or(Some(error)),
+                found => return found,
             }
-            Err(error) => return Err(error),
-        };
+        }
+        if let Some(refusal) = refusal {
+            self.cx.report.warn(format!("the files are not checked against a manifest. {refusal}"));
+        }
+        Ok(None)
+    }
+
+    async fn manifest_at(&self, path: &PackagePath) -> Result<Option<Manifest>> {
+        let Some(intake) = self.open_beside(path).await? else { return Ok(None) };
+        let text = intake.finish().await?.text().await?;
         // Some servers answer any unknown path with a page, or with the descriptor again.
         if text.trim_start().starts_with('<') { Ok(None) } else { ovf::manifest(&text).map(Some) }
     }

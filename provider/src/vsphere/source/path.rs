@@ -10,7 +10,7 @@ use crate::error::{Error, Result, quote};
 use crate::net::public_url;
 
 /// A relative path with `/` between its parts, none of which is empty, `.` or `..`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PackagePath(String);
 
 impl PackagePath {
@@ -41,6 +41,21 @@ impl PackagePath {
     /// The manifest that goes with this descriptor, relative to it.
     pub fn manifest(&self) -> Self {
         Self(format!("{}.mf", self.name().rsplit_once('.').map_or(self.name(), |(stem, _)| stem)))
+    }
+
+    /// The likeliest spellings of a manifest's name, for a server that cannot be searched.
+    pub fn manifest_spellings(&self) -> Vec<Self> {
+        let stem = self.0.rsplit_once('.').map_or(self.0.as_str(), |(stem, _)| stem);
+        let endings = ["mf", "MF", "Mf", "mF"].map(|extension| format!("{stem}.{extension}"));
+        endings
+            .into_iter()
+            .chain([self.0.to_ascii_lowercase(), self.0.to_ascii_uppercase()])
+            .map(Self)
+            .collect()
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.0.to_lowercase() == other.0.to_lowercase()
     }
 
     /// Keeps the query, which may be a token for the whole folder.

@@ -6,11 +6,10 @@ use serde_json::json;
 
 use super::Route;
 use crate::google::error::{Code, Error, Result};
-use crate::google::{ApiState, Env};
+use crate::google::{ApiState, Env, PROJECT_NUMBER};
 use crate::message::Request;
 
 const SERVICE: &str = "cloudkms.googleapis.com";
-const PROJECT_NUMBER: &str = "123456789012";
 const USE_PROJECT: &str = "serviceusage.services.use";
 
 #[derive(PartialEq, Eq, Hash)]
@@ -29,6 +28,9 @@ pub struct Gate {
 
 impl Gate {
     pub fn admit(&mut self, route: &Route, request: &Request, env: Env) -> Result<()> {
+        if let Some(served) = env.settings.endpoint_location.as_ref().filter(|it| **it != route.location) {
+            return Err(Error::misrouted(&route.location, served));
+        }
         let denied = &env.settings.denied_permissions;
         if let Some(project) = request.header("x-goog-user-project")
             && denied.contains(USE_PROJECT)

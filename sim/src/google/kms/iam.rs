@@ -146,6 +146,7 @@ fn accept_bindings(given: &[Binding], existing: &[Binding], env: Env) -> Result<
         let spellings = merged.entry((binding.role.clone(), binding.condition.clone())).or_default();
         for member in &binding.members {
             members::check_form(member)?;
+            let member = env.settings.aliases.get(&members::canonical(member)).unwrap_or(member);
             let canonical = members::canonical(member);
             if !known.contains(&canonical) {
                 members::check_exists(member, env)?;

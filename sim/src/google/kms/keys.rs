@@ -198,6 +198,12 @@ fn check_changeable_fields(key: &CryptoKey, env: Env) -> Result<()> {
         key.rotation_period.is_none_or(|period| ROTATION_PERIODS.contains(&period)),
         "Invalid rotation period.",
     )?;
+    if env.settings.require_rotation
+        && key.purpose == Purpose::EncryptDecrypt
+        && key.rotation_period.is_none()
+    {
+        return Err(Error::custom_policy("custom.requireRotation", env.settings));
+    }
     let Some(next) = key.next_rotation_time else {
         return require(key.rotation_period.is_none(), "A rotation_period requires a next_rotation_time.");
     };

@@ -2,7 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use crate::google::error::{Code, Error, Result, require};
+use crate::google::error::{Error, Result, require};
+use crate::google::{PROJECT, PROJECT_NUMBER};
 use crate::message::Request;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,6 +134,7 @@ impl Route {
             path.rfind('/')?
         };
         let (name, suffix) = path.split_at(name_length);
+        let name = &name.replacen(&format!("projects/{PROJECT_NUMBER}/"), &format!("projects/{PROJECT}/"), 1);
 
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let collections: Vec<&str> = name.split('/').step_by(2).collect();
@@ -161,8 +163,7 @@ impl Route {
             && self.project.chars().all(in_project);
         require(project_is_valid, format!("Invalid project '{}' in the resource name.", self.project))?;
         if !is_location(&self.location) {
-            let message = format!("Cloud KMS is not available in the location '{}'.", self.location);
-            return Err(Error::new(Code::NotFound, message).guessed());
+            return Err(Error::misrouted(&self.location, "global"));
         }
         self.ids.iter().try_for_each(|id| check_id("name", id))
     }

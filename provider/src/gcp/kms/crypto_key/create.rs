@@ -1,10 +1,11 @@
 //! Creates a key, or reports what has its name.
 
+use super::release::{has_only_rotated, is_released, left_rotating_after};
 use super::update::set_rotation;
-use super::{CryptoKey, Inputs, Notes, is_released, mark, notes, remains, state};
+use super::{CryptoKey, Inputs, Notes, mark, notes, remains, signs_of_life, state};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
-use crate::gcp::errors::ALREADY_EXISTS;
+use crate::gcp::errors::{ALREADY_EXISTS, PERMISSION_DENIED};
 use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::versions::ensure_alive;
 use crate::gcp::kms::wire::{Fields, Key};
@@ -96,7 +97,13 @@ impl<'a> Creation<'a> {
         if !starts_empty(self.want) {
             self.op.exists(&describe(true))?;
             let first = self.id.version(key.primary.as_ref().map_or(1, |primary| primary.number));
-            let version = self.op.api.settled(self.op.cx, &first, key.primary.clone()).await?;
+            let version = match self.op.api.settled(self.op.cx, &first, key.primary.clone()).await {
+                Err(error) if error.has_code(PERMISSION_DENIED) => {
+                    self.op.cx.report.warn(format!("{first} may not be ready for use yet: {error}"));
+                    return Ok(created);
+                }
+                other => other?,
+            };
             ensure_alive(&first, &version)?;
             created
                 .outputs
@@ -113,12 +120,16 @@ impl<'a> Creation<'a> {
         if self.mark.is_some() && mark(&key) == self.mark.as_deref() {
             return Ok(Occupant::Ours(key));
         }
-        if key.rotates() || key.primary.as_ref().is_some_and(|primary| !primary.is_dead()) {
+        // Without marks, nothing says that a destroy had to leave the rotation on.
+        let should_not_rotate = self.mark.is_some() || mark(&key).is_some();
+        if left_rotating_after(&key).is_none()
+            && (key.has_live_primary() || (key.rotates() && should_not_rotate))
+        {
             return Ok(Occupant::Live(key));
         }
-        let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
+        let census = signs_of_life(op.cx, &op.api, id, &key).await?;
         let used = census.highest > notes::versions_before(mark(&key)) || is_released(&key);
-        Ok(match census.living.is_none() && used {
+        Ok(match (census.living.is_none() && used) || has_only_rotated(&key, &census) {
             true => Occupant::Emptied(remains(id, key, census)),
             false => Occupant::Live(key),
         })

@@ -2,12 +2,14 @@
 
 mod create;
 mod notes;
+mod release;
 mod reuse;
 mod rules;
 mod teardown;
 mod update;
 
 use self::notes::Notes;
+use self::release::{has_only_rotated, is_released, left_rotating_after};
 use super::Kms;
 use super::census::Census;
 use super::names::CryptoKeyName;
@@ -15,6 +17,7 @@ use super::wire::Key;
 use crate::context::Context;
 use crate::error::{OrGone, Result};
 use crate::gcp::deletion_policy::{self, allows_delete};
+use crate::gcp::errors::PERMISSION_DENIED;
 use crate::gcp::labels::{self, Selection};
 use crate::resource::ownership::OWNER_LABEL;
 use crate::resource::{
@@ -25,10 +28,6 @@ use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outputs, CryptoKeyPrimary};
 use crate::value::Properties;
-
-/// The owner mark of a deleted key that has no versions. Nothing else would tell it from a key
-/// that a stack still holds.
-const RELEASED: &str = "none";
 
 const DEAD_BUT_ROTATING: &str = "no version is live, but rotation is on and will make more. \
     `pulumi destroy` stops it, and `pulumi up` gives the key a fresh version";
@@ -93,11 +92,24 @@ impl Resource for CryptoKey {
         };
         let notes = prior.map(|prior| Notes::of(&prior.facts)).unwrap_or_default();
         let mut live = state(id, &key, &selection, notes);
-        if key.primary.as_ref().is_some_and(|primary| !primary.is_dead()) || notes.version_due {
+        // A key that was imported in spite of its label is held, whatever becomes of its old versions.
+        let may_be_free =
+            left_rotating_after(&key).is_some() && prior.is_none_or(|it| it.facts.owner.is_some());
+        if (key.has_live_primary() && !may_be_free) || notes.version_due {
             return Ok(Reading::Live(live));
         }
 
-        let census = op.api.census(op.cx, id, |census| census.living.is_some()).await?;
+        let census = match signs_of_life(op.cx, &op.api, id, &key).await {
+            Err(error) if error.has_code(PERMISSION_DENIED) => {
+                op.cx.report.warn(format!("{id} is taken to have a live version: {error}"));
+                live.facts.drift = prior.and_then(|prior| prior.facts.drift.clone());
+                return Ok(Reading::Live(live));
+            }
+            other => other?,
+        };
+        if may_be_free && has_only_rotated(&key, &census) {
+            return Ok(Reading::Ended(remains(id, key, census)));
+        }
         if !is_emptied(&key, &census, notes.inherited_versions) {
             return Ok(Reading::Live(live));
         }
@@ -126,10 +138,22 @@ impl Resource for CryptoKey {
 
 /// Whether an import would find the key live.
 pub async fn is_importable(cx: &Context, api: &Kms, id: &CryptoKeyName, key: &Key) -> Result<bool> {
-    if key.rotates() || key.primary.as_ref().is_some_and(|primary| !primary.is_dead()) {
+    if (key.rotates() || key.has_live_primary()) && left_rotating_after(key).is_none() {
         return Ok(true);
     }
-    Ok(!is_emptied(key, &api.census(cx, id, |census| census.living.is_some()).await?, 0))
+    match signs_of_life(cx, api, id, key).await {
+        Ok(census) => Ok(!has_only_rotated(key, &census) && !is_emptied(key, &census, 0)),
+        Err(error) if error.has_code(PERMISSION_DENIED) => Ok(true),
+        Err(error) => Err(error),
+    }
+}
+
+/// Counts no more versions than it takes to tell whether the key is in use.
+async fn signs_of_life(cx: &Context, api: &Kms, id: &CryptoKeyName, key: &Key) -> Result<Census> {
+    match left_rotating_after(key) {
+        Some(_) => api.census(cx, id, |_| false).await,
+        None => api.census(cx, id, |census| census.living.is_some()).await,
+    }
 }
 
 fn is_emptied(key: &Key, census: &Census, inherited_versions: u64) -> bool {
@@ -138,8 +162,12 @@ fn is_emptied(key: &Key, census: &Census, inherited_versions: u64) -> bool {
 }
 
 fn remains(id: &CryptoKeyName, key: Key, census: Census) -> Remains {
+    let state = match census.living {
+        Some(_) => "has only been rotating since it was destroyed",
+        None => "has no live version",
+    };
     Remains {
-        fate: format!("{id} has no live version, so it counts as deleted. {}", census.outlook()),
+        fate: format!("{id} {state}, so it counts as deleted. {}", census.outlook()),
         mark: mark(&key).map(String::from),
         seen: Seen::new((key, census)),
         ..Remains::default()
@@ -147,11 +175,7 @@ fn remains(id: &CryptoKeyName, key: Key, census: Census) -> Remains {
 }
 
 pub(super) fn mark(key: &Key) -> Option<&str> {
-    key.labels.get(OWNER_LABEL).map(String::as_str).filter(|mark| *mark != RELEASED)
-}
-
-fn is_released(key: &Key) -> bool {
-    key.labels.get(OWNER_LABEL).is_some_and(|mark| mark == RELEASED)
+    key.labels.get(OWNER_LABEL).map(String::as_str).filter(|_| !is_released(key))
 }
 
 fn facts(key: &Key) -> Facts {

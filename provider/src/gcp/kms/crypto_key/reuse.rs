@@ -9,7 +9,8 @@ use super::update::{make_usable, set_rotation};
 use super::{CryptoKey, Inputs, Notes, mark, notes, state};
 use crate::context::Context;
 use crate::error::{Error, OrGone, Result};
-use crate::gcp::errors::PERMISSION_DENIED;
+use crate::gcp::errors::{PERMISSION_DENIED, is_refusal};
+use crate::gcp::formats::Seconds;
 use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::wire::{Fields, Key, Version};
@@ -49,7 +50,13 @@ pub async fn reuse(
         held.facts.inherit_ownership(&Facts::reviving(former, creation.mark.as_deref()));
         op.exists(&held)?;
     }
-    let mut key = claim(creation, found).await?;
+    let mut key = match claim(creation, found, None).await {
+        // An organisation policy may refuse any update that leaves the key without a rotation period.
+        Err(error) if is_refusal(&error) && want.rotation_period.is_some() => {
+            claim(creation, found, want.rotation_period).await?
+        }
+        other => other?,
+    };
     op.exists(&describe(&key, version.is_some()))?;
     op.cx.report.info(format!(
         "{id} was left by an earlier destroy, and is reused. Its old versions stay as they are."
@@ -58,16 +65,20 @@ pub async fn reuse(
 
     match version {
         Some(version) => {
+            // A version that rotation has made since the destroy gives way too.
+            key.primary.take_if(|primary| primary.number <= census.highest);
             key = make_usable(op, id, key, version).await?;
             op.exists(&describe(&key, false))?;
         }
         None => ensure_mark_holds(creation, found).await?,
     }
-    if want.rotation_period.is_some() {
+    if want.rotation_period.is_some() || found.rotates() {
         let mut fields = Fields::default();
         set_rotation(&mut fields, want.rotation_period, op.run.now())?;
         let send = || op.api.attempt_patch(op.cx, id, &fields);
-        let find = |cx: Context| async move { Ok(Some(op.api.key(&cx, id).await?).filter(Key::rotates)) };
+        let find = |cx: Context| async move {
+            Ok(Some(op.api.key(&cx, id).await?).filter(|key| key.rotation_period == want.rotation_period))
+        };
         key = create_once(op.cx, format!("The schedule of {id}"), READ_LAG, send, find).await?;
     }
     Ok(describe(&key, false))
@@ -110,8 +121,8 @@ async fn add_first_version(creation: &Creation<'_>, found: &Key, highest: u64) -
     Err(taken_meanwhile(op, id, None))
 }
 
-/// Gives the key its new mark, and what else is declared but the schedule.
-async fn claim(creation: &Creation<'_>, found: &Key) -> Result<Key> {
+/// Gives the key its new mark, and what else is declared. The schedule changes only if a `period` is given.
+async fn claim(creation: &Creation<'_>, found: &Key, period: Option<Seconds>) -> Result<Key> {
     let Creation { op, id, want, .. } = *creation;
     let mut fields = Fields::default();
     fields.set("labels", Some(&creation.labels));
@@ -120,6 +131,9 @@ async fn claim(creation: &Creation<'_>, found: &Key) -> Result<Key> {
     }
     if want.key_access_justifications_policy.is_some() || found.key_access_justifications_policy.is_some() {
         fields.set("keyAccessJustificationsPolicy", want.key_access_justifications_policy.as_ref());
+    }
+    if period.is_some() {
+        set_rotation(&mut fields, period, op.run.now())?;
     }
     // The new mark takes the key from the reusable ones, so this write must not go unnoticed.
     let send = || op.api.attempt_patch(op.cx, id, &fields);

@@ -1,4 +1,4 @@
-//! Deletes a key: ends with rotation off and no live version, whatever it finds on the way.
+//! Deletes a key: ends with no live version, and with rotation off unless a policy forbids that.
 //!
 //! The state learns nothing from a failed delete. So the version that keeps the key working goes
 //! last, a failure before it starts the rotation again, and a failed read after it is no failure.
@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryFutureExt};
 
+use super::release::{is_released, release};
 use super::update::set_rotation;
-use super::{CryptoKey, Notes, RELEASED, facts, is_emptied, is_released, mark, notes};
+use super::{CryptoKey, Notes, facts, is_emptied, mark, notes};
 use crate::error::{Error, OrGone, Result};
-use crate::gcp::errors::PERMISSION_DENIED;
-use crate::gcp::kms::census::Census;
+use crate::gcp::errors::{PERMISSION_DENIED, is_refusal};
+use crate::gcp::kms::census::{Census, to_the_minute};
 use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::wire::{Fields, Key, Stage, Version};
-use crate::gcp::labels;
 use crate::net::{Progress, wait_until};
 use crate::resource::{Deletion, Op, Prior};
 use crate::sync::lock;
@@ -25,7 +25,7 @@ use crate::sync::lock;
 const CONCURRENT_DESTROYS: usize = 8;
 const DESTROYS_PER_STATUS: usize = 50;
 
-/// How long past a deadline or Cancel the rotation may be started again.
+/// How long past a deadline or Cancel the rotation may be started again, or the key be labelled as free.
 const UNDO_OVERTIME: Duration = Duration::from_secs(25);
 
 const REUSABLE: &str = "The key and its IAM grants remain, and the next `pulumi up` reuses them.";
@@ -44,12 +44,21 @@ struct Teardown<'a> {
     prior: &'a Prior,
     /// The write that brings back the schedule that was stopped.
     schedule: OnceLock<Fields>,
+    /// The key, and the refusal to stop its rotation.
+    unstoppable: OnceLock<(Key, Error)>,
     /// Set while every version that has been seen is dead, and the last died here.
     emptied: Mutex<Option<Census>>,
 }
 
 pub async fn tear_down(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, prior: &Prior) -> Result<Deletion> {
-    let teardown = Teardown { op, id, prior, schedule: OnceLock::new(), emptied: Mutex::default() };
+    let teardown = Teardown {
+        op,
+        id,
+        prior,
+        schedule: OnceLock::new(),
+        unstoppable: OnceLock::new(),
+        emptied: Mutex::default(),
+    };
     match teardown.run().await {
         Err(error) => teardown.after_failure(error).await,
         done => done,
@@ -82,7 +91,8 @@ impl Teardown<'_> {
         if !prior.owns(&facts(&key)) {
             return Ok(Pass::Stopped(Deletion::Foreign));
         }
-        if key.rotates() {
+        let stops = key.rotates() && self.unstoppable.get().is_none();
+        if stops {
             self.stop_rotation(&key).await?;
         }
 
@@ -93,7 +103,7 @@ impl Teardown<'_> {
             return Ok(Pass::Pending(format!("version {} to leave {}", version.number, version.state)));
         }
         let Some(last) = last else {
-            return Ok(if key.rotates() { Pass::Worked } else { Pass::Clean(Box::new((key, census))) });
+            return Ok(if stops { Pass::Worked } else { Pass::Clean(Box::new((key, census))) });
         };
         let ended = op.api.end_version(op.cx, &id.version(last)).await?;
         ended.iter().for_each(|ended| census.count(ended));
@@ -108,7 +118,13 @@ impl Teardown<'_> {
         resume.set("nextRotationTime", key.next_rotation_time);
         self.schedule.get_or_init(|| resume);
         lock(&self.emptied).take();
-        self.op.api.patch_key(self.op.cx, self.id, stop).await.map(drop)
+        match self.op.api.patch_key(self.op.cx, self.id, stop).await {
+            Err(error) if is_refusal(&error) => {
+                self.unstoppable.get_or_init(|| (key.clone(), error));
+                Ok(())
+            }
+            other => other.map(drop),
+        }
     }
 
     /// Spares the primary, or else the first live version. Gives the others, and its number.
@@ -149,9 +165,12 @@ impl Teardown<'_> {
 
     async fn conclude(&self, key: &Key, census: &Census) -> Result<Deletion> {
         let Self { op, id, prior, .. } = *self;
+        if let Some((_, refusal)) = self.unstoppable.get().filter(|_| key.rotates()) {
+            return Ok(self.leave_rotating(key, census, refusal).await);
+        }
         let used = census.highest > notes::versions_before(prior.facts.owner.as_deref());
         // Also a key that reads as released, because that read may predate its reuse.
-        let remains = match used || release(op, id, key).await? || is_released(key) {
+        let remains = match used || self.release_unused(key, census).await? || is_released(key) {
             true => REUSABLE,
             false => "The key remains. It could not be labelled as free, so to use it again, import it.",
         };
@@ -161,9 +180,47 @@ impl Teardown<'_> {
         Ok(Deletion::Done)
     }
 
+    /// A key that still had our mark would block the next `up`, so only an unmarked one may go
+    /// without the label.
+    async fn release_unused(&self, key: &Key, census: &Census) -> Result<bool> {
+        match release(self.op, self.op.cx, self.id, key, census).await {
+            Err(error) if error.has_code(PERMISSION_DENIED) || is_refusal(&error) => match mark(key) {
+                None => Ok(false),
+                Some(_) => Err(error.advise(
+                    "The key is empty, and only its owner mark is left to remove. \
+                     To leave that, set `deletionPolicy` to ABANDON.",
+                )),
+            },
+            other => other,
+        }
+    }
+
+    async fn leave_rotating(&self, key: &Key, census: &Census, refusal: &Error) -> Deletion {
+        let Self { op, id, .. } = *self;
+        let remains = match release(op, &op.cx.with_overtime(UNDO_OVERTIME), id, key, census).await {
+            Ok(true) => REUSABLE.into(),
+            Ok(false) if mark(key).is_none() => format!("{REUSABLE} Once it has rotated, import it instead."),
+            Ok(false) => "To use it again, import it.".into(),
+            Err(error) => format!("To use it again, import it, as it could not be labelled as free: {error}"),
+        };
+        let next = key.next_rotation_time.map_or_else(|| "its next rotation".into(), to_the_minute);
+        let period =
+            key.rotation_period.map(|period| format!(", and another every {period}")).unwrap_or_default();
+        op.cx.report.warn(format!(
+            "{id} has no live version, but goes on rotating: it gets a live version at {next}{period}, which \
+             Google bills. To stop that, have the key exempted from the policy, and remove its schedule. {} \
+             {remains} The refusal was: {refusal}",
+            census.outlook()
+        ));
+        Deletion::Done
+    }
+
     async fn after_failure(&self, error: Error) -> Result<Deletion> {
         let emptied = lock(&self.emptied).take();
         if let Some(census) = emptied {
+            if let Some((key, refusal)) = self.unstoppable.get() {
+                return Ok(self.leave_rotating(key, &census, refusal).await);
+            }
             self.op.cx.report.warn(format!(
                 "{} had no live version and did not rotate at the last look. {} {REUSABLE} \
                  One more look, to confirm that, failed: {error}",
@@ -190,25 +247,5 @@ impl Teardown<'_> {
             op.api.patch_key(cx, id, schedule.clone()).await?;
         }
         Ok(())
-    }
-}
-
-/// Marks a key without versions as free for reuse. A key that still had our mark would block the
-/// next `up`, so only an unmarked one may go without.
-async fn release(op: &Op<'_, CryptoKey>, id: &CryptoKeyName, key: &Key) -> Result<bool> {
-    if !op.settings().owner_mark {
-        return Ok(false);
-    }
-    let mut fields = Fields::default();
-    fields.set("labels", Some(labels::with_mark(key.labels.clone(), Some(RELEASED))));
-    match op.api.patch_key(op.cx, id, fields).await {
-        Err(error) if error.has_code(PERMISSION_DENIED) => match mark(key) {
-            None => Ok(false),
-            Some(_) => Err(error.advise(
-                "The key is empty, and only its owner mark is left to remove. \
-                 To leave that, set `deletionPolicy` to ABANDON.",
-            )),
-        },
-        other => other.map(|_| true),
     }
 }

@@ -1,16 +1,16 @@
 //! Look-ups of rings and keys.
 
-use futures_util::TryStreamExt;
-
-use super::{filtered_id, found};
+use super::{filtered_id, found, listed};
 use crate::context::Context;
 use crate::error::Result;
 use crate::gcp::formats::ProjectId;
 use crate::gcp::kms::Kms;
 use crate::gcp::kms::api::Collection;
 use crate::gcp::kms::names::{CryptoKeyName, KeyRingName};
+use crate::gcp::kms::recent::WRITE_LAG;
 use crate::gcp::kms::wire::{Key, Ring};
 use crate::gcp::labels;
+use crate::net::confirm;
 use crate::resource::Function;
 use crate::types::Settings;
 use crate::types::gcp_kms::{
@@ -34,7 +34,7 @@ impl Function for GetKeyRing {
     ) -> Result<GetKmsKeyRingResult> {
         let project = ProjectId::or_default(args.project.as_ref(), settings)?;
         let id = KeyRingName { project, location: args.location, ring: args.name };
-        found(cx, || api.ring(cx, &id)).await?;
+        found(cx, api, &id.to_string(), || api.ring(cx, &id)).await?;
         Ok(GetKmsKeyRingResult {
             id: id.to_string(),
             project: Some(id.project),
@@ -65,7 +65,7 @@ impl Function for GetKeyRings {
                 .to_string(),
             name,
         };
-        let key_rings = api.all(cx, rings).map_ok(describe).try_collect().await?;
+        let key_rings = listed(cx, api, &rings).await?.into_iter().map(describe).collect();
         Ok(GetKeyRingsResult { id, key_rings, location, project: Some(project), filter })
     }
 }
@@ -83,7 +83,9 @@ impl Function for GetCryptoKey {
         args: Self::Args,
     ) -> Result<GetKmsCryptoKeyResult> {
         let id = CryptoKeyName { ring: args.key_ring.resolve(settings)?, key: args.name };
-        let key = found(cx, || api.key(cx, &id)).await?;
+        let name = &id.to_string();
+        let is_stale = |key: &Key| api.recent.contradicts(name, key);
+        let key = confirm(cx, WRITE_LAG, is_stale, || found(cx, api, name, || api.key(cx, &id))).await?;
         to_typed(&from_typed(&GetCryptoKeysKey { key_ring: args.key_ring, ..describe(&id.ring, key) })?)
     }
 }
@@ -104,7 +106,7 @@ impl Function for GetCryptoKeys {
         let ring = key_ring.resolve(settings)?;
         let keys = Collection::keys(&ring).matching(filter.as_deref());
         let id = filtered_id(&keys, filter.as_deref());
-        let keys = api.all(cx, keys).map_ok(|key| describe(&ring, key)).try_collect().await?;
+        let keys = listed(cx, api, &keys).await?.into_iter().map(|key| describe(&ring, key)).collect();
         Ok(GetCryptoKeysResult { id, keys, key_ring, filter })
     }
 }

@@ -24,7 +24,7 @@ impl Function for GetKeyRingIamPolicy {
         args: Self::Args,
     ) -> Result<GetKeyRingIamPolicyResult> {
         let id = args.key_ring_id.resolve(settings)?.to_string();
-        let policy = found(cx, || api.policy(cx, &id)).await?;
+        let policy = found(cx, api, &id, || api.policy(cx, &id)).await?;
         Ok(GetKeyRingIamPolicyResult {
             id,
             policy_data: policy.content(),
@@ -47,7 +47,7 @@ impl Function for GetCryptoKeyIamPolicy {
         args: Self::Args,
     ) -> Result<GetCryptoKeyIamPolicyResult> {
         let id = args.crypto_key_id.resolve(settings)?.to_string();
-        let policy = found(cx, || api.policy(cx, &id)).await?;
+        let policy = found(cx, api, &id, || api.policy(cx, &id)).await?;
         Ok(GetCryptoKeyIamPolicyResult {
             id,
             policy_data: policy.content(),

@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{filtered_id, found};
+use super::{filtered_id, found, listed};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::gcp::kms::Kms;
@@ -37,7 +37,8 @@ impl Function for GetVersion {
         let number = number.ok_or_else(|| Error::permanent("`version` must be 1 or more"))?;
         let lookup = Lookup::new(cx, api, settings, &args.crypto_key)?;
         let name = lookup.key.version(number);
-        let version = lookup.with_public_key(found(cx, || api.version(cx, &name)).await?).await?;
+        let version = found(cx, api, &name.to_string(), || api.version(cx, &name)).await?;
+        let version = lookup.with_public_key(version).await?;
         to_typed(&from_typed(&Described { id: format!("{VERSION_ID_PREFIX}{name}"), ..version })?)
     }
 }
@@ -116,8 +117,8 @@ impl<'a> Lookup<'a> {
 
     /// Lowest number first, which the API does not promise.
     async fn versions(&self, filter: Option<&str>) -> Result<Vec<Version>> {
-        let listed = self.api.all(self.cx, Collection::versions(&self.key).matching(filter));
-        let mut versions: Vec<Version> = listed.try_collect().await?;
+        let mut versions: Vec<Version> =
+            listed(self.cx, self.api, &Collection::versions(&self.key).matching(filter)).await?;
         versions.sort_by_key(|version| version.number);
         Ok(versions)
     }
