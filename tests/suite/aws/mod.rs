@@ -11,6 +11,7 @@ mod lookups;
 mod ownership;
 mod permissions;
 mod policies;
+mod recorded;
 mod replacements;
 mod spot;
 mod tags;

@@ -100,6 +100,8 @@ def on_existing(call: Call) -> Reply:
                 raise _missing(kind, name)
             call.params[parameter] = found.name
     if given := call.params.get("PolicyArn"):
+        if not given.startswith("arn:"):
+            raise RefusedError("ValidationError", "Invalid ARN: Could not be parsed!")
         known = call.backend("iam").managed_policies
         arn = next((arn for arn in known if arn.lower() == given.lower()), None)
         if not arn or call.unseen(arn):
@@ -231,6 +233,10 @@ def list_attached(call: Call) -> Reply:
 
 @rule("iam", "DeleteRole")
 def delete_role(call: Call) -> Reply:
+    role = find(call, _KINDS["RoleName"], call.params["RoleName"])
+    if role and role.path.startswith("/aws-service-role/"):
+        message = f"The protected role '{role.name}' is only modifiable by AWS"
+        raise RefusedError("UnmodifiableEntity", message)
     if call.unseen(("detached", call.params["RoleName"])):
         message = "Cannot delete entity, must detach all policies first."
         raise RefusedError("DeleteConflict", message, 409)

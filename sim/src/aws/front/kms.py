@@ -75,7 +75,9 @@ def enable(call: Call) -> Reply:
 def schedule_deletion(call: Call) -> Reply:
     if not 7 <= call.params.get("PendingWindowInDays", 30) <= 30:
         raise RefusedError("ValidationException", "PendingWindowInDays must be between 7 and 30")
-    return on_live_key(call)
+    scheduled = call.operation.parse(on_live_key(call))
+    days = call.params.get("PendingWindowInDays", 30)
+    return call.reply(**scheduled, KeyState="PendingDeletion", PendingWindowInDays=days)
 
 
 @rule("kms", "EnableKeyRotation", "DisableKeyRotation")
@@ -91,6 +93,9 @@ def switch_rotation(call: Call) -> Reply:
 @rule("kms", "GetKeyRotationStatus")
 def rotation(call: Call) -> Reply:
     key, status = _key(call), call.result()
+    if key.origin == "EXTERNAL":
+        message = f"{key.arn} origin is EXTERNAL which is not valid for this operation."
+        raise RefusedError("UnsupportedOperationException", message)
     if status["KeyRotationEnabled"]:
         status["RotationPeriodInDays"] = key.rotation_days
     return call.reply(**status)

@@ -3,13 +3,16 @@
 use serde_json::{Value as Json, json};
 use steady_sim::aws::IMAGE;
 
-use super::super::cloud::Cloud;
+use super::super::cloud::{Cloud, Refusal};
 use super::super::exchange::{items, pick, text};
 use super::super::stage::Stage;
 use super::{Aws, INSTANCE, KEY, NAME, TEMPLATE, action, each, instances, policy_arn};
 use crate::cases::aws::{READ_ONLY, allowing, ec2_trust};
 use crate::recording::Exchange;
 use crate::values::with;
+
+/// `None` if the reply does not tell it.
+type Request = Result<Option<Json>, String>;
 
 /// Makes what a reply shows, or stand-ins for what it implies.
 pub struct Scene<'a> {
@@ -20,18 +23,59 @@ pub struct Scene<'a> {
 
 impl Scene<'_> {
     pub fn request(&self, entry: &Exchange) -> Result<Json, String> {
-        let (reply, refusal, none) = (&entry.response, Aws.refusal(entry), &Json::Null);
-        let verb = action(entry).split_once(':').unwrap_or_default().1;
-        let protection = ["DisableApiStop", "DisableApiTermination"].into_iter().find(|name| {
-            refusal.message.to_lowercase().contains(&name.to_lowercase()) || reply[*name]["Value"] == true
-        });
-        let too_many_tags = verb == "CreateKey" && refusal.message == "Too many tags";
-        if !(entry.succeeded() || self.is_empty || protection.is_some() || too_many_tags) {
-            return Err("the reply does not tell what led to the refusal".into());
-        }
+        let (service, verb) = action(entry).split_once(':').unwrap_or_default();
+        let request = match service {
+            _ if !entry.succeeded() && !self.is_empty => self.provoke(verb, &Aws.refusal(entry)),
+            "iam" => self.iam(verb, &entry.response),
+            "kms" => self.kms(verb, &entry.response),
+            _ => self.ec2(verb, &entry.response),
+        }?;
+        request.ok_or_else(|| format!("the reply does not tell what state {verb} met"))
+    }
+
+    /// For the refusals that name their cause.
+    fn provoke(&self, verb: &str, Refusal { code, message, .. }: &Refusal) -> Request {
+        let (none, says) =
+            (&Json::Null, |words: &str| message.to_lowercase().contains(&words.to_lowercase()));
+        Ok(Some(match (verb, code.as_str()) {
+            ("StopInstances" | "TerminateInstances", "OperationNotPermitted") if says("disableApi") => {
+                let protection =
+                    if says("disableApiStop") { "DisableApiStop" } else { "DisableApiTermination" };
+                let id = self.instance(none)?;
+                self.make(
+                    "ec2:ModifyInstanceAttribute",
+                    json!({"InstanceId": id, protection: {"Value": true}}),
+                )?;
+                json!({"InstanceIds": [id]})
+            }
+            ("CreateKey", "TagException") if says("too many") => {
+                json!({"Tags": (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""})).collect::<Json>()})
+            }
+            ("CreateAlias", "ValidationException") if says("prefix") => {
+                json!({"AliasName": NAME, "TargetKeyId": self.key(none)?["KeyId"]})
+            }
+            ("GetKeyRotationStatus", _) if says("origin is EXTERNAL") => {
+                self.key(&json!({"Origin": "EXTERNAL"}))?
+            }
+            ("AttachRolePolicy", _) if says("invalid ARN") => {
+                with(&self.role(none)?, &json!({"PolicyArn": NAME.repeat(3)}))
+            }
+            ("DeleteRole", "UnmodifiableEntity") => {
+                let made = self.make(
+                    "iam:CreateServiceLinkedRole",
+                    json!({"AWSServiceName": "autoscaling.amazonaws.com"}),
+                )?;
+                pick(&made["Role"], &["RoleName"])
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn iam(&self, verb: &str, reply: &Json) -> Request {
+        let none = &Json::Null;
         let (role, profile) = (json!({"RoleName": NAME}), json!({"InstanceProfileName": NAME}));
         let inline = json!({"RoleName": NAME, "PolicyName": NAME});
-        Ok(match verb {
+        Ok(Some(match verb {
             "CreateRole" => new_role(&reply["Role"]),
             "GetRole" | "DeleteRole" => self.role(&reply["Role"])?,
             "ListRolePolicies" | "GetRolePolicy" | "DeleteRolePolicy" => {
@@ -58,9 +102,13 @@ impl Scene<'_> {
                 self.profile(&reply["InstanceProfiles"][0], true).map(|_| role)?
             }
 
-            "CreateKey" if too_many_tags => {
-                json!({"Tags": (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""})).collect::<Json>()})
-            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn kms(&self, verb: &str, reply: &Json) -> Request {
+        let none = &Json::Null;
+        Ok(Some(match verb {
             "CreateKey" => new_key(&reply["KeyMetadata"]),
             "GetKeyRotationStatus" if reply["KeyRotationEnabled"] == true => {
                 let key = self.key(none)?;
@@ -84,26 +132,31 @@ impl Scene<'_> {
                 key
             }
 
+            _ => return Ok(None),
+        }))
+    }
+
+    fn ec2(&self, verb: &str, reply: &Json) -> Request {
+        let none = &Json::Null;
+        Ok(Some(match verb {
             "RunInstances" => self.new_instance(&reply["Instances"][0])?,
             "DescribeInstances" => {
                 let ids: Result<Vec<_>, _> =
                     instances(reply).into_iter().map(|it| self.instance(it)).collect();
                 json!({"InstanceIds": if self.is_empty { vec![INSTANCE.into()] } else { ids? }})
             }
-            "StopInstances" | "TerminateInstances" | "DescribeInstanceAttribute" => {
+            "StopInstances" | "TerminateInstances" => json!({"InstanceIds": [self.instance(none)?]}),
+            "DescribeInstanceAttribute" => {
+                let Some((name, value)) =
+                    reply.as_object().into_iter().flatten().find(|(_, it)| it.is_object())
+                else {
+                    return Ok(None);
+                };
                 let id = self.instance(none)?;
-                if let Some(name) = protection {
-                    self.make(
-                        "ec2:ModifyInstanceAttribute",
-                        json!({"InstanceId": id, name: {"Value": true}}),
-                    )?;
+                if value["Value"] == true {
+                    self.make("ec2:ModifyInstanceAttribute", json!({"InstanceId": id, name: value}))?;
                 }
-                match reply.as_object().into_iter().flatten().find(|(name, _)| *name != "InstanceId") {
-                    Some((name, _)) if verb == "DescribeInstanceAttribute" => {
-                        json!({"InstanceId": id, "Attribute": name[..1].to_lowercase() + &name[1..]})
-                    }
-                    _ => json!({"InstanceIds": [id]}),
-                }
+                json!({"InstanceId": id, "Attribute": name[..1].to_lowercase() + &name[1..]})
             }
             "ModifyInstanceAttribute" => {
                 json!({"InstanceId": self.instance(none)?, "SourceDestCheck": {"Value": false}})
@@ -135,7 +188,11 @@ impl Scene<'_> {
                 .make("ec2:ModifyVolume", json!({"VolumeId": self.volume(none)?, "Size": 9}))
                 .map(|_| json!({}))?,
             "DescribeSpotInstanceRequests" => {
-                self.instance(&json!({"InstanceLifecycle": "spot"}))?;
+                let shown = &reply["SpotInstanceRequests"][0];
+                let terms = json!({"MaxPrice": shown["SpotPrice"], "SpotInstanceType": shown["Type"]});
+                let terms = with(&terms, &pick(shown, &["ValidUntil", "InstanceInterruptionBehavior"]));
+                let market = json!({"InstanceMarketOptions": {"MarketType": "spot", "SpotOptions": terms}});
+                self.make("ec2:RunInstances", with(&self.new_instance(none)?, &market))?;
                 let all = self.make("ec2:DescribeInstances", json!({}))?;
                 json!({"SpotInstanceRequestIds": instances(&all).iter().map(|it| &it["SpotInstanceRequestId"]).collect::<Vec<_>>()})
             }
@@ -171,8 +228,8 @@ impl Scene<'_> {
                 }
                 json!({})
             }
-            _ => return Err(format!("the reply does not tell what state {verb} met")),
-        })
+            _ => return Ok(None),
+        }))
     }
 
     fn make(&self, action: &str, params: Json) -> Result<Json, String> {
