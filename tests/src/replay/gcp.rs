@@ -241,7 +241,7 @@ impl Cloud for Gcp {
 
         let policy = json!({"policy": pick(reply, &["bindings", "auditConfigs", "version"])});
         let is_new =
-            verb.ends_with("IamPolicy") && entry.succeeded() && stage.is_new(&format!("{name}:policy"));
+            verb.ends_with("IamPolicy") && entry.succeeded() && stage.meet(&format!("{name}:policy"));
         if is_new && verb == "getIamPolicy" && reply["bindings"].is_array() {
             stage.seed(&call("POST", format!("{name}:setIamPolicy"), policy.clone()))?;
         }

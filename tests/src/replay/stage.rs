@@ -39,7 +39,8 @@ impl Stage {
         Self { sim, ..Self::default() }
     }
 
-    pub fn is_new(&mut self, name: &str) -> bool {
+    /// True the first time.
+    pub fn meet(&mut self, name: &str) -> bool {
         self.met.insert(name.to_lowercase())
     }
 
@@ -49,7 +50,7 @@ impl Stage {
         name: &str,
         make: impl FnOnce(&mut Self) -> Result<(), String>,
     ) -> Result<(), String> {
-        if !self.is_new(name) {
+        if !self.meet(name) {
             return Ok(());
         }
         make(self).inspect_err(|_| _ = self.met.remove(&name.to_lowercase()))

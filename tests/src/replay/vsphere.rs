@@ -1,7 +1,7 @@
 //! vCenter's content libraries, in both dialects.
 
 use serde_json::{Value as Json, json};
-use steady_sim::vsphere::DATASTORE;
+use steady_sim::vsphere::{DATASTORE, MACHINE};
 
 use super::cloud::{Cloud, Object, Refusal};
 use super::exchange::{items, members, pick, remove, text};
@@ -136,6 +136,9 @@ impl Cloud for Vsphere {
         for (name, value) in members(&entry.request).into_iter().filter(|_| entry.succeeded()) {
             match name {
                 "datastore_id" => drop(stage.renames.insert(text(value).into(), DATASTORE.into())),
+                "id" if text(value).starts_with("vm-") => {
+                    drop(stage.renames.insert(text(value).into(), MACHINE.into()))
+                }
                 "library_id" => provide(stage, "library", text(value), &Json::Null)?,
                 "library_item_id" => provide(stage, "library/item", text(value), &Json::Null)?,
                 _ => {}
@@ -154,7 +157,7 @@ impl Cloud for Vsphere {
         }
         for address in Vec::from_iter(stage.renames.values().filter(|it| it.contains("/cls/data/")).cloned())
         {
-            if stage.is_new(&address) {
+            if stage.meet(&address) {
                 stage.send(&Exchange::to("PUT", address, "stand-in".into()));
             }
         }

@@ -21,25 +21,17 @@ pub const VAULT_TYPE: &str = "Microsoft.KeyVault/vaults";
 const VAULTS: &str = "microsoft.keyvault";
 const COMPUTE: &str = "microsoft.compute";
 
-const REGIONS: [&str; 17] = [
-    "Australia East",
-    "Central US",
-    "China East 2",
-    "China North 3",
-    "East US",
-    "East US 2",
-    "Japan East",
-    "North Europe",
-    "South Central US",
-    "Southeast Asia",
-    "UK South",
-    "USGov Virginia",
-    "West Central US",
-    "West Europe",
-    "West US",
-    "West US 2",
-    "West US 3",
-];
+const REGIONS: &str = "\
+    Australia Central, Australia Central 2, Australia East, Australia Southeast, Austria East, \
+    Belgium Central, Brazil South, Brazil Southeast, Canada Central, Canada East, Central India, \
+    Central US, Chile Central, China East, China East 2, China East 3, China North, China North 2, \
+    China North 3, East Asia, East US, East US 2, France Central, France South, Germany North, \
+    Germany West Central, Indonesia Central, Israel Central, Italy North, Japan East, Japan West, \
+    Korea Central, Korea South, Malaysia West, Mexico Central, New Zealand North, North Central US, \
+    North Europe, Norway East, Norway West, Poland Central, Qatar Central, South Africa North, \
+    South Africa West, South Central US, South India, Southeast Asia, Spain Central, Sweden Central, \
+    Switzerland North, Switzerland West, UAE Central, UAE North, UK South, UK West, USGov Arizona, \
+    USGov Texas, USGov Virginia, West Central US, West Europe, West India, West US, West US 2, West US 3";
 
 pub fn unauthorized(action: &str, scope: &str) -> Error {
     let message = format!(
@@ -215,7 +207,7 @@ fn short_region(name: &str) -> String {
 }
 
 fn display_region(name: &str) -> Result<&'static str> {
-    let known = REGIONS.into_iter().find(|region| short_region(region) == short_region(name));
+    let known = REGIONS.split(", ").find(|region| short_region(region) == short_region(name));
     known.ok_or_else(|| {
         Error::new(
             400,

@@ -54,7 +54,7 @@ fn can_follow(stage: &mut Stage, entry: &Exchange) -> Result<bool, String> {
         let is_there = if !SUBJECTS.contains(&kind.trim_end_matches('s')) {
             true
         } else if entry.succeeded() && created.as_deref() == Some(kind) {
-            stage.is_new(&name);
+            stage.meet(&name);
             true
         } else if stage.met.contains(&mark) {
             !Aws.is_read(entry)

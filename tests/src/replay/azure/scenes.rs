@@ -203,12 +203,10 @@ pub fn in_vault(
                 id.split('/').nth(4).map_or(Ok(()), |name| provide(stage, name, listed))?;
             }
         }
-        [name, ..] if creates && entry.succeeded() => {
-            _ = stage.is_new(&format!("{host}/{collection}/{name}"))
-        }
+        [name, ..] if creates && entry.succeeded() => _ = stage.meet(&format!("{host}/{collection}/{name}")),
         [name, "rotationpolicy"] => {
             provide(stage, name, &Json::Null)?;
-            if stage.is_new(&format!("{host}{}", entry.path()))
+            if stage.meet(&format!("{host}{}", entry.path()))
                 && method == "GET"
                 && reply["attributes"].is_object()
             {
