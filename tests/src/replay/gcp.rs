@@ -109,7 +109,9 @@ fn settings_of(stage: &Stage, key: &str) -> Json {
         ("AES", "RAW_ENCRYPT_DECRYPT"),
     ];
     let purpose = purposes.iter().find(|(word, _)| text(&version["algorithm"]).contains(word));
-    let implied = json!({"purpose": purpose.map_or("ENCRYPT_DECRYPT", |it| it.1), "versionTemplate": pick(version, &["algorithm", "protectionLevel"])});
+    let template = pick(version, &["algorithm", "protectionLevel"]);
+    let implied =
+        json!({"purpose": purpose.map_or("ENCRYPT_DECRYPT", |it| it.1), "versionTemplate": template});
     later().find(|it| it["name"] == key).map_or(implied, |key| pick(key, &KEY_SETTINGS))
 }
 
@@ -139,6 +141,64 @@ fn provide_primary(stage: &mut Stage, version: &Json) -> Result<(), String> {
     })
 }
 
+fn policy_of(reply: &Json) -> Json {
+    json!({"policy": pick(reply, &["bindings", "auditConfigs", "version"])})
+}
+
+fn provide_all(stage: &mut Stage, entry: &Exchange) -> Result<(), String> {
+    let ((name, verb), reply) = (target(entry), &entry.response);
+    for seen in shown(entry) {
+        if entry.method == "POST" && verb.is_empty() {
+            // A new key comes with a version.
+            let new = text(&seen["name"]);
+            stage.met.extend(["", "/cryptokeyversions/1", ":primary"].map(|part| new.to_lowercase() + part));
+        } else if verb.is_empty() {
+            provide(stage, text(&seen["name"]), seen)?;
+            provide_primary(stage, &seen["primary"])?;
+        }
+    }
+    if verb == "encrypt" {
+        provide_primary(stage, &pick(reply, &["name"]))?;
+    }
+    if let Some(name) = enclosing(name).filter(|_| entry.status != 404) {
+        let before = (verb == "restore" && entry.succeeded()).then(|| json!({"state": "DESTROY_SCHEDULED"}));
+        provide(stage, name, &before.unwrap_or_default())?;
+    }
+    if let Some(id) =
+        entry.parameter("keyRingId").or(entry.parameter("cryptoKeyId")).filter(|_| entry.status == 409)
+    {
+        provide(stage, &format!("{name}/{id}"), &Json::Null)?;
+    }
+
+    let is_new = verb.ends_with("IamPolicy") && entry.succeeded() && stage.meet(&format!("{name}:policy"));
+    if is_new && verb == "getIamPolicy" && reply["bindings"].is_array() {
+        stage.seed(&call("POST", format!("{name}:setIamPolicy"), policy_of(reply)))?;
+    }
+    Ok(())
+}
+
+/// With the request that the reply implies, if none was kept.
+fn call_of(entry: &Exchange) -> Result<Exchange, String> {
+    let ((name, verb), reply) = (target(entry), &entry.response);
+    let (mut query, mut request) = (entry.query().to_owned(), entry.request.clone());
+    if request.is_null() && matches!(entry.method.as_str(), "POST" | "PATCH") {
+        request = match verb {
+            "setIamPolicy" => policy_of(reply),
+            "" if name.ends_with("/cryptoKeys") && !entry.succeeded() => {
+                json!({"purpose": "ENCRYPT_DECRYPT"})
+            }
+            "" if entry.method == "PATCH" && reply["state"].is_string() => pick(reply, &["state"]),
+            "" => pick(reply, &KEY_SETTINGS),
+            "destroy" | "restore" => json!({}),
+            _ => return Err("its request was not kept".into()),
+        };
+        if entry.method == "PATCH" && entry.parameter("updateMask").is_none() {
+            query += if reply["state"].is_string() { "&updateMask=state" } else { "&updateMask=labels" };
+        }
+    }
+    Ok(call(&entry.method, format!("{}?{query}", entry.path().trim_start_matches("/v1/")), request))
+}
+
 impl Cloud for Gcp {
     fn owns(&self, call: &Exchange) -> bool {
         call.path().starts_with("/v1/projects/") && call.path().contains("/locations/")
@@ -158,10 +218,11 @@ impl Cloud for Gcp {
             if shown["purpose"].is_string() && self.predates(entry, "destroyScheduledDuration") {
                 reply = with(&json!({"destroyScheduledDuration": "86400s"}), shown);
             }
+            // A key without a living primary may have no living version at all.
             let state = text(&shown.get("primary").unwrap_or(shown)["state"]);
             let ending = state.contains("DESTR")
                 || state.ends_with("FAILED")
-                || shown["purpose"].is_string() && state.is_empty();
+                || (shown["purpose"].is_string() && state.is_empty());
             Some(Object { ending, ..object(text(&shown["name"]), &reply)? })
         };
         shown(entry).into_iter().filter_map(each).collect()
@@ -181,9 +242,10 @@ impl Cloud for Gcp {
     }
 
     fn subject(&self, entry: &Exchange) -> Option<Object> {
-        let name = target(entry).0;
+        let (name, refusal) = (target(entry).0, self.refusal(entry));
         let ring = format!("{}/keyRings/any", name.split('/').take(4).collect::<Vec<_>>().join("/"));
-        object(enclosing(name).unwrap_or(&ring), &entry.response)
+        let missing = refusal.message.split(' ').nth(1).filter(|_| refusal.is_not_found);
+        object(missing.or(enclosing(name)).unwrap_or(&ring), &entry.response)
     }
 
     /// A key has no version but its primary.
@@ -194,11 +256,11 @@ impl Cloud for Gcp {
         }
         let message = format!("CryptoKeyVersion {name} not found.");
         let not_found = json!({"error": {"code": 404, "status": "NOT_FOUND", "message": message}});
-        let (made, template) = (
-            "2020-01-01T00:00:00Z",
-            json!({"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "SOFTWARE"}),
-        );
-        let key = json!({"name": name, "createTime": made, "purpose": "ENCRYPT_DECRYPT", "versionTemplate": template, "destroyScheduledDuration": "86400s"});
+        let key = json!({
+            "name": name, "createTime": "2020-01-01T00:00:00Z", "purpose": "ENCRYPT_DECRYPT",
+            "versionTemplate": {"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "SOFTWARE"},
+            "destroyScheduledDuration": "86400s",
+        });
         Some(match kind(name)? {
             "KeyRing" => (200, pick(&key, &["name", "createTime"])),
             "CryptoKey" => (200, key),
@@ -212,57 +274,7 @@ impl Cloud for Gcp {
     }
 
     fn prepare(&self, stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> {
-        let ((name, verb), reply) = (target(entry), &entry.response);
-        for seen in shown(entry) {
-            if entry.method == "POST" && verb.is_empty() {
-                // A new key comes with a version.
-                let new = text(&seen["name"]);
-                stage
-                    .met
-                    .extend(["", "/cryptokeyversions/1", ":primary"].map(|part| new.to_lowercase() + part));
-            } else if verb.is_empty() {
-                provide(stage, text(&seen["name"]), seen)?;
-                provide_primary(stage, &seen["primary"])?;
-            }
-        }
-        if verb == "encrypt" {
-            provide_primary(stage, &pick(reply, &["name"]))?;
-        }
-        if let Some(name) = enclosing(name).filter(|_| entry.status != 404) {
-            let before =
-                (verb == "restore" && entry.succeeded()).then(|| json!({"state": "DESTROY_SCHEDULED"}));
-            provide(stage, name, &before.unwrap_or_default())?;
-        }
-        if let Some(id) =
-            entry.parameter("keyRingId").or(entry.parameter("cryptoKeyId")).filter(|_| entry.status == 409)
-        {
-            provide(stage, &format!("{name}/{id}"), &Json::Null)?;
-        }
-
-        let policy = json!({"policy": pick(reply, &["bindings", "auditConfigs", "version"])});
-        let is_new =
-            verb.ends_with("IamPolicy") && entry.succeeded() && stage.meet(&format!("{name}:policy"));
-        if is_new && verb == "getIamPolicy" && reply["bindings"].is_array() {
-            stage.seed(&call("POST", format!("{name}:setIamPolicy"), policy.clone()))?;
-        }
-
-        let (mut query, mut request) = (entry.query().to_owned(), entry.request.clone());
-        if request.is_null() && matches!(entry.method.as_str(), "POST" | "PATCH") {
-            request = match verb {
-                "setIamPolicy" => policy,
-                "" if name.ends_with("/cryptoKeys") && !entry.succeeded() => {
-                    json!({"purpose": "ENCRYPT_DECRYPT"})
-                }
-                "" if entry.method == "PATCH" && reply["state"].is_string() => pick(reply, &["state"]),
-                "" => pick(reply, &KEY_SETTINGS),
-                "destroy" | "restore" => json!({}),
-                _ => return Err("its request was not kept".into()),
-            };
-            if entry.method == "PATCH" && entry.parameter("updateMask").is_none() {
-                query += if reply["state"].is_string() { "&updateMask=state" } else { "&updateMask=labels" };
-            }
-        }
-        Ok(call(&entry.method, format!("{}?{query}", entry.path().trim_start_matches("/v1/")), request))
+        provide_all(stage, entry).and_then(|()| call_of(entry))
     }
 
     fn is_not_simulated(&self, reply: &Exchange) -> bool {

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use steady_sim::vsphere::{DATASTORE, MACHINE};
 
 use super::cloud::{Cloud, Object, Refusal};
-use super::exchange::{items, members, pick, remove, text};
+use super::exchange::{items, members, pick, text};
 use super::stage::Stage;
 use crate::recording::Exchange;
 use crate::values::with;
@@ -12,6 +12,14 @@ use crate::values::with;
 pub struct Vsphere;
 
 const ANY: &str = "00000000-0000-4000-8000-000000000000";
+const SHARING: [&str; 6] = [
+    "authentication_method",
+    "user_name",
+    "published",
+    "subscription_url",
+    "automatic_sync_enabled",
+    "on_demand",
+];
 
 fn is_rest(call: &Exchange) -> bool {
     call.path().starts_with("/rest/")
@@ -51,22 +59,10 @@ fn provide(stage: &mut Stage, kind: &str, id: &str, shown: &Json) -> Result<(), 
     let mut route = kind;
     if kind == "library" {
         spec["storage_backings"] = json!([{"type": "DATASTORE", "datastore_id": DATASTORE}]);
-        let (subscription, open) = (&shown["subscription_info"], json!({"authentication_method": "NONE"}));
-        route = if subscription.is_object() { "subscribed-library" } else { "local-library" };
-        let (name, known) = match subscription.is_object() {
-            true => (
-                "subscription_info",
-                &["subscription_url", "automatic_sync_enabled", "on_demand", "user_name"][..],
-            ),
-            false => ("publish_info", &["published", "user_name"][..]),
-        };
-        spec[name] =
-            with(&with(&open, &pick(&shown[name], known)), &pick(&shown[name], &["authentication_method"]));
-        if spec[name]["authentication_method"] == "BASIC" {
-            spec[name]["password"] = "stand-in".into();
-        }
-        if shown[name].is_null() {
-            remove(&mut spec, "/publish_info");
+        route = if shown["subscription_info"].is_object() { "subscribed-library" } else { "local-library" };
+        for name in ["subscription_info", "publish_info"].into_iter().filter(|name| shown[name].is_object()) {
+            let password = (shown[name]["authentication_method"] == "BASIC").then_some("stand-in");
+            spec[name] = with(&pick(&shown[name], &SHARING), &json!({"password": password}));
         }
     } else {
         spec["library_id"] = shown["library_id"].as_str().unwrap_or(ANY).into();
@@ -115,8 +111,8 @@ impl Cloud for Vsphere {
             .unwrap_or_default()
             .to_uppercase();
         // A route that vCenter lacks gets the same code, in the words of its framework.
-        let is_not_found =
-            code == "NOT_FOUND" && first["id"].as_str().is_some_and(|id| !id.starts_with("com.vmware.vapi."));
+        let is_not_found = code == "NOT_FOUND"
+            && first["id"].as_str().is_some_and(|id| !id.starts_with("com.vmware.vapi.rest."));
         Refusal { code, message: text(&first["default_message"]).into(), is_not_found }
     }
 
@@ -124,7 +120,7 @@ impl Cloud for Vsphere {
         Some(object(entry, target(entry).unwrap_or(("library", ANY))))
     }
 
-    /// An item has no files, and absence from a list is not claimed.
+    /// An item has no files. A list has the object, since nothing has shown that it does not.
     fn emptiest(&self, call: &Exchange, object: &Object) -> Option<(u16, Json)> {
         let list = if call.path().ends_with("/file") { json!([]) } else { json!([object.id]) };
         (self.is_read(call) && target(call).is_none())

@@ -15,7 +15,12 @@ fn run(path: &Path) -> (Option<i32>, String) {
 #[test]
 fn a_folder_is_searched_at_any_depth_and_a_difference_fails() {
     let name = "projects/acme-keys/locations/global/keyRings/ring";
-    let read = |ring: Json| json!([{"method": "GET", "url": format!("https://cloudkms.googleapis.com/v1/{name}"), "status": 200, "response": ring}]);
+    let read = |ring: Json| {
+        json!([{
+            "method": "GET", "url": format!("https://cloudkms.googleapis.com/v1/{name}"), "status": 200,
+            "response": ring,
+        }])
+    };
     let folder = tempfile::tempdir().unwrap();
     let (sound, odd) = (folder.path().join("sound.json"), folder.path().join("a/b/odd.json"));
     fs::create_dir_all(odd.parent().unwrap()).unwrap();

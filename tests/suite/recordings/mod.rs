@@ -41,7 +41,10 @@ fn exchange(sim: &Simulator, request: &Request, response: &steady_provider::net:
     let (status, aws) = (response.status().as_u16(), sim.aws());
     if let Some((action, params)) = aws.parse_request(request) {
         let reply = aws.parse_reply(&action, status, response.body()).unwrap();
-        return json!({"method": "POST", "action": action, "request": params.unwrap(), "status": status, "response": reply});
+        return json!({
+            "method": "POST", "action": action, "request": params.unwrap(), "status": status,
+            "response": reply,
+        });
     }
     let body = |bytes: &[u8]| serde_json::from_slice::<Json>(bytes).unwrap_or_default();
     let headers = response.headers().iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap()));

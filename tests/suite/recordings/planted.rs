@@ -22,7 +22,10 @@ fn aws(action: &str, status: u16, response: Json) -> Json {
 fn key(changes: Json) -> Json {
     let (name, made) = (format!("{RING}/cryptoKeys/key"), "2030-01-01T00:00:00Z");
     let template = json!({"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "SOFTWARE"});
-    let version = json!({"name": format!("{name}/cryptoKeyVersions/1"), "state": "ENABLED", "createTime": made, "generateTime": made});
+    let version = json!({
+        "name": format!("{name}/cryptoKeyVersions/1"), "state": "ENABLED", "createTime": made,
+        "generateTime": made,
+    });
     let key = json!({
         "name": name, "createTime": made, "purpose": "ENCRYPT_DECRYPT", "versionTemplate": template,
         "destroyScheduledDuration": "86400s", "primary": with(&version, &template),
@@ -60,6 +63,23 @@ async fn a_part_of_an_object_is_read_within_a_stand_in() {
     };
     assert_eq!(of([rotation(100)]).await.counts(Some(Part::Objects)), [1, 0, 0]);
     assert_finds(&of([rotation(5)]).await, Part::Objects, "rotationPeriodInDays");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_library_that_is_older_than_the_recording_is_read_in_either_dialect() {
+    let id = "11111111-1111-4111-8111-111111111111";
+    let library = json!({
+        "id": id, "name": "images", "description": "", "type": "LOCAL", "version": "2",
+        "storage_backings": [{"type": "DATASTORE", "datastore_id": "datastore-7"}],
+        "publish_info": {"published": false, "authentication_method": "NONE"},
+    });
+    for (path, reply) in [
+        ("api/content/library/", library.clone()),
+        ("rest/com/vmware/content/library/id:", json!({"value": library})),
+    ] {
+        let report = of([get(format!("https://vcenter.example/{path}{id}"), 200, reply)]).await;
+        assert_eq!(report.counts(None), [2, 0, 0], "{report}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -169,7 +169,11 @@ impl Cloud for Aws {
             }
             "DescribeInstanceCreditSpecifications" => vec![instance_part(route, reply, json!({}))],
             "DescribeVolumes" => {
-                let root = |it: &Json| json!({"BlockDeviceMappings": [{"DeviceName": "/dev/xvda", "Ebs": pick(it, &["VolumeId"])}]});
+                let root = |it: &Json| {
+                    json!({
+                        "BlockDeviceMappings": [{"DeviceName": "/dev/xvda", "Ebs": pick(it, &["VolumeId"])}],
+                    })
+                };
                 each(reply, "Volume")
                     .map(|it| instance_part(route, &json!({"Volumes": [it]}), root(it)))
                     .collect()
@@ -194,7 +198,10 @@ impl Cloud for Aws {
                 .collect(),
             "DescribeLaunchTemplateVersions" | "CreateLaunchTemplateVersion" => {
                 let object = |it: &Json| {
-                    let numbers = json!({"DefaultVersionNumber": it["VersionNumber"], "LatestVersionNumber": it["VersionNumber"]});
+                    let numbers = json!({
+                        "DefaultVersionNumber": it["VersionNumber"],
+                        "LatestVersionNumber": it["VersionNumber"],
+                    });
                     let template =
                         with(&pick(it, &["LaunchTemplateId", "LaunchTemplateName", "CreateTime"]), &numbers);
                     let versions = json!({"LaunchTemplateVersions": [it]});
@@ -253,13 +260,15 @@ impl Cloud for Aws {
             (&call.request, |text: String| json!(serde_json::from_str::<Json>(&text).ok()));
         let reply = match action(call).split_once(':')?.1 {
             "GetRole" => json!({"Role": {
-                "RoleName": asked["RoleName"], "RoleId": "AROASTANDIN0000000000", "Path": "/", "CreateDate": TIME,
+                "RoleName": asked["RoleName"], "RoleId": "AROASTANDIN0000000000", "Path": "/",
+                "CreateDate": TIME,
                 "Arn": format!("arn:aws:iam::{ACCOUNT}:role/{}", text(&asked["RoleName"])),
                 "AssumeRolePolicyDocument": document(ec2_trust()),
             }}),
             "GetInstanceProfile" => json!({"InstanceProfile": {
-                "InstanceProfileName": asked["InstanceProfileName"], "InstanceProfileId": "AIPASTANDIN0000000000",
-                "Arn": format!("arn:aws:iam::{ACCOUNT}:instance-profile/{}", text(&asked["InstanceProfileName"])),
+                "InstanceProfileName": asked["InstanceProfileName"],
+                "InstanceProfileId": "AIPASTANDIN0000000000",
+                "Arn": format!("arn:aws:iam::{ACCOUNT}:instance-profile/{NAME}"),
                 "Path": "/", "CreateDate": TIME, "Roles": [],
             }}),
             "GetPolicy" => json!({"Policy": {
@@ -271,7 +280,8 @@ impl Cloud for Aws {
             "ListRolePolicies" => json!({"PolicyNames": []}),
             "DescribeKey" => json!({"KeyMetadata": {
                 "KeyId": KEY, "Arn": format!("arn:aws:kms:us-east-1:{ACCOUNT}:key/{KEY}"), "CreationDate": TIME,
-                "Enabled": true, "KeyState": "Enabled", "KeyUsage": "ENCRYPT_DECRYPT", "KeySpec": "SYMMETRIC_DEFAULT",
+                "Enabled": true, "KeyState": "Enabled", "KeyUsage": "ENCRYPT_DECRYPT",
+                "KeySpec": "SYMMETRIC_DEFAULT",
             }}),
             "GetKeyPolicy" => json!({"Policy": crate::cases::aws::kms::key_policy(ACCOUNT.into())}),
             "GetKeyRotationStatus" => json!({"KeyRotationEnabled": false}),

@@ -49,7 +49,8 @@ impl Scene<'_> {
                 json!({"InstanceIds": [id]})
             }
             ("CreateKey", "TagException") if says("too many") => {
-                json!({"Tags": (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""})).collect::<Json>()})
+                let tags = (0..=50).map(|key| json!({"TagKey": key.to_string(), "TagValue": ""}));
+                json!({"Tags": tags.collect::<Json>()})
             }
             ("CreateAlias", "ValidationException") if says("prefix") => {
                 json!({"AliasName": NAME, "TargetKeyId": self.key(none)?["KeyId"]})
@@ -181,7 +182,8 @@ impl Scene<'_> {
                 )
             }
             "DescribeVolumes" => {
-                json!({"VolumeIds": each(reply, "Volume").map(|it| self.volume(it)).collect::<Result<Json, _>>()?})
+                let ids: Result<Json, _> = each(reply, "Volume").map(|it| self.volume(it)).collect();
+                json!({"VolumeIds": ids?})
             }
             "ModifyVolume" => json!({"VolumeId": self.volume(&json!({"VolumeType": "gp3"}))?, "Size": 9}),
             "DescribeVolumesModifications" => self
@@ -194,7 +196,7 @@ impl Scene<'_> {
                 let market = json!({"InstanceMarketOptions": {"MarketType": "spot", "SpotOptions": terms}});
                 self.make("ec2:RunInstances", with(&self.new_instance(none)?, &market))?;
                 let all = self.make("ec2:DescribeInstances", json!({}))?;
-                json!({"SpotInstanceRequestIds": instances(&all).iter().map(|it| &it["SpotInstanceRequestId"]).collect::<Vec<_>>()})
+                json!({"SpotInstanceRequestIds": [all["Reservations"][0]["Instances"][0]["SpotInstanceRequestId"]]})
             }
             "DescribeImages" => json!({"ImageIds": [IMAGE]}),
 
@@ -216,7 +218,10 @@ impl Scene<'_> {
                 for shown in each(reply, "LaunchConfiguration") {
                     let mut new = with(
                         shown,
-                        &json!({"LaunchConfigurationARN": null, "CreatedTime": null, "ImageId": IMAGE, "IamInstanceProfile": null}),
+                        &json!({
+                            "LaunchConfigurationARN": null, "CreatedTime": null, "ImageId": IMAGE,
+                            "IamInstanceProfile": null,
+                        }),
                     );
                     new.as_object_mut()
                         .into_iter()
@@ -272,10 +277,11 @@ impl Scene<'_> {
     }
 
     fn new_instance(&self, shown: &Json) -> Result<Json, String> {
+        let market = (shown["InstanceLifecycle"] == "spot").then(|| json!({"MarketType": "spot"}));
         let mut new = json!({
             "ImageId": IMAGE, "MinCount": 1, "MaxCount": 1,
             "TagSpecifications": tagging("instance", shown),
-            "InstanceMarketOptions": (shown["InstanceLifecycle"] == "spot").then(|| json!({"MarketType": "spot"})),
+            "InstanceMarketOptions": market,
         });
         if shown["IamInstanceProfile"].is_object() {
             new["IamInstanceProfile"] = self.profile(&Json::Null, true).map(|_| json!({"Name": NAME}))?;
@@ -286,7 +292,9 @@ impl Scene<'_> {
         let subnet = &self.make("ec2:DescribeSubnets", json!({}))?["Subnets"][0]["SubnetId"];
         let group = &self.make("ec2:DescribeSecurityGroups", json!({}))?["SecurityGroups"][0]["GroupId"];
         let is_public = shown["PublicIpAddress"].is_string();
-        let interface = json!({"DeviceIndex": 0, "SubnetId": subnet, "Groups": [group], "AssociatePublicIpAddress": is_public});
+        let interface = json!({
+            "DeviceIndex": 0, "SubnetId": subnet, "Groups": [group], "AssociatePublicIpAddress": is_public,
+        });
         new["NetworkInterfaces"] = if subnet.is_null() { Json::Null } else { json!([interface]) };
         Ok(with(&new, &pick(shown, &["InstanceType", "KeyName", "EbsOptimized"])))
     }
@@ -312,7 +320,10 @@ impl Scene<'_> {
             disk["Iops"] = 100.into();
         }
         let device = if text(&shown["SnapshotId"]).is_empty() { "/dev/sdf" } else { "/dev/xvda" };
-        let more = json!({"BlockDeviceMappings": [{"DeviceName": device, "Ebs": disk}], "TagSpecifications": tagging("volume", shown)});
+        let more = json!({
+            "BlockDeviceMappings": [{"DeviceName": device, "Ebs": disk}],
+            "TagSpecifications": tagging("volume", shown),
+        });
         let made = self.make("ec2:RunInstances", with(&self.new_instance(&Json::Null)?, &more))?;
         let filters = json!([
             {"Name": "attachment.instance-id", "Values": [made["Instances"][0]["InstanceId"]]},

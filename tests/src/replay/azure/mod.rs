@@ -164,7 +164,9 @@ impl Cloud for Azure {
             None => in_resource_manager(entry),
             Some((vault, "keys", [name, "rotationpolicy"])) => {
                 let kid = format!("https://{}/keys/{name}/{}", entry.host(), "0".repeat(32));
-                let key = json!({"kid": kid, "kty": "RSA", "key_ops": ["sign"], "n": "_".repeat(341) + "w", "e": "AQAB"});
+                let key = json!({
+                    "kid": kid, "kty": "RSA", "key_ops": ["sign"], "n": "_".repeat(341) + "w", "e": "AQAB",
+                });
                 let key = json!({"key": key, "attributes": {"enabled": true}});
                 let route = format!("{vault}/keys/{name}").to_lowercase();
                 vec![item(vault, "keys", name, "/rotationpolicy", reply).within(route, key)]

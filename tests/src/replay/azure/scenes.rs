@@ -41,7 +41,10 @@ fn arm(method: &str, path: &str, query: &str, body: Json) -> Exchange {
 
 /// The least that a PUT must have held to leave this resource.
 fn written(id: &str, shown: &Json) -> Json {
-    let image = json!({"osType": "Linux", "osState": "Generalized", "identifier": {"publisher": "p", "offer": "o", "sku": id.rsplit('/').next()}});
+    let image = json!({
+        "osType": "Linux", "osState": "Generalized",
+        "identifier": {"publisher": "p", "offer": "o", "sku": id.rsplit('/').next()},
+    });
     let stand_in = match kind(id).unwrap_or_default().rsplit(':').next() {
         Some("KeyVault") => stand_in_vault(),
         Some("SharedImage") => json!({"properties": image}),
@@ -194,7 +197,10 @@ pub fn in_vault(
     };
 
     let creates = matches!((method, rest), ("PUT", [_]) | ("POST", [_, "create"]));
-    let policy = json!({"lifetimeActions": reply["lifetimeActions"], "attributes": pick(&reply["attributes"], &["expiryTime"])});
+    let policy = json!({
+        "lifetimeActions": reply["lifetimeActions"],
+        "attributes": pick(&reply["attributes"], &["expiryTime"]),
+    });
     match rest {
         _ if entry.status == 404 => {}
         [] => {
