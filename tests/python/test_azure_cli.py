@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key, load_ssh_public_key
 
+from azure_support import OBJECT_ID
 from stories import gallery, vault
 
 SECRETS = """
@@ -16,6 +17,46 @@ SECRETS = """
         vault = config.require("prefix") + str(number % config.require_int("vaults"))
         azure.keyvault.Secret(f"s{number}", name=f"s{number}", key_vault_id=vault, value="hunter2")
 """
+
+GRANTS = """
+    import pulumi
+    from pulumi_steady import azure
+
+    me = azure.core.get_client_config()
+    group = azure.core.ResourceGroup("group", location="westeurope")
+    vault = azure.keyvault.KeyVault(
+        "vault", resource_group_name=group.name, sku_name="standard", tenant_id=me.tenant_id
+    )
+    policy = azure.keyvault.AccessPolicy(
+        "policy", key_vault_id=vault.id, tenant_id=me.tenant_id, object_id=me.object_id,
+        secret_permissions=["All"],
+    )
+    azure.keyvault.Secret(
+        "secret", key_vault_id=policy.key_vault_id, value=pulumi.Config().require("value")
+    )
+"""
+
+
+def test_a_refresh_moves_a_secrets_id_and_names_only_the_policy_of_a_stranger(project, sim):
+    stack = project(GRANTS, config={"value": "first"})
+    stack.up()
+    stack.set_config({"value": "second"})
+    stack.up()
+    made = stack.resources()
+    current = made["secret"]["outputs"]["versionedId"]
+    assert made["secret"]["id"] != current
+
+    stranger = "99999999-9999-4999-8999-999999999999"
+    tenant = made["vault"]["outputs"]["tenantId"]
+    entry = {"tenantId": tenant, "objectId": stranger, "permissions": {"keys": ["all"]}}
+    url = made["vault"]["id"] + "/accessPolicies/add?api-version=2026-02-01"
+    assert sim.azure("PUT", url, {"properties": {"accessPolicies": [entry]}})[0] == 200
+
+    [warning] = stack.refresh().messages("warning")
+    assert stranger in warning
+    assert OBJECT_ID not in warning
+    assert stack.resources()["secret"]["id"] == current
+    assert stack.preview().counts == {"same": 4}
 
 
 def test_the_key_vault_example_comes_back_after_a_destroy(stage):

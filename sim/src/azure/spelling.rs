@@ -51,6 +51,7 @@ pub fn compute(properties: &mut Value) {
 }
 
 pub fn key(bundle: &mut Value) {
+    shape::fill(&mut bundle["attributes"], &json!({ "exportable": false }));
     if bundle["key"]["crv"] == "P-256K" {
         bundle["key"]["crv"] = "SECP256K1".into();
     }

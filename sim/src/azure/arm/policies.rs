@@ -52,6 +52,9 @@ pub fn change(store: &mut Store, call: &Call, how: &str) -> Result<Response> {
                 let held = &mut policies[index]["permissions"];
                 for kind in KINDS {
                     let listed = list(&sent["permissions"][kind]);
+                    if listed.is_empty() {
+                        continue;
+                    }
                     let others = list(&held[kind]).iter().filter(|word| !listed.contains(word));
                     held[kind] = others.chain(listed.iter().filter(|_| how == "add")).cloned().collect();
                 }

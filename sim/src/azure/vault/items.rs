@@ -99,7 +99,7 @@ impl Target<'_> {
             false => json!({ "recoveryLevel": "Purgeable", "recoverableDays": 0 }),
         };
         shape::overlay(&mut bundle["attributes"], &recovery);
-        if self.call.settings.variations.respells {
+        if self.call.settings.variations.respells && !self.is_secret() {
             spelling::key(&mut bundle);
         }
         if let Some((deleted, purge_date)) = item.deleted.zip(item.purge_date) {

@@ -74,7 +74,7 @@ pub fn create(target: &Target, store: &mut Store) -> Result<Response> {
     shape::overlay(
         &mut template,
         &json!({
-            "kty!": "RSA|RSA-HSM|EC|EC-HSM", "key_size": 0, "crv": "P-256|P-256K|P-384|P-521",
+            "kty!": "RSA|RSA-HSM|EC|EC-HSM", "key_size": 0, "crv": "P-256|P-256K|SECP256K1|P-384|P-521",
             "attributes": { "enabled": true, "nbf": 0, "exp": 0, "exportable": true },
         }),
     );
@@ -109,7 +109,8 @@ pub fn rotate(target: &Target, store: &mut Store) -> Result<Response> {
         None => rsa_key(text(&bundle["key"]["n"]).len() as i64 * 6 / 8 * 8),
     };
     shape::overlay(&mut bundle["key"], &material.unwrap_or_default());
-    bundle["attributes"] = json!({ "exportable": bundle["attributes"]["exportable"] });
+    bundle["attributes"] =
+        if bundle["attributes"]["exportable"] == true { json!({ "exportable": true }) } else { json!({}) };
     add_version(target, store, bundle)
 }
 
@@ -122,7 +123,6 @@ fn add_version(target: &Target, store: &mut Store, mut bundle: Value) -> Result<
             &json!({ "exp": target.call.now.as_second() + i64::from(lifetime) * 86_400 }),
         );
     }
-    shape::fill(&mut bundle["attributes"], &json!({ "exportable": false }));
     target.add_version(store, bundle)
 }
 
@@ -138,7 +138,7 @@ fn rsa_key(bits: i64) -> Option<Value> {
 
 fn elliptic_key(curve: &str) -> Option<Value> {
     let algorithm = match curve {
-        "P-256K" => &signature::ECDSA_P256K1_SHA256_ASN1_SIGNING,
+        "P-256K" | "SECP256K1" => &signature::ECDSA_P256K1_SHA256_ASN1_SIGNING,
         "P-384" => &signature::ECDSA_P384_SHA384_ASN1_SIGNING,
         "P-521" => &signature::ECDSA_P521_SHA512_ASN1_SIGNING,
         _ => &signature::ECDSA_P256_SHA256_ASN1_SIGNING,
