@@ -117,7 +117,12 @@ pub async fn attempt_subscribing<T: DeserializeOwned>(
     subscription: Option<&Subscription>,
 ) -> Result<T> {
     let error = match api.attempt(cx, call).await {
-        Err(error) if error.has_code(RESOURCE_INACCESSIBLE) || blames_certificate(&error) => error,
+        Err(error)
+            if error.has_code(RESOURCE_INACCESSIBLE)
+                || (error.code.is_some() && blames_certificate(&error)) =>
+        {
+            error
+        }
         other => return other,
     };
     let Some(publisher) = subscription.and_then(|it| Server::publisher(api, cx, it)) else {
@@ -128,7 +133,8 @@ pub async fn attempt_subscribing<T: DeserializeOwned>(
 }
 
 fn blames_certificate(error: &Error) -> bool {
-    let message = error.message.to_lowercase();
+    // The name of a library comes first, in backticks, and may be any word.
+    let message = error.message.rsplit('`').next().unwrap_or_default().to_lowercase();
     CERTIFICATE_WORDS.iter().any(|word| message.contains(word))
 }
 

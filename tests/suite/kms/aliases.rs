@@ -1,8 +1,10 @@
 //! Members that IAM stores under another address.
 
+use futures_util::future::join_all;
 use steady_provider::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step::*;
+use steady_tests::engine::{Entry, Session};
 use steady_tests::values::{in_clear, secret};
 
 use super::grants::*;
@@ -189,4 +191,20 @@ async fn a_member_that_iam_drops_is_an_error() {
     );
     stack.up(&[member("a", ANA)]).await.unwrap_err().assert_says(&format!("left out {ANA}"));
     assert_eq!(writes(&sim), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn aliases_that_share_a_write_each_learn_their_own_address() {
+    let (sim, mut stack) = world().await;
+    let (session, program) =
+        (Session::start(&stack.setup).await.unwrap(), [member("a", ANNIE), member("b", BOB)]);
+    let create = async |grant: &Declaration| {
+        let urn = Session::urn(MEMBER, &grant.name);
+        let stored = session.check_and_create(&urn, &grant.inputs).await.unwrap();
+        Entry::new(&grant.name, urn, stored)
+    };
+    stack.entries = join_all(program.iter().map(create)).await;
+    assert_eq!(writes(&sim), 3);
+    stack.up(&program[1..]).await.unwrap();
+    assert_holders(&sim, &[BO]);
 }

@@ -97,3 +97,13 @@ async fn a_thumbprint_that_would_do_nothing_is_refused() {
         .await
         .assert_says("SHA-1 or SHA-256");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_librarys_name_does_not_make_a_lost_reply_a_matter_of_trust() {
+    let (sim, mut stack) = world();
+    sim.inject(Selector::matching("POST", "subscribed-library"), Fault::AppliedThenError);
+    let [mut library] = subscriber(json!({}));
+    library.inputs["name"] = "certificates".into();
+    stack.up(&[library]).await.unwrap();
+    assert_eq!(sim.snapshot().vsphere.libraries.len(), 3);
+}
