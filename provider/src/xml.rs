@@ -123,6 +123,15 @@ impl<'de> Deserializer<'de> for &'de Element {
         visitor.visit_seq(SeqDeserializer::new(std::iter::repeat_n(self, parts)))
     }
 
+    /// The element as it is: every child, with the empty and the repeated ones, or else its text.
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.children.is_empty() {
+            return visitor.visit_str(&self.text);
+        }
+        visitor
+            .visit_map(MapDeserializer::new(self.children.iter().map(|child| (child.name.as_str(), child))))
+    }
+
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _name: &str,
@@ -136,7 +145,7 @@ impl<'de> Deserializer<'de> for &'de Element {
 
     forward_to_deserialize_any! {
         i8 i16 i32 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
-        newtype_struct tuple_struct map enum identifier ignored_any
+        newtype_struct tuple_struct enum identifier ignored_any
     }
 }
 

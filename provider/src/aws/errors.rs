@@ -9,6 +9,20 @@ use crate::error::{Error, Kind, quote};
 use crate::net::{Effect, Response, retry_after};
 use crate::xml::Element;
 
+/// How long EC2 may miss something that a request names before it is taken for a mistake.
+pub const REFERENCE_LAG: Duration = Duration::from_secs(30);
+
+/// The refusals of what a request names, which another provider may have made just now.
+const UNKNOWN_REFERENCES: [&str; 7] = [
+    "InvalidAMIID.NotFound",
+    "InvalidGroup.NotFound",
+    "InvalidKeyPair.NotFound",
+    "InvalidNetworkInterfaceID.NotFound",
+    "InvalidSecurityGroupID.NotFound",
+    "InvalidSnapshot.NotFound",
+    "InvalidSubnetID.NotFound",
+];
+
 struct Refusal {
     code: String,
     message: String,
@@ -52,6 +66,9 @@ pub fn classify(response: &Response, effect: Effect) -> Error {
     };
     let milliseconds = header("x-amz-retry-after").and_then(|text| text.trim().parse().ok());
     error.retry_after = milliseconds.map(Duration::from_millis).or_else(|| retry_after(response.headers()));
+    if is_one_of(&error, &UNKNOWN_REFERENCES) {
+        return lag(error, REFERENCE_LAG);
+    }
     if is_denied(&error) { error.advise("Check the caller's permissions.") } else { error }
 }
 

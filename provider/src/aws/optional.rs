@@ -5,14 +5,15 @@ use crate::error::{Error, Result};
 use crate::resource::Prior;
 use crate::value::Field;
 
-fn is_lacking(error: &Error) -> bool {
+pub fn is_lacking(error: &Error) -> bool {
     let unsupported = [
         "UnsupportedOperation",
         "UnsupportedOperationException",
         "InvalidAction",
         "UnknownOperationException",
     ];
-    is_denied(error) || unsupported.iter().any(|code| error.has_code(code))
+    let lacks_attribute = error.has_code("InvalidParameterValue") && says(error, "for parameter attribute");
+    is_denied(error) || lacks_attribute || unsupported.iter().any(|code| error.has_code(code))
 }
 
 pub trait Optional<T> {

@@ -93,7 +93,7 @@ impl Call<'_> {
         self.inherit_into(&mut comparison.prior, &revision.new_inputs.values, &mut comparison.inputs.values);
         comparison.removals = self.removals(&comparison, generated);
         let inputs = comparison.want(&comparison.prior.outputs.values).into();
-        self.resource.trim_state(&mut comparison.prior.outputs.values, &inputs);
+        self.resource.trim_state(&mut comparison.prior, &inputs);
         comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
         self.review(&mut comparison)?;
         self.review_link(&mut comparison)?;

@@ -32,7 +32,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
     fn trim_import(&self, inputs: &mut Object);
-    fn trim_state(&self, outputs: &mut Object, inputs: &Properties);
+    fn trim_state(&self, prior: &mut Prior, inputs: &Properties);
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing>;
     fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent>;
@@ -105,8 +105,8 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::trim_import(inputs);
     }
 
-    fn trim_state(&self, outputs: &mut Object, inputs: &Properties) {
-        R::trim_state(outputs, inputs);
+    fn trim_state(&self, prior: &mut Prior, inputs: &Properties) {
+        R::trim_state(prior, inputs);
     }
 
     fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {

@@ -127,9 +127,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
     fn trim_import(_inputs: &mut Object) {}
 
-    /// Takes out of stored outputs, before they are compared with new inputs, what was there only
-    /// because the old inputs declared it.
-    fn trim_state(_outputs: &mut Object, _inputs: &Properties) {}
+    /// Takes out of the state, before it is compared with new inputs, what is no difference: what
+    /// only the old inputs put there, or another provider's spelling.
+    fn trim_state(_prior: &mut Prior, _inputs: &Properties) {}
 
     /// Names for the additive grants that these inputs declare. Several resources, of any type and on
     /// any provider instance, can declare one grant; see [`Op::claims_of_others`].

@@ -25,6 +25,18 @@ pub struct Settings {
     /// How long temporary credentials last.
     #[serde(rename = "sessionSeconds", with = "crate::seconds")]
     pub session: Duration,
+    /// How long EC2 misses a new image, security group, subnet or key pair.
+    #[serde(rename = "referenceLagSeconds", with = "crate::seconds")]
+    pub reference_lag: Duration,
+    /// How long a modified volume refuses the next modification.
+    #[serde(rename = "optimizingSeconds", with = "crate::seconds")]
+    pub optimizing: Duration,
+    /// Whether metadata options are refused while the service is off, or is being turned off.
+    pub strict_metadata_options: bool,
+    /// Whether an instance lists its root volume at the image's root device, and not where the image maps it.
+    pub renames_root_mapping: bool,
+    /// The actions, parameters and instance attributes that the region or the account lacks.
+    pub unsupported: Vec<String>,
     /// Instance types for which no zone has capacity.
     pub no_capacity: Vec<String>,
     /// The state reason with which new instances terminate instead of running.
@@ -42,6 +54,11 @@ impl Default for Settings {
             key_principal_refusal: "Policy contains a statement with one or more invalid principals.".into(),
             transition: Duration::ZERO,
             session: Duration::from_hours(1),
+            reference_lag: Duration::ZERO,
+            optimizing: Duration::ZERO,
+            strict_metadata_options: false,
+            renames_root_mapping: false,
+            unsupported: Vec::new(),
             no_capacity: Vec::new(),
             launch_failure: None,
             denied_actions: Vec::new(),

@@ -110,17 +110,78 @@ async fn a_stale_read_does_not_make_a_running_instance_pass_for_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_root_volume_needs_the_id_of_its_image() {
-    let inputs = json!({"ami": "resolve:ssm:/images/latest", "rootBlockDevice": {"volumeSize": 20}});
-    world().1.up(&[instance(inputs)]).await.unwrap_err().assert_says("Give the image's ID");
-}
-
-#[tokio::test(start_paused = true)]
 async fn stop_protection_alone_refuses_a_replacement() {
     let with_key = |name| [instance(json!({"disableApiStop": true, "keyName": name}))];
     let (sim, mut stack) = deployed(&with_key("one")).await;
     stack.up(&with_key("other")).await.unwrap_err().assert_says("`disableApiStop` protects");
     assert_eq!(writes(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn stop_protection_refuses_a_delete_until_it_is_forced() {
+    let (sim, mut stack) = deployed(&[instance(json!({}))]).await;
+    let protection = json!({"InstanceId": stack.get("vm").id, "DisableApiStop": {"Value": true}});
+    ec2(&sim, "ModifyInstanceAttribute", protection);
+    stack.destroy().await.unwrap_err().assert_says("disableApiStop").assert_says("forceDestroy");
+    stack.up(&[instance(json!({"forceDestroy": true}))]).await.unwrap();
+    stack.destroy().await.unwrap();
+    assert!(objects(&sim, "instance").is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_metadata_service_is_turned_off_whether_or_not_other_options_may_go_with_that() {
+    let options = |endpoint, hops| {
+        [instance(json!({"metadataOptions": {"httpEndpoint": endpoint, "httpPutResponseHopLimit": hops}}))]
+    };
+    for strict in [false, true] {
+        let (sim, mut stack) = deployed(&options("enabled", 1)).await;
+        set(&sim, |aws| aws.strict_metadata_options = strict);
+        let live = || {
+            let live = &described(&sim)["MetadataOptions"];
+            json!([live["HttpEndpoint"], live["HttpPutResponseHopLimit"]])
+        };
+        stack.up(&options("disabled", 2)).await.unwrap();
+        assert_eq!(live(), json!(["disabled", 2]));
+        assert_settled(&mut stack, &options("disabled", 2)).await;
+
+        stack.up(&options("disabled", 3)).await.unwrap();
+        assert_eq!(stack.said(Severity::Warning).contains("once `httpEndpoint` is enabled"), strict);
+        assert_eq!(live()[1], stack.get("vm").outputs["metadataOptions"]["httpPutResponseHopLimit"]);
+        stack.up(&options("enabled", 3)).await.unwrap();
+        assert_eq!(live(), json!(["enabled", 3]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_generic_module_leaves_blank_is_not_sent() {
+    let (cpu, hops) = (json!({"coreCount": 0, "threadsPerCore": 0}), json!({"httpPutResponseHopLimit": 0}));
+    let mut configuration = launch_configuration("");
+    let blanks =
+        json!({"metadataOptions": hops, "securityGroups": [""], "rootBlockDevice": {"encrypted": false}});
+    configuration.inputs = with(&configuration.inputs, &blanks);
+    let program = [
+        instance(json!({
+            "cpuOptions": cpu, "metadataOptions": hops, "instanceMarketOptions": {"spotOptions": {}},
+            "creditSpecification": {"cpuCredits": ""}, "vpcSecurityGroupIds": [""], "ebsBlockDevices": [],
+            "rootBlockDevice": {"encrypted": false, "kmsKeyId": ""}, "disableApiStop": false,
+        })),
+        template(json!({
+            "cpuOptions": cpu, "metadataOptions": hops, "defaultVersion": 0, "vpcSecurityGroupIds": [""],
+            "blockDeviceMappings": [{}], "tagSpecifications": [{"resourceType": "", "tags": {}}],
+        })),
+        configuration,
+    ];
+    let (sim, mut stack) = world();
+    stack.up(&program).await.unwrap();
+    for action in ["RunInstances", "CreateLaunchTemplate", "CreateLaunchConfiguration"] {
+        let sent = sent(&sim, action);
+        for blank in
+            ["CpuOptions", "MetadataOptions", "Market", "SecurityGroup", "Encrypted", "DisableApiStop"]
+        {
+            assert!(!sent.contains(blank), "{sent}");
+        }
+    }
+    assert_settled(&mut stack, &program).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -20,8 +20,7 @@ fn make_network(sim: &Simulator) -> (Json, Json) {
 }
 
 fn primary(sim: &Simulator) -> Json {
-    ec2(sim, "DescribeInstances", json!({}))["Reservations"][0]["Instances"][0]["NetworkInterfaces"][0]
-        .clone()
+    described(sim)["NetworkInterfaces"][0].clone()
 }
 
 #[tokio::test(start_paused = true)]
@@ -79,12 +78,32 @@ async fn an_instance_makes_way_for_the_delete_of_a_group_that_it_names() {
 #[tokio::test(start_paused = true)]
 async fn a_template_from_elsewhere_keeps_its_interfaces_addresses() {
     let (sim, mut stack) = world();
-    let data = json!({"NetworkInterfaces": [{"DeviceIndex": 0, "Ipv6AddressCount": 1}]});
+    let addresses = [("10.0.0.8", true), ("10.0.0.9", false)]
+        .map(|(address, primary)| json!({"PrivateIpAddress": address, "Primary": primary}));
+    let data = json!({"NetworkInterfaces": [{
+        "Ipv6AddressCount": 1, "PrivateIpAddresses": addresses, "Ipv4Prefixes": [{"Ipv4Prefix": "10.0.0.16/28"}],
+        "EnaSrdSpecification": {"EnaSrdUdpSpecification": {"EnaSrdUdpEnabled": true}},
+        "ConnectionTrackingSpecification": {"UdpTimeout": 40},
+    }]});
     ec2(&sim, "CreateLaunchTemplate", json!({"LaunchTemplateName": "base", "LaunchTemplateData": data}));
-    let inputs = json!({"launchTemplate": {"name": "base"}, "subnetId": make_network(&sim).0});
+    let inputs = json!({"launchTemplate": {"name": "base"}, "subnetId": make_network(&sim).0, "privateIp": "10.0.0.7"});
     stack.up(&[instance(inputs)]).await.unwrap();
-    let launch = sim.requests().into_iter().find(|it| it.action.as_deref() == Some("RunInstances")).unwrap();
-    assert_has(&launch.body.to_string(), "NetworkInterface.1.Ipv6AddressCount");
+    let launch = sent(&sim, "RunInstances");
+    for kept in ["Ipv6AddressCount", "10.0.0.9", "Ipv4Prefix.1.Ipv4Prefix", "EnaSrdUdpEnabled", "UdpTimeout"]
+    {
+        assert_has(&launch, kept);
+    }
+    assert!(launch.contains("10.0.0.7") && !launch.contains("10.0.0.8"), "{launch}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_groups_name_among_the_ids_is_no_difference() {
+    let (sim, mut stack) = world();
+    make_group(&sim, "app", None);
+    let program = [instance(json!({"vpcSecurityGroupIds": ["app"]}))];
+    stack.up(&program).await.unwrap();
+    assert_eq!(the(&sim, "instance")["_groups"], json!(["app"]));
+    assert_settled(&mut stack, &program).await;
 }
 
 #[tokio::test(start_paused = true)]

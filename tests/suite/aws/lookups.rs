@@ -29,6 +29,10 @@ async fn the_newest_image_needs_an_owner_of_some_kind() {
     }
     for (args, said) in [
         (json!({}), "anyone may have published"),
+        (
+            json!({"owners": [""], "filters": [{"name": "owner-id", "values": []}]}),
+            "anyone may have published",
+        ),
         (json!({"mostRecent": false}), "3 images match"),
         (json!({"mostRecent": false, "nameRegex": "windows"}), "no image matches"),
     ] {

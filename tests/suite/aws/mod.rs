@@ -3,11 +3,15 @@
 mod client;
 mod credentials;
 mod deletes;
+mod images;
+mod inherited_instances;
 mod instances;
 mod interfaces;
 mod lag;
 mod links;
 mod lookups;
+mod missing_calls;
+mod new_references;
 mod ownership;
 mod permissions;
 mod policies;
@@ -16,6 +20,7 @@ mod replacements;
 mod spot;
 mod tags;
 mod takeover;
+mod templates;
 mod updates;
 mod volumes;
 
@@ -62,6 +67,22 @@ async fn assert_settled(stack: &mut Stack, program: &[Declaration]) {
     assert_eq!(stack.up(program).await.unwrap(), same);
     assert_eq!(stack.refresh().await.unwrap(), same);
     assert_eq!(stack.up(program).await.unwrap(), same);
+}
+
+/// Imports an object, and gives the declaration that Pulumi would write for it.
+async fn import(stack: &mut Stack, kind: &str, name: &str, id: &Json) -> Declaration {
+    assert!(stack.import(&format!("steady:aws/{kind}"), name, id.as_str().unwrap()).await.unwrap());
+    declare(kind, name, with(&stack.get(name).inputs, &json!({"__imported": null})))
+}
+
+/// The only instance, as EC2 describes it.
+fn described(sim: &Simulator) -> Json {
+    ec2(sim, "DescribeInstances", json!({}))["Reservations"][0]["Instances"][0].clone()
+}
+
+/// The parameters of the last call of an action.
+fn sent(sim: &Simulator, action: &str) -> String {
+    sim.requests().into_iter().rfind(|it| it.action.as_deref() == Some(action)).unwrap().body.to_string()
 }
 
 fn launch_configuration(profile: &str) -> Declaration {

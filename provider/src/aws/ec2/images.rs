@@ -1,21 +1,30 @@
 //! Machine images.
 
+use std::time::Duration;
+
 use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::is_partition_of;
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
+use crate::aws::errors::REFERENCE_LAG;
+use crate::aws::optional::Optional;
 use crate::aws::tags::{self, Tag};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::net::confirm;
 use crate::resource::Function;
 use crate::types::Settings;
 use crate::types::aws_ec2::{GetAmiArgs, GetAmiBlockDeviceMapping, GetAmiResult};
 
 /// Filters that a stranger's image cannot satisfy.
 const OWNER_FILTERS: [&str; 3] = ["owner-id", "owner-alias", "image-id"];
+
+/// How long a search may miss a new image. Every preview with a mistyped filter waits this long.
+const SEARCH_LAG: Duration = Duration::from_secs(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,6 +36,7 @@ struct Image {
     creation_date: String,
     image_owner_id: String,
     root_device_name: String,
+    root_device_type: String,
     block_device_mapping: Vec<Mapping>,
     tag_set: Vec<Tag>,
 }
@@ -61,27 +71,57 @@ async fn describe(ec2: &Client<'_>, params: Json) -> Result<Vec<Image>> {
     ec2.list("DescribeImages", params, |page: Page| page.images_set).await
 }
 
+impl Image {
+    /// Some images map their root volume at another device than they say, and instance-store images
+    /// have none.
+    fn root_mapping(&self) -> Option<String> {
+        let root = Some(&self.root_device_name).filter(|_| self.root_device_type != "instance-store");
+        let root = root.filter(|name| !name.is_empty())?;
+        let volumes =
+            || self.block_device_mapping.iter().filter(|it| it.ebs.is_some()).map(|it| &it.device_name);
+        let named =
+            volumes().find(|name| *name == root).or(volumes().find(|name| is_partition_of(root, name)));
+        Some(named.or(volumes().next()).unwrap_or(root).clone())
+    }
+}
+
 /// `None` if the image is no more, or is not the caller's to see.
 pub async fn find_root_device(ec2: &Client<'_>, image: &str) -> Result<Option<String>> {
-    match describe(&ec2.about(image), json!({"ImageId": [image]})).await {
-        Err(error) if error.code.as_ref().is_some_and(|code| code.starts_with("InvalidAMIID")) => Ok(None),
-        found => Ok(found?.pop().map(|image| image.root_device_name)),
+    match describe(&ec2.about(image), json!({"ImageId": [image]})).await.optional(false) {
+        Err(error) if is_bad_image(&error) => Ok(None),
+        found => Ok(found?.unwrap_or_default().first().and_then(Image::root_mapping)),
     }
+}
+
+fn is_bad_image(error: &Error) -> bool {
+    error.code.as_ref().is_some_and(|code| code.starts_with("InvalidAMIID"))
+}
+
+pub fn is_parameter(image: &str) -> bool {
+    image.starts_with("resolve:ssm:")
 }
 
 /// The device under which a launch has to describe the root volume.
 pub async fn root_device(ec2: &Client<'_>, image: &str) -> Result<String> {
-    if image.starts_with("resolve:ssm:") {
-        return Err(Error::permanent(format!(
-            "`rootBlockDevice` needs the image's root device, which {image} hides"
-        ))
-        .advise("Give the image's ID, from `getAmi` for example."));
+    let needs =
+        |but: &str| Error::permanent(format!("`rootBlockDevice` needs the image's root device, {but}"));
+    if is_parameter(image) {
+        return Err(
+            needs(&format!("which {image} hides")).advise("Give the image's ID, from `getAmi` for example.")
+        );
     }
-    find_root_device(ec2, image).await?.ok_or_else(|| {
-        Error::permanent(format!(
-            "`rootBlockDevice` needs the image's root device, but EC2 has no image {image}"
-        ))
-        .advise("Check that it is the ID of an image in this region.")
+    let ec2 = &ec2.about(image);
+    let look = || describe(ec2, json!({"ImageId": [image]}));
+    let found = match confirm(&ec2.cx, REFERENCE_LAG, Vec::is_empty, look).await {
+        Err(error) if is_bad_image(&error) => None,
+        found => found?.pop(),
+    };
+    let found = found.ok_or_else(|| {
+        needs(&format!("but EC2 has no image {image}"))
+            .advise("Check that it is the ID of an image in this region.")
+    })?;
+    found.root_mapping().ok_or_else(|| {
+        needs(&format!("but {image} starts from the instance store")).advise("Leave `rootBlockDevice` out.")
     })
 }
 
@@ -92,8 +132,8 @@ impl Function for GetAmi {
     type Api = Aws;
 
     async fn call(cx: &Context, aws: &Aws, _: &Settings, args: GetAmiArgs) -> Result<GetAmiResult> {
-        let owned = !args.owners.is_empty()
-            || args.filters.iter().any(|it| OWNER_FILTERS.contains(&it.name.as_str()));
+        let by_owner = args.filters.iter().filter(|it| OWNER_FILTERS.contains(&it.name.as_str()));
+        let owned = by_owner.flat_map(|it| &it.values).chain(&args.owners).any(|owner| !owner.is_empty());
         if args.most_recent && !owned && !args.allow_unsafe_filter {
             return Err(Error::permanent(
                 "`mostRecent` with no owner takes an image that anyone may have published",
@@ -114,7 +154,8 @@ impl Function for GetAmi {
             "Filter": filters,
             "IncludeDeprecated": args.include_deprecated,
         });
-        let mut images = describe(&aws.client(cx, Product::Ec2, Some(&region), "an image"), params).await?;
+        let ec2 = aws.client(cx, Product::Ec2, Some(&region), "an image");
+        let mut images = confirm(cx, SEARCH_LAG, Vec::is_empty, || describe(&ec2, params.clone())).await?;
         images.retain(|image| pattern.as_ref().is_none_or(|pattern| pattern.is_match(&image.name)));
         if images.len() > 1 && !args.most_recent {
             return Err(Error::permanent(format!("{} images match in {region}", images.len()))

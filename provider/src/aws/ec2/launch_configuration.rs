@@ -10,12 +10,12 @@ use super::{images, shown_user_data, user_data};
 use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
-use crate::aws::errors::{lag, says};
+use crate::aws::errors::{REFERENCE_LAG, lag, says};
 use crate::aws::formats::{AwsRegion, Price};
 use crate::aws::known::{Known, in_order_of};
 use crate::aws::named;
 use crate::aws::regional::{self, RegionalId, import_id};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Base64;
 use crate::net::retry;
 use crate::resource::{
@@ -118,8 +118,11 @@ impl Resource for LaunchConfiguration {
             "BlockDeviceMappings": mappings(&op.api.client(op.cx, Product::Ec2, Some(&region), &name), want).await?,
         });
         let profile = want.iam_instance_profile.as_deref();
-        let send =
-            || scaling.attempt_with_profile::<IgnoredAny>("CreateLaunchConfiguration", &params, profile);
+        let send = || async {
+            let sent =
+                scaling.attempt_with_profile::<IgnoredAny>("CreateLaunchConfiguration", &params, profile);
+            sent.await.map_err(explain_refusal)
+        };
         let look = |scaling| async move { Ok(describe(&scaling).await?.map(|_| IgnoredAny)) };
         named::create(op, &scaling, (None, |_| None), send, look, |_| import_id(&name, want.region.as_ref()))
             .await?;
@@ -197,6 +200,17 @@ impl Described {
     }
 }
 
+fn explain_refusal(error: Error) -> Error {
+    let names_the_unknown = says(&error, "does not exist") || says(&error, "cannot be described");
+    if error.has_code("ValidationError") && names_the_unknown {
+        lag(error, REFERENCE_LAG)
+    } else if error.has_code("UnsupportedOperation") {
+        error.advise("AWS is retiring launch configurations. Use a `LaunchTemplate`.")
+    } else {
+        error
+    }
+}
+
 async fn describe(scaling: &Client<'_>) -> Result<Option<Described>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -214,13 +228,17 @@ async fn describe(scaling: &Client<'_>) -> Result<Option<Described>> {
 async fn mappings(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
     let mut mappings = Vec::new();
     if let Some(root) = &want.root_block_device {
-        mappings.push(json!({"DeviceName": images::root_device(ec2, &want.image_id).await?, "Ebs": root}));
+        mappings.push(mapping(&images::root_device(ec2, &want.image_id).await?, root)?);
     }
     for device in &want.ebs_block_devices {
-        let ebs: Ebs = to_typed(&from_typed(device)?)?;
-        mappings.push(json!({"DeviceName": device.device_name, "Ebs": ebs}));
+        mappings.push(mapping(&device.device_name, device)?);
     }
     Ok(mappings)
+}
+
+fn mapping(name: &str, device: &impl serde::Serialize) -> Result<Json> {
+    let ebs: Ebs = to_typed(&from_typed(device)?)?;
+    Ok(json!({"DeviceName": name, "Ebs": Ebs { encrypted: super::encryption(ebs.encrypted), ..ebs }}))
 }
 
 /// What cannot have changed keeps the form that the state has.

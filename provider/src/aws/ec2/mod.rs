@@ -28,6 +28,20 @@ fn is_id(text: &str, prefix: &str) -> bool {
         .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
+fn is_burstable(instance_type: &str) -> bool {
+    instance_type.strip_prefix('t').is_some_and(|rest| rest.starts_with(|c: char| ('2'..='9').contains(&c)))
+}
+
+/// Whether a root device, such as `/dev/sda1`, is a partition of the disk at `mapped`.
+fn is_partition_of(root_device: &str, mapped: &str) -> bool {
+    root_device.trim_end_matches(|c: char| c.is_ascii_digit()) == mapped
+}
+
+/// `false` cannot undo the encryption of a snapshot or an account, and only gets a launch refused.
+fn encryption(declared: Option<bool>) -> Option<bool> {
+    declared.filter(|encrypted| *encrypted)
+}
+
 /// EC2 refuses a specification with no tags.
 fn tag_specification(resource_type: &str, tags: &Tags) -> Option<Json> {
     (!tags.is_empty()).then(|| json!({"ResourceType": resource_type, "Tag": tags::to_wire(tags)}))

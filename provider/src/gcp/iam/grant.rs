@@ -18,7 +18,7 @@ use crate::resource::{
     Change, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
 };
 use crate::types::{Declared, Settings};
-use crate::value::{Field, Object, Path, Properties, Value, from_typed};
+use crate::value::{Field, Path, Properties, Value, from_typed};
 
 const ROLE: Field<Role> = Field::new("role");
 const CONDITION: Field<Condition> = Field::new("condition");
@@ -64,8 +64,8 @@ impl<I: GrantInputs> Resource for Grant<I> {
     }
 
     /// The established provider lists deleted accounts among a binding's members.
-    fn trim_state(outputs: &mut Object, _inputs: &Properties) {
-        if let Some(Value::List(entries)) = outputs.get_mut(MEMBERS) {
+    fn trim_state(prior: &mut Prior, _inputs: &Properties) {
+        if let Some(Value::List(entries)) = prior.outputs.values.get_mut(MEMBERS) {
             entries.retain(|entry| entry.as_str().is_none_or(|entry| Member::in_policy(entry).is_some()));
         }
     }

@@ -64,9 +64,19 @@ def _request(world: World, question: Json) -> Reply:
                 denial = _refusal(service, "forbidden")
                 message = f"The caller is not authorized to perform: {needed}"
                 raise RefusedError(denial.code, message, denial.status)
+        _check_support(call)
         return _carry_out(call)
     except RefusedError as refusal:
         return refusal.reply(service)
+
+
+def _check_support(call: Call) -> None:
+    lacking, action = call.world.settings["unsupported"], call.operation.action
+    if call.params.get("Attribute") in lacking:
+        message = f"Value ({call.params['Attribute']}) for parameter attribute is invalid."
+        raise RefusedError("InvalidParameterValue", message)
+    for name in {action, *call.params}.intersection(lacking):
+        raise RefusedError("UnsupportedOperation", f"{name} is not available.")
 
 
 def _outside(world: World, service: str, action: str, params: Json, region: str) -> Reply:

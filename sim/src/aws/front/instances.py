@@ -4,10 +4,11 @@ import base64
 from dataclasses import replace
 from typing import Any
 
+from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ec2.models.instances import StateReason
 
-from . import iam
+from . import iam, references, volumes
 from .wire import Json, Operation, RefusedError, Reply
 from .world import Call, rule
 
@@ -19,6 +20,16 @@ _STATE_CODES = {
     "stopping": 64,
     "stopped": 80,
 }
+_MOTOS_ASSOCIATION = vars(NetworkInterface)["association"].fget
+
+
+def _association(interface: Any) -> Json:
+    """Only an Elastic IP belongs to the account."""
+    found = dict(_MOTOS_ASSOCIATION(interface))
+    return found | {"ipOwnerId": "amazon"} if found and "allocationId" not in found else found
+
+
+type.__setattr__(NetworkInterface, "association", property(_association))
 
 
 def find(call: Call, name: str | None = None) -> Any:
@@ -81,19 +92,6 @@ def _template(call: Call) -> Json:
     return dict(version.data)
 
 
-def _fill_in_disks(call: Call, image: str) -> dict[str, Json]:
-    """EC2 takes from the image and its own defaults what a mapping leaves out."""
-    images = call.backend("ec2").amis
-    if image not in images:
-        raise RefusedError("InvalidAMIID.NotFound", f"The image id '[{image}]' does not exist")
-    disks: dict[str, Json] = {images[image].root_device_name: {}}
-    disks |= {it["DeviceName"]: it["Ebs"] for it in call.params.get("BlockDeviceMappings", [])}
-    defaults = {"VolumeSize": 8, "VolumeType": "gp3", "DeleteOnTermination": True}
-    mappings = [{"DeviceName": name, "Ebs": defaults | ebs} for name, ebs in disks.items()]
-    call.params["BlockDeviceMappings"] = mappings
-    return disks
-
-
 def _check_combinations(asked: Json) -> None:
     beside = asked.keys() & {"SecurityGroupIds", "SecurityGroups", "SubnetId", "PrivateIpAddress"}
     if "NetworkInterfaces" in asked and beside:
@@ -101,10 +99,14 @@ def _check_combinations(asked: Json) -> None:
         raise RefusedError("InvalidParameterCombination", message)
     if "CreditSpecification" in asked and not asked.get("InstanceType", "").startswith("t"):
         raise RefusedError("InvalidParameterCombination", "The type has no credit option")
-    for mapping in asked.get("BlockDeviceMappings", []):
-        ebs = mapping.get("Ebs", {})
-        if ebs.get("Iops") == 0 or ("Iops" in ebs and ebs.get("VolumeType") == "gp2"):
-            raise RefusedError("InvalidParameterCombination", "The parameter iops is not supported")
+    for interface in asked.get("NetworkInterfaces", []):
+        has_primary = any(it.get("Primary") for it in interface.get("PrivateIpAddresses", []))
+        if has_primary and "PrivateIpAddress" in interface:
+            raise RefusedError("InvalidParameterCombination", "Only one address can be primary")
+    if 0 in [*asked.get("CpuOptions", {}).values(), *asked.get("MetadataOptions", {}).values()]:
+        raise RefusedError(
+            "InvalidParameterValue", "0 is not a valid number of cores, threads or hops"
+        )
 
 
 @rule("ec2", "RunInstances")
@@ -116,17 +118,18 @@ def run(call: Call) -> Reply:
         raise RefusedError("InvalidParameterValue", message)
     _check_capacity(call, asked.get("InstanceType", "m1.small"))
     _check_combinations(asked)
-    disks = _fill_in_disks(call, asked.get("ImageId", ""))
+    references.check(call, asked)
+    call.params["ImageId"] = references.resolved(asked.get("ImageId", ""))
+    disks = volumes.prepare(call, references.find_image(call, call.params["ImageId"]))
     if profile:
         call.params["IamInstanceProfile"] = {"Name": profile.name}
 
     launched = call.result()
     instance = ec2.get_instance(launched["Instances"][0]["InstanceId"])
-    for name, ebs in disks.items():
-        volume = ec2.get_volume(instance.block_device_mapping[name].volume_id)
-        baseline = max(100, 3 * volume.size) if volume.volume_type == "gp2" else volume.iops
-        volume.iops = ebs.get("Iops", baseline)
-        volume.throughput = ebs.get("Throughput", volume.throughput)
+    volumes.finish(call, instance, disks)
+    if "InstanceMetadataTags" in call.world.settings["unsupported"]:
+        instance.metadata_options.instance_metadata_tags = None
+    instance.disable_api_stop = asked.get("DisableApiStop", False)
     instance.disable_api_termination = asked.get("DisableApiTermination", False)
     instance.cpu_options = _usual_cpu(instance.instance_type) | asked.get("CpuOptions", {})
     instance.credits = asked.get("CreditSpecification", {}).get("CpuCredits", "standard")
@@ -183,6 +186,11 @@ def modify_metadata(call: Call) -> Reply:
     described = replace(call, operation=Operation("ec2", "DescribeInstances"))
     described.params = {"InstanceIds": [name]}
     now = described.result()["Reservations"][0]["Instances"][0]["MetadataOptions"]
+    is_off = (now | call.params)["HttpEndpoint"] == "disabled"
+    others = call.params.keys() - {"InstanceId", "HttpEndpoint"}
+    if is_off and others and call.world.settings["strictMetadataOptions"]:
+        message = f"{min(others)} cannot be given while HttpEndpoint is disabled"
+        raise RefusedError("InvalidParameterCombination", message)
     call.params = {key: value for key, value in now.items() if key != "State"} | call.params
     return call.forward()
 
@@ -288,6 +296,7 @@ def modify_cpu(call: Call) -> Reply:
 
 @rule("ec2", "ModifyNetworkInterfaceAttribute")
 def modify_interface(call: Call) -> Reply:
+    references.check(call, call.params)
     ec2, reply = call.backend("ec2"), call.forward()
     instance = ec2.get_network_interface(call.params["NetworkInterfaceId"]).instance
     if instance and "Groups" in call.params:
@@ -295,18 +304,6 @@ def modify_interface(call: Call) -> Reply:
     if instance and "SourceDestCheck" in call.params:
         instance.source_dest_check = call.params["SourceDestCheck"]["Value"]
     return reply
-
-
-@rule("ec2", "ModifyVolume")
-def modify_volume(call: Call) -> Reply:
-    """moto reports only the targets that were asked for."""
-    volume = call.backend("ec2").get_volume(call.params["VolumeId"])
-    if call.params.get("Size", volume.size) < volume.size:
-        raise RefusedError("InvalidParameterValue", "New size cannot be smaller than existing size")
-    now = {"Size": volume.size, "VolumeType": volume.volume_type, "Iops": volume.iops}
-    now["Throughput"] = volume.throughput
-    call.params = {name: value for name, value in now.items() if value} | call.params
-    return call.forward()
 
 
 @rule("ec2", "MonitorInstances", "UnmonitorInstances")

@@ -3,8 +3,8 @@
 import copy
 from typing import Any
 
-from . import iam
-from .wire import RefusedError, Reply
+from . import iam, references
+from .wire import Json, RefusedError, Reply
 from .world import Call, rule
 
 
@@ -21,13 +21,25 @@ def _template(call: Call) -> Any:
     return found
 
 
+def _as_stored(data: Json) -> Json:
+    if "InstanceType" in data and "InstanceRequirements" in data:
+        message = (
+            "Either the instance type or the instance requirements can be specified, not both."
+        )
+        raise RefusedError("InvalidParameterCombination", message)
+    stored = copy.deepcopy(data)
+    if "MetadataOptions" in stored:
+        stored["MetadataOptions"]["State"] = "applied"
+    return stored
+
+
 @rule("ec2", "CreateLaunchTemplate")
 def create_template(call: Call) -> Reply:
-    reply = call.forward()
+    data, reply = _as_stored(call.params["LaunchTemplateData"]), call.forward()
     created = call.operation.parse(reply)["LaunchTemplate"]["LaunchTemplateId"]
     # moto adds the template's own tags to those for what is launched from it.
     [version] = call.backend("ec2").launch_templates[created].versions
-    version.data = copy.deepcopy(call.params["LaunchTemplateData"])
+    version.data = data
     call.world.touch(created)
     return reply
 
@@ -42,7 +54,20 @@ def describe_templates(call: Call) -> Reply:
     return call.forward()
 
 
-@rule("ec2", "CreateLaunchTemplateVersion", "DeleteLaunchTemplate", "ModifyLaunchTemplate")
+@rule("ec2", "CreateLaunchTemplateVersion")
+def create_version(call: Call) -> Reply:
+    template, inherited = _template(call), {}
+    if source := call.params.get("SourceVersion"):
+        _check_versions(template, [source])
+        inherited = copy.deepcopy(template.get_version(source).data)
+        for mapping in inherited.get("BlockDeviceMappings", []):
+            mapping.get("Ebs", {}).pop("SnapshotId", None)
+    data, reply = _as_stored(inherited | call.params["LaunchTemplateData"]), call.forward()
+    template.latest_version().data = data
+    return reply
+
+
+@rule("ec2", "DeleteLaunchTemplate", "ModifyLaunchTemplate")
 def on_template(call: Call) -> Reply:
     template = _template(call)
     _check_versions(template, [call.params.get("DefaultVersion", "1")])
@@ -52,7 +77,12 @@ def on_template(call: Call) -> Reply:
 @rule("ec2", "DescribeLaunchTemplateVersions")
 def describe_versions(call: Call) -> Reply:
     _check_versions(_template(call), call.params.get("Versions", []))
-    return call.forward()
+    if not call.params.get("ResolveAlias"):
+        return call.forward()
+    found = call.result()
+    for data in (version["LaunchTemplateData"] for version in found["LaunchTemplateVersions"]):
+        data["ImageId"] = references.resolved(data.get("ImageId"))
+    return call.reply(**found)
 
 
 def _check_versions(template: Any, versions: list[str]) -> None:
@@ -80,6 +110,10 @@ def create_configuration(call: Call) -> Reply:
             raise RefusedError(
                 "ValidationError", "You are not authorized to perform this operation."
             )
+    try:
+        references.check(call, call.params)
+    except RefusedError as refusal:
+        raise RefusedError("ValidationError", refusal.message) from refusal
     reply = call.forward()
     call.world.touch(_configuration(call, name))
     return reply

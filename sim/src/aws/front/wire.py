@@ -134,6 +134,7 @@ class Operation:
 _SCALARS: Json = {
     "blob": base64.b64decode,
     "boolean": {"true": True, "false": False}.__getitem__,
+    "double": float,
     "integer": int,
     "long": int,
 }

@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::aws::client::Client;
+use crate::aws::ec2::is_partition_of;
 use crate::aws::tags::Tag;
 use crate::error::{Error, OrGone, Result};
 use crate::net::{Progress, wait_until};
-use crate::types::aws_ec2::{InstanceCpuOptions, InstanceMetadataOptions};
+use crate::types::aws_ec2::{InstanceCpuOptions, InstanceMetadataOptions, InstanceRootBlockDevice};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -31,7 +32,7 @@ pub struct Described {
     pub iam_instance_profile: Option<Profile>,
     pub group_set: Vec<Group>,
     pub network_interface_set: Vec<Interface>,
-    pub root_device_name: String,
+    root_device_name: String,
     pub block_device_mapping: Vec<Attachment>,
     pub metadata_options: Option<InstanceMetadataOptions>,
     pub cpu_options: Option<InstanceCpuOptions>,
@@ -75,8 +76,15 @@ pub struct Group {
 #[serde(default, rename_all = "camelCase")]
 pub struct Interface {
     pub network_interface_id: String,
+    pub association: Option<PublicAddress>,
     attachment: Position,
     group_set: Vec<Group>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PublicAddress {
+    pub ip_owner_id: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,6 +130,15 @@ impl Described {
 
     pub fn groups(&self) -> &[Group] {
         self.primary_interface().map_or(&self.group_set, |interface| &interface.group_set)
+    }
+
+    /// Where the root volume is listed, which for some images is not their root device. `known` is
+    /// where it was before, or where the launch put it.
+    pub fn root_mapping(&self, known: Option<&InstanceRootBlockDevice>) -> String {
+        let (root, known) = (&self.root_device_name, known.and_then(|it| it.device_name.as_ref()));
+        let listed = || self.block_device_mapping.iter().map(|it| &it.device_name);
+        let named = listed().find(|name| *name == root).or(listed().find(|name| is_partition_of(root, name)));
+        named.or(known).unwrap_or(root).clone()
     }
 
     /// Its state, and why if EC2 says.

@@ -7,12 +7,13 @@ use serde_json::{Value as Json, json};
 use super::api::{self, Reservation};
 use super::{Inputs, Instance, network, observe, spot, volumes};
 use crate::aws::client::{Client, READ_LAG};
-use crate::aws::ec2::launch_template::data;
-use crate::aws::ec2::{images, tag_specification, user_data};
+use crate::aws::ec2::launch_template::data::{self, Version};
+use crate::aws::ec2::{images, is_burstable, tag_specification, user_data};
 use crate::aws::endpoints::Product;
-use crate::aws::errors::{is_denied, lag};
+use crate::aws::errors::lag;
 use crate::aws::formats::IamName;
 use crate::aws::known::Known;
+use crate::aws::optional::Optional;
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Kind, Result};
 use crate::net::{create_once, retry};
@@ -32,6 +33,7 @@ pub fn was_interrupted(prior: &Prior) -> bool {
 pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Instance>> {
     let region = op.api.region(op.cx, want.region.as_ref()).await?;
     let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
+    let want = &with_root_device(ec2, want).await?;
     let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, nonce()? + &nonce()?);
     let mut volume_tags = tags::defaults(op.settings());
     volume_tags.extend(want.volume_tags.clone());
@@ -72,7 +74,7 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
         return Err(Error::permanent(format!("the launch failed: {}", instance.condition())));
     }
     let tagged = tagged.leaving_the_rest(&instance.tag_set, op.settings());
-    let mut created = observe::fully(ec2, region, &instance, &known, tagged).await?;
+    let mut created = observe::fully(ec2, region, &instance, [&known; 2], tagged).await?;
     created.facts.owner = mark;
     op.exists(&created)?;
     volumes::tag_new(ec2, &mut created.outputs, want).await?;
@@ -97,7 +99,9 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
     if let Some(given) = &want.launch_template {
         template["Version"] = json!(given.version);
     }
-    let may_burst = want.instance_type.as_deref().is_none_or(observe::is_burstable);
+    let may_burst = want.instance_type.as_deref().is_none_or(is_burstable);
+    // Some partitions lack stop protection, and only a template can have turned it on.
+    let stop_protection = want.disable_api_stop.filter(|on| *on || want.launch_template.is_some());
     let mut params = json!({
         "MinCount": 1,
         "MaxCount": 1,
@@ -111,12 +115,12 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
         "UserData": user_data(want.user_data.as_ref(), want.user_data_base64.as_ref()),
         "Monitoring": {"Enabled": want.monitoring},
         "DisableApiTermination": want.disable_api_termination,
-        "DisableApiStop": want.disable_api_stop,
+        "DisableApiStop": stop_protection,
         "MetadataOptions": want.metadata_options,
         "CreditSpecification": want.credit_specification.as_ref().filter(|_| may_burst),
         "InstanceMarketOptions": market,
         "CpuOptions": want.cpu_options,
-        "BlockDeviceMapping": volumes::mappings(root_device(ec2, want).await?, want)?,
+        "BlockDeviceMapping": volumes::mappings(want)?,
     });
     let interfaces = match network::is_declared(want) {
         true => template_interfaces(ec2, want).await?,
@@ -134,29 +138,40 @@ fn template(want: &Inputs) -> Json {
     }
 }
 
-async fn template_data(ec2: &Client<'_>, want: &Inputs) -> Result<data::Data> {
-    let Some(given) = &want.launch_template else { return Ok(data::Data::default()) };
+/// With `resolve`, an image that the template gives as a parameter comes as an ID.
+async fn template_version(ec2: &Client<'_>, want: &Inputs, resolve: bool) -> Result<Version> {
+    let Some(given) = &want.launch_template else { return Ok(Version::default()) };
+    let mut params = template(want);
+    params["ResolveAlias"] = json!(resolve.then_some(true));
     let read =
-        || async { data::version(ec2, template(want), &given.version).await.map_err(template_may_lag) };
-    Ok(retry(&ec2.cx, read).await?.launch_template_data)
+        || async { data::version(ec2, params.clone(), &given.version).await.map_err(template_may_lag) };
+    retry(&ec2.cx, read).await
 }
 
 /// A caller who may not read the template finds out from the launch whether it has any.
 async fn template_interfaces(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
-    match template_data(ec2, want).await {
-        Err(error) if is_denied(&error) => Ok(Vec::new()),
-        data => Ok(data?.interfaces_for_launch()),
-    }
+    let version = template_version(ec2, want, false).await.optional(false)?;
+    Ok(version.unwrap_or_default().interfaces_for_launch())
 }
 
-/// `None` unless the program describes the root volume.
-async fn root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Option<String>> {
-    let image = match (&want.root_block_device, &want.ami) {
-        (None, _) => return Ok(None),
-        (_, Some(image)) => Some(image.clone()),
-        (_, None) => template_data(ec2, want).await?.image_id,
-    };
-    let image =
-        image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))?;
-    images::root_device(ec2, &image).await.map(Some)
+async fn template_image(ec2: &Client<'_>, want: &Inputs) -> Result<String> {
+    let mut version = template_version(ec2, want, false).await?;
+    if version.image().is_some_and(images::is_parameter) {
+        version = template_version(ec2, want, true).await?;
+    }
+    let image = version.image().map(String::from);
+    image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))
+}
+
+/// The image says which device the program's `rootBlockDevice` describes.
+async fn with_root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Inputs> {
+    let mut completed = want.clone();
+    if let Some(root) = &mut completed.root_block_device {
+        let image = match &want.ami {
+            Some(image) => image.clone(),
+            None => template_image(ec2, want).await?,
+        };
+        root.device_name = Some(images::root_device(ec2, &image).await?);
+    }
+    Ok(completed)
 }

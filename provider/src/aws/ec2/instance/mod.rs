@@ -1,11 +1,15 @@
 //! An instance.
 
 mod api;
+mod inherited;
 mod launch;
+mod metadata;
+mod need;
 mod network;
 mod observe;
 mod processor;
 mod profile;
+mod public_address;
 mod resize;
 mod restart;
 mod spot;
@@ -16,9 +20,11 @@ use serde_json::json;
 
 use super::is_id;
 use crate::aws::Aws;
+use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
 use crate::aws::iam::profile_life;
 use crate::aws::known::Known;
+use crate::aws::optional::{Optional, is_lacking};
 use crate::aws::regional::{self, RegionalId};
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Result};
@@ -68,6 +74,7 @@ impl Resource for Instance {
         tags::review(review);
         restart::review(review);
         network::review(review);
+        public_address::review(review);
         let Prior { id, outputs, .. } = review.prior;
         let is_on = |field| outputs.get(field) == Some(true);
         let protection = PROTECTIONS.into_iter().find(|it| is_on(*it) && !is_on(Inputs::FORCE_DESTROY));
@@ -85,8 +92,10 @@ impl Resource for Instance {
         volumes::trim_import(inputs);
     }
 
-    fn trim_state(outputs: &mut Object, inputs: &Properties) {
-        volumes::forget_detached(outputs, inputs);
+    fn trim_state(prior: &mut Prior, inputs: &Properties) {
+        inherited::respell(prior, inputs);
+        volumes::forget_undeclared(prior, inputs);
+        volumes::forget_detached(&mut prior.outputs.values, inputs);
     }
 
     fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
@@ -125,7 +134,15 @@ impl Resource for Instance {
             }
             stored => stored.observe(&instance.tag_set, op.settings()),
         };
-        let mut live = observe::fully(&ec2, region, &instance, &Known::stored(prior), tagged).await?;
+        let trimmed = prior.map(|prior| {
+            let mut trimmed = prior.clone();
+            Self::trim_state(&mut trimmed, &prior.inputs);
+            trimmed
+        });
+        let prior = trimmed.as_ref();
+        let (stored, declared) = (Known::stored(prior), prior.map_or(Known::stored(None), Known::declared));
+        let mut live = observe::fully(&ec2, region, &instance, [&stored, &declared], tagged).await?;
+        public_address::note_guess(&mut live, &instance, prior);
         if let Some(prior) = prior {
             volumes::keep_detached(&ec2, prior, &mut live.outputs);
         }
@@ -155,24 +172,12 @@ impl Resource for Instance {
         let ec2 =
             op.api.client(op.cx, Product::Ec2, Some(&id.region(&op.api, op.cx, Some(prior)).await?), id);
         let instance: &api::Described = prior.found.seen.get()?;
+        spot::cancel_request(&ec2, instance).await.optional(spot::may_relaunch(prior))?;
         if !instance.is_ending() {
-            for protection in
-                PROTECTIONS.iter().filter(|_| prior.outputs.get(Inputs::FORCE_DESTROY) == Some(true))
-            {
-                // A spot instance has no protections, and refuses to be told so.
-                if instance.spot_instance_request_id.is_none() {
-                    api::set_attribute(&ec2, protection.name, false).await?;
-                }
-            }
-        }
-        spot::cancel_request(&ec2, instance).await?;
-        if !instance.is_ending() {
-            ec2.write("TerminateInstances", json!({"InstanceId": [id.name]})).await.map_err(|error| {
-                match error.has_code("OperationNotPermitted") {
-                    true => error.advise(UNPROTECT),
-                    false => error,
-                }
-            })?;
+            // A spot instance has no protections, and refuses to be told so.
+            let has_protections = instance.spot_instance_request_id.is_none();
+            terminate(&ec2, has_protections && prior.outputs.get(Inputs::FORCE_DESTROY) == Some(true))
+                .await?;
         }
         // Its subnet and security groups cannot be deleted any earlier.
         let look = || async {
@@ -193,4 +198,21 @@ impl Resource for Instance {
         }
         Ok(Deletion::Done)
     }
+}
+
+/// A protection that cannot be lifted matters only if it is on, which the terminate shows.
+async fn terminate(ec2: &Client<'_>, force: bool) -> Result<()> {
+    let mut not_lifted = None;
+    for protection in PROTECTIONS.iter().filter(|_| force) {
+        match api::set_attribute(ec2, protection.name, false).await {
+            Err(error) if is_lacking(&error) => not_lifted = Some(error),
+            lifted => lifted?,
+        }
+    }
+    ec2.write("TerminateInstances", json!({"InstanceId": [ec2.subject]})).await.map_err(|error| {
+        match error.has_code("OperationNotPermitted") {
+            true => not_lifted.unwrap_or_else(|| error.advise(UNPROTECT)),
+            false => error,
+        }
+    })
 }

@@ -6,12 +6,13 @@ use serde_json::{Value as Json, json};
 use super::api::{self, Described, Group};
 use super::{Inputs, Outputs};
 use crate::aws::client::Client;
+use crate::aws::ec2::launch_template::settings::drop_primary_address;
 use crate::aws::known::in_order_of;
 use crate::error::{Error, Result};
 use crate::resource::{Change, Review};
 use crate::value::{Field, Properties};
 
-const GROUP_LISTS: [Field<Vec<String>>; 2] = [Inputs::VPC_SECURITY_GROUP_IDS, Inputs::SECURITY_GROUPS];
+pub const GROUP_LISTS: [Field<Vec<String>>; 2] = [Inputs::VPC_SECURITY_GROUP_IDS, Inputs::SECURITY_GROUPS];
 
 pub fn review(review: &mut Review<'_>) {
     if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) || review.differs(Inputs::SECURITY_GROUPS) {
@@ -59,7 +60,7 @@ pub async fn place(
         ("subnetId", json!(want.subnet_id)),
         ("privateIpAddress", json!(want.private_ip)),
         ("associatePublicIpAddress", json!(want.associate_public_ip_address)),
-        ("SecurityGroupId", json!((!groups.is_empty()).then_some(groups))),
+        ("securityGroupId", json!((!groups.is_empty()).then_some(groups))),
     ];
     let lay_over = |target: &mut Json| {
         for (name, value) in declared.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -70,14 +71,16 @@ pub async fn place(
         lay_over(params);
         return Ok(());
     }
-    match interfaces.iter_mut().find(|interface| interface["deviceIndex"].as_i64().unwrap_or(0) == 0) {
-        Some(primary) => lay_over(primary),
-        None => {
-            let mut primary = json!({"deviceIndex": 0});
-            lay_over(&mut primary);
-            interfaces.insert(0, primary);
-        }
+    let is_primary =
+        |it: &Json| ["deviceIndex", "networkCardIndex"].iter().all(|key| it[key].is_null() || it[key] == "0");
+    let mut primary =
+        interfaces.iter().position(is_primary).map_or(json!({}), |index| interfaces.remove(index));
+    primary["deviceIndex"] = json!(0);
+    if want.private_ip.is_some() {
+        drop_primary_address(&mut primary);
     }
+    lay_over(&mut primary);
+    interfaces.insert(0, primary);
     params["NetworkInterface"] = interfaces.into();
     Ok(())
 }
@@ -93,7 +96,9 @@ pub fn show_groups(outputs: &mut Outputs, live: &Described) {
         let is_in =
             |list: &[String], it: &Group| list.contains(&it.group_id) || list.contains(&it.group_name);
         let groups = live.groups().iter().filter(|it| own.is_empty() || is_in(own, it) || !is_in(other, it));
-        let as_listed = groups.map(|it| if own.contains(&it.group_id) { &it.group_id } else { usual(it) });
+        let as_listed = groups.map(|it| {
+            [&it.group_id, &it.group_name].into_iter().find(|it| own.contains(it)).unwrap_or(usual(it))
+        });
         in_order_of(own, as_listed.cloned().collect(), String::eq)
     };
     outputs.security_groups = share(&by_name, &by_id, |group| &group.group_name);
@@ -140,30 +145,25 @@ pub async fn set_source_check(ec2: &Client<'_>, now: &Described, on: bool) -> Re
     ec2.write("ModifyNetworkInterfaceAttribute", params).await
 }
 
-/// Programs put IDs in `securityGroups` too, and EC2 takes no names beside a subnet.
-async fn group_ids(
-    ec2: &Client<'_>,
-    [by_id, by_name]: [&[String]; 2],
-    attached: &[Group],
-) -> Result<Vec<String>> {
+/// Programs put names and IDs in either list, and EC2 takes no names beside a subnet.
+async fn group_ids(ec2: &Client<'_>, lists: [&[String]; 2], attached: &[Group]) -> Result<Vec<String>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Page {
         #[serde(default)]
         security_group_info: Vec<Group>,
     }
-    let (mut ids, mut names): (Vec<_>, Vec<_>) =
-        by_name.iter().cloned().partition(|it| it.starts_with("sg-"));
-    ids.extend_from_slice(by_id);
-    for group in attached.iter().filter(|group| by_name.contains(&group.group_name)) {
+    let given = lists.concat();
+    let (mut ids, mut names): (Vec<_>, Vec<_>) = given.iter().cloned().partition(|it| it.starts_with("sg-"));
+    for group in attached.iter().filter(|group| given.contains(&group.group_name)) {
         ids.push(group.group_id.clone());
         names.retain(|name| *name != group.group_name);
     }
     let describe = |params| ec2.list("DescribeSecurityGroups", params, |it: Page| it.security_group_info);
     // A name may repeat one of the IDs, and only the default VPC's groups can be found by name.
     if !names.is_empty() && !ids.is_empty() {
-        let given = describe(json!({"GroupId": ids})).await?;
-        names.retain(|name| given.iter().all(|group| group.group_name != *name));
+        let known = describe(json!({"GroupId": ids})).await?;
+        names.retain(|name| known.iter().all(|group| group.group_name != *name));
     }
     if !names.is_empty() {
         ids.extend(describe(json!({"GroupName": names})).await?.into_iter().map(|group| group.group_id));

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{self, Described};
-use super::{Instance, Outputs, network, profile, spot, volumes};
+use super::need::{Need, unless_lacking};
+use super::{Inputs, Instance, Outputs, PROTECTIONS, network, profile, spot, volumes};
 use crate::aws::client::Client;
-use crate::aws::ec2::shown_user_data;
+use crate::aws::ec2::{is_burstable, shown_user_data};
 use crate::aws::endpoints::Product;
 use crate::aws::formats::AwsRegion;
 use crate::aws::known::{Known, overlaid};
@@ -52,7 +53,7 @@ pub async fn at_launch(
         instance_type: live.instance_type.clone(),
         monitoring: matches!(live.monitoring.name.as_str(), "enabled" | "pending"),
         source_dest_check: live.source_dest_check.unwrap_or(true),
-        metadata_options: live.metadata_options.clone(),
+        metadata_options: overlaid(known.get(Outputs::METADATA_OPTIONS), live.metadata_options.clone())?,
         iam_instance_profile: known.get(Outputs::IAM_INSTANCE_PROFILE),
         user_data: known.get(Outputs::USER_DATA),
         user_data_base64: known.get(Outputs::USER_DATA_BASE64),
@@ -78,34 +79,42 @@ pub async fn at_launch(
     Ok(State { id: RegionalId::new(id), outputs, facts })
 }
 
+/// `inputs` are what the program declares.
 pub async fn fully(
     ec2: &Client<'_>,
     region: AwsRegion,
     live: &Described,
-    known: &Known,
+    [known, inputs]: [&Known; 2],
     tagged: Tagged,
 ) -> Result<StateOf<Instance>> {
     let mut state = at_launch(ec2, region, live, known, tagged).await?;
     let outputs = &mut state.outputs;
-    outputs.iam_instance_profile = profile::read(ec2, live, known).await?;
-    (outputs.user_data, outputs.user_data_base64) =
-        shown_user_data(api::attribute(ec2, "userData").await?, known);
-    outputs.disable_api_termination = api::attribute(ec2, "disableApiTermination").await?.unwrap_or_default();
-    outputs.disable_api_stop = api::attribute(ec2, "disableApiStop").await?.unwrap_or_default();
+    outputs.iam_instance_profile = profile::read(ec2, live, known, inputs).await?;
+    let has_data = inputs.get(Inputs::USER_DATA).is_some() || inputs.get(Inputs::USER_DATA_BASE64).is_some();
+    if let Some(data) =
+        unless_lacking(ec2, api::attribute(ec2, "userData").await, Need::of(inputs, has_data))?
+    {
+        (outputs.user_data, outputs.user_data_base64) = shown_user_data(data, known);
+    }
+    let switches = [&mut outputs.disable_api_termination, &mut outputs.disable_api_stop];
+    for (protection, output) in PROTECTIONS.into_iter().zip(switches) {
+        let need = Need::of(inputs, inputs.get(protection) == Some(true));
+        if let Some(on) = unless_lacking(ec2, api::attribute(ec2, protection.name).await, need)? {
+            *output = on.unwrap_or_default();
+        }
+    }
     if is_burstable(&live.instance_type) {
-        outputs.credit_specification = credits(ec2).await?;
+        let has_credits = inputs.get(Inputs::CREDIT_SPECIFICATION).is_some_and(|it| it.cpu_credits.is_some());
+        let read = credits(ec2, Need::of(inputs, has_credits)).await?;
+        outputs.credit_specification = read.or(outputs.credit_specification.take());
     }
     if known.is_import() {
         outputs.instance_market_options = spot::market(ec2, live).await?;
     }
     if live.state() != "pending" {
-        volumes::read(ec2, live, known, outputs).await?;
+        volumes::read(ec2, live, inputs, outputs).await?;
     }
     Ok(state)
-}
-
-pub fn is_burstable(instance_type: &str) -> bool {
-    instance_type.strip_prefix('t').is_some_and(|rest| rest.starts_with(|c: char| ('2'..='9').contains(&c)))
 }
 
 /// What a stop and a start change.
@@ -122,7 +131,7 @@ fn template(live: &Described, known: &Known) -> Option<InstanceLaunchTemplate> {
     }
 }
 
-pub async fn credits(ec2: &Client<'_>) -> Result<Option<InstanceCreditSpecification>> {
+pub async fn credits(ec2: &Client<'_>, need: Need) -> Result<Option<InstanceCreditSpecification>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Reply {
@@ -131,9 +140,5 @@ pub async fn credits(ec2: &Client<'_>) -> Result<Option<InstanceCreditSpecificat
     }
     let reply = ec2
         .call_existing::<Reply>("DescribeInstanceCreditSpecifications", json!({"InstanceId": [ec2.subject]}));
-    match reply.await {
-        // Some regions do not have the call.
-        Err(error) if error.has_code("UnsupportedOperation") => Ok(None),
-        reply => Ok(reply?.instance_credit_specification_set.pop()),
-    }
+    Ok(unless_lacking(ec2, reply.await, need)?.and_then(|mut it| it.instance_credit_specification_set.pop()))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::aws::client::Client;
-use crate::aws::errors::is_denied;
+use crate::aws::optional::Optional;
 use crate::error::{Error, Result};
 use crate::types::aws_ec2::InstanceCpuOptions as CpuOptions;
 
@@ -39,12 +39,9 @@ pub async fn offer(ec2: &Client<'_>, kind: &str) -> Result<Option<Offer>> {
     struct Reply {
         instance_type_set: Vec<Offer>,
     }
-    match ec2.call::<Reply>("DescribeInstanceTypes", json!({"InstanceType": [kind]})).await {
-        Err(error) if is_denied(&error) => Ok(None),
-        reply => {
-            Ok(reply.map_err(|error| error.advise("The instance was not stopped."))?.instance_type_set.pop())
-        }
-    }
+    let reply = ec2.call::<Reply>("DescribeInstanceTypes", json!({"InstanceType": [kind]})).await;
+    let reply = reply.optional(false).map_err(|error| error.advise("The instance was not stopped."))?;
+    Ok(reply.and_then(|mut reply| reply.instance_type_set.pop()))
 }
 
 /// The cores and the threads per core.

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Outputs;
 use super::api::{Described, Profile};
+use super::need::{Need, unless_lacking};
 use crate::aws::client::{Client, missing_is_lag};
 use crate::aws::errors::lag;
 use crate::aws::formats::{IamName, last_part};
@@ -38,13 +39,22 @@ fn is_same(a: Option<&IamName>, b: Option<&IamName>) -> bool {
     a.zip(b).map_or(a == b, |(a, b)| a.same(b))
 }
 
-pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known) -> Result<Option<IamName>> {
+pub async fn read(
+    ec2: &Client<'_>,
+    live: &Described,
+    known: &Known,
+    inputs: &Known,
+) -> Result<Option<IamName>> {
     let (stored, mut shown) = (
         known.get(Outputs::IAM_INSTANCE_PROFILE),
         live.iam_instance_profile.as_ref().and_then(Profile::name),
     );
-    if !known.is_import() && !is_same(stored.as_ref(), shown.as_ref()) {
-        shown = current(ec2).await?.and_then(|association| association.iam_instance_profile.name());
+    let need = Need::of(inputs, inputs.get(Outputs::IAM_INSTANCE_PROFILE).is_some());
+    if !known.is_import()
+        && !is_same(stored.as_ref(), shown.as_ref())
+        && let Some(found) = unless_lacking(ec2, current(ec2).await, need)?
+    {
+        shown = found.and_then(|association| association.iam_instance_profile.name());
     }
     Ok(shown.map(|name| known.spelling(Outputs::IAM_INSTANCE_PROFILE, name)))
 }

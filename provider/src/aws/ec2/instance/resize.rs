@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::aws::client::{Client, READ_LAG};
+use crate::aws::errors::certain_lag;
 use crate::error::{Error, OrGone, Result};
 use crate::net::{Progress, create_once, wait_until};
 use crate::types::aws_ec2::InstanceEbsBlockDevice as Device;
@@ -50,7 +51,7 @@ pub async fn modify(ec2: &Client<'_>, device: &mut Device, want: &Device) -> Res
             &ec2.cx,
             "The volume's modification",
             READ_LAG,
-            || ec2.attempt("ModifyVolume", &params),
+            || async { ec2.attempt("ModifyVolume", &params).await.map_err(explain_limits) },
             find,
         )
         .await?;
@@ -72,6 +73,18 @@ pub async fn modify(ec2: &Client<'_>, device: &mut Device, want: &Device) -> Res
     device.volume_type = done.target_volume_type.or(device.volume_type.take());
     (device.iops, device.throughput) = (done.target_iops, done.target_throughput);
     Ok(())
+}
+
+fn explain_limits(error: Error) -> Error {
+    match error.code.as_deref() {
+        Some("IncorrectModificationState") => {
+            certain_lag(error).advise("The volume's last change has to complete first, which can take hours.")
+        }
+        Some("VolumeModificationRateExceeded") => {
+            error.advise("EC2 allows a volume four changes in 24 hours. Run `pulumi up` again later.")
+        }
+        _ => error,
+    }
 }
 
 /// The volume's latest modification.

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Outputs;
 use super::api::Described;
+use super::need::{Need, unless_lacking};
 use crate::aws::client::Client;
 use crate::aws::formats::{Moment, Price};
 use crate::aws::known::Known;
@@ -56,10 +57,15 @@ pub async fn cancel_request(ec2: &Client<'_>, instance: &Described) -> Result<()
     ec2.remove("CancelSpotInstanceRequests", json!({"SpotInstanceRequestId": [request]})).await
 }
 
+/// Only a one-time request is sure to launch nothing more.
+pub fn may_relaunch(prior: &Prior) -> bool {
+    is_persistent(prior) != Some(false)
+}
+
 /// What to add about an instance that has ended outside Pulumi, as a refresh cancels nothing.
 pub fn successor_warning(instance: &Described, prior: Option<&Prior>) -> String {
     match &instance.spot_instance_request_id {
-        Some(request) if prior.and_then(is_persistent) != Some(false) => format!(
+        Some(request) if prior.is_none_or(may_relaunch) => format!(
             ". Its request may launch a successor that no stack holds, until \
              `aws ec2 cancel-spot-instance-requests --spot-instance-request-ids {request}`"
         ),
@@ -87,7 +93,9 @@ pub async fn market(ec2: &Client<'_>, live: &Described) -> Result<Option<Instanc
     if let Some(id) = &live.spot_instance_request_id {
         let reply =
             ec2.call::<Reply>("DescribeSpotInstanceRequests", json!({"SpotInstanceRequestId": [id]})).await;
-        request = reply.or_gone()?.and_then(|mut reply| reply.spot_instance_request_set.pop());
+        request = unless_lacking(ec2, reply.or_gone(), Need::Import)?
+            .flatten()
+            .and_then(|mut reply| reply.spot_instance_request_set.pop());
     }
     let spot_options = request.map(|request| InstanceInstanceMarketOptionsSpotOptions {
         max_price: request.spot_price,

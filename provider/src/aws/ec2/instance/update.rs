@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{self, Described};
-use super::observe::{self, is_burstable};
+use super::need::Need;
+use super::observe;
 use super::restart::Offline;
-use super::{Inputs, Instance, Outputs, network, profile, volumes};
+use super::{Inputs, Instance, Outputs, metadata, network, profile, public_address, volumes};
 use crate::aws::client::Client;
-use crate::aws::ec2::retag;
+use crate::aws::ec2::{is_burstable, retag};
 use crate::aws::endpoints::Product;
 use crate::aws::known::overlaid;
 use crate::aws::tags;
@@ -30,6 +31,7 @@ pub async fn update(
     if now.state() != live.outputs.instance_state {
         now = api::ensure_reaches(ec2, &SETTLED).await?;
     }
+    public_address::correct_guess(ec2, &now, &mut live, change)?;
     let offline = Offline::plan(ec2, &now, &live.outputs, change).await?;
 
     // What can be refused comes before the stop.
@@ -96,10 +98,7 @@ async fn while_running(
     }
     if let Some(options) = want.metadata_options.as_ref().filter(|_| change.touches(Inputs::METADATA_OPTIONS))
     {
-        let mut params = json!(options);
-        params["InstanceId"] = json!(id);
-        ec2.write("ModifyInstanceMetadataOptions", params).await?;
-        live.metadata_options = overlaid(live.metadata_options.take(), Some(options.clone()))?;
+        metadata::update(ec2, now, live, options).await?;
     }
     Ok(())
 }
@@ -125,7 +124,7 @@ async fn credits(
         return Ok(wanted);
     }
     let Some(option) = wanted.as_ref().and_then(|it| it.cpu_credits.as_ref()) else {
-        return observe::credits(ec2).await;
+        return observe::credits(ec2, Need::Nothing).await;
     };
     let params = json!({"InstanceCreditSpecification": [{"InstanceId": ec2.subject, "CpuCredits": option}]});
     let reply: Reply = ec2.call_existing("ModifyInstanceCreditSpecification", params).await?;

@@ -5,10 +5,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::api::{Attachment, Described};
+use super::need::{Need, unless_lacking};
 use super::resize::modify;
 use super::{Inputs, Outputs};
 use crate::aws::client::Client;
-use crate::aws::ec2::retag;
+use crate::aws::ec2::{encryption, retag};
 use crate::aws::formats::KeyReference;
 use crate::aws::known::Known;
 use crate::aws::tags::{self, Edit, Tag, Tags};
@@ -17,7 +18,7 @@ use crate::resource::{Change, Prior, Problems};
 use crate::types::aws_ec2::{InstanceEbsBlockDevice as Device, InstanceRootBlockDevice as Root};
 use crate::value::{Object, Properties, Value, from_typed, to_typed};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Volume {
     volume_id: String,
@@ -45,7 +46,7 @@ pub fn check(inputs: &Properties, problems: &mut Problems) {
 /// EC2 reports the operations per second of every type, but takes them only for some.
 pub fn trim_import(inputs: &mut Object) {
     fn takes_iops(device: &Object) -> bool {
-        matches!(device.get("volumeType").and_then(Value::as_str), Some("gp3" | "io1" | "io2"))
+        !matches!(device.get("volumeType").and_then(Value::as_str), Some("gp2" | "sc1" | "st1" | "standard"))
     }
     fn trim(value: &mut Value) {
         match value {
@@ -63,6 +64,10 @@ fn as_device(root: &Root, name: &str) -> Result<Device> {
     to_typed(&from_typed(&Root { device_name: Some(name.into()), ..root.clone() })?)
 }
 
+fn device_name(root: Option<&Root>) -> String {
+    root.and_then(|root| root.device_name.clone()).unwrap_or_default()
+}
+
 fn all(root: Option<&Root>, root_name: &str, others: &[Device]) -> Result<Vec<Device>> {
     root.map(|root| as_device(root, root_name)).into_iter().chain(others.iter().cloned().map(Ok)).collect()
 }
@@ -76,47 +81,63 @@ fn show(devices: Vec<Device>, root_name: &str, outputs: &mut Outputs) -> Result<
     Ok(())
 }
 
-pub fn mappings(root_name: Option<String>, want: &Inputs) -> Result<Vec<Json>> {
+pub fn mappings(want: &Inputs) -> Result<Vec<Json>> {
     let mapping = |device: Device| {
         json!({"DeviceName": device.device_name, "Ebs": {
             "VolumeSize": device.volume_size,
             "VolumeType": device.volume_type,
             "Iops": device.iops,
             "Throughput": device.throughput,
-            "Encrypted": device.encrypted,
+            "Encrypted": encryption(device.encrypted),
             "KmsKeyId": device.kms_key_id,
             "SnapshotId": device.snapshot_id,
             "DeleteOnTermination": device.delete_on_termination,
         }})
     };
-    let devices =
-        all(want.root_block_device.as_ref(), &root_name.unwrap_or_default(), &want.ebs_block_devices)?;
-    Ok(devices.into_iter().map(mapping).collect())
+    let root = want.root_block_device.as_ref();
+    Ok(all(root, &device_name(root), &want.ebs_block_devices)?.into_iter().map(mapping).collect())
+}
+
+/// Whether the program declares what only DescribeVolumes shows.
+fn need(inputs: &Known) -> Result<Need> {
+    let others = inputs.get(Inputs::EBS_BLOCK_DEVICES).unwrap_or_default();
+    let is_detailed = |it: &Device| {
+        it.volume_size.or(it.iops).or(it.throughput).is_some()
+            || it.volume_type.is_some()
+            || !it.tags.is_empty()
+    };
+    let has_details =
+        all(inputs.get(Inputs::ROOT_BLOCK_DEVICE).as_ref(), "", &others)?.iter().any(is_detailed);
+    Ok(Need::of(inputs, has_details || inputs.get(Inputs::VOLUME_TAGS).is_some_and(|tags| !tags.is_empty())))
 }
 
 /// Shows the root volume, and the volumes and tags that `outputs` already names; on import, all.
-pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known, outputs: &mut Outputs) -> Result<()> {
+pub async fn read(ec2: &Client<'_>, live: &Described, inputs: &Known, outputs: &mut Outputs) -> Result<()> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Reply {
         #[serde(default)]
         volume_set: Vec<Volume>,
     }
-    let root_name = &live.root_device_name;
+    let root_name = &live.root_mapping(outputs.root_block_device.as_ref());
     let named = all(outputs.root_block_device.as_ref(), root_name, &outputs.ebs_block_devices)?;
     let position = |it: &Attachment| named.iter().position(|device| device.device_name == it.device_name);
     let mut attached: Vec<_> = live.block_device_mapping.iter().collect();
-    attached.retain(|it| known.is_import() || it.device_name == *root_name || position(it).is_some());
+    attached.retain(|it| inputs.is_import() || it.device_name == *root_name || position(it).is_some());
     attached.sort_by_key(|it| position(it));
 
     let ids: Vec<_> = attached.iter().map(|it| &it.ebs.volume_id).collect();
     let volumes = match ids.is_empty() {
-        true => Vec::new(),
-        false => ec2.call_existing::<Reply>("DescribeVolumes", json!({"VolumeId": ids})).await?.volume_set,
+        true => None,
+        false => {
+            let reply = ec2.call_existing::<Reply>("DescribeVolumes", json!({"VolumeId": ids})).await;
+            unless_lacking(ec2, reply, need(inputs)?)?.map(|reply| reply.volume_set)
+        }
     };
-    let (settings, mut devices) = (&ec2.aws.settings, Vec::new());
+    let (settings, unread, mut devices) = (&ec2.aws.settings, Volume::default(), Vec::new());
     for attachment in attached {
-        let Some(volume) = volumes.iter().find(|volume| volume.volume_id == attachment.ebs.volume_id) else {
+        let is_it = |volume: &&Volume| volume.volume_id == attachment.ebs.volume_id;
+        let Some(volume) = volumes.as_ref().map_or(Some(&unread), |all| all.iter().find(is_it)) else {
             continue;
         };
         let (before, live_tags) =
@@ -124,17 +145,17 @@ pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known, outputs: &m
         let only = |keep: &dyn Fn(&String, &String) -> bool| -> Tags {
             live_tags.clone().into_iter().filter(|(key, value)| keep(key, value)).collect()
         };
-        let own = |key: &String, value: &String| match known.is_import() {
+        let own = |key: &String, value: &String| match inputs.is_import() {
             true => tags::is_shown(key, settings) && tags::defaults(settings).get(key) != Some(value),
             false => before.is_some_and(|device| device.tags.contains_key(key)),
         };
-        if attachment.device_name == *root_name {
+        if attachment.device_name == *root_name && volumes.is_some() {
             outputs.volume_tags = only(&|key, _| outputs.volume_tags.contains_key(key));
         }
-        devices.push(Device {
+        let shown = Device {
             device_name: attachment.device_name.clone(),
             delete_on_termination: attachment.ebs.delete_on_termination,
-            volume_id: Some(volume.volume_id.clone()),
+            volume_id: Some(attachment.ebs.volume_id.clone()),
             volume_size: volume.size,
             volume_type: volume.volume_type.clone(),
             iops: volume.iops,
@@ -142,16 +163,31 @@ pub async fn read(ec2: &Client<'_>, live: &Described, known: &Known, outputs: &m
             // An account can encrypt by default, and EC2 answers a key's alias with its ARN.
             encrypted: before.and_then(|device| device.encrypted).or(volume.encrypted),
             kms_key_id: before.and_then(|device| device.kms_key_id.clone()).or(volume.kms_key_id.clone()),
-            snapshot_id: volume.snapshot_id.clone(),
+            // A volume that is restored from a backup does not change what the launch started from.
+            snapshot_id: before.and_then(|device| device.snapshot_id.clone()).or(volume.snapshot_id.clone()),
             tags: only(&own),
+        };
+        devices.push(match before.filter(|_| volumes.is_none()) {
+            Some(before) => {
+                let Device { delete_on_termination, volume_id, .. } = shown;
+                Device { delete_on_termination, volume_id, ..before.clone() }
+            }
+            None => shown,
         });
     }
     show(devices, root_name, outputs)
 }
 
-/// A declared volume that someone has detached stays in the outputs, without its ID. Otherwise the
+/// The root or a declared volume that someone has detached stays in the outputs, without its ID. Otherwise the
 /// next `up` would replace the instance for it, even once it is back.
 pub fn keep_detached(ec2: &Client<'_>, prior: &Prior, live: &mut Outputs) {
+    let root = Known::stored(Some(prior)).get(Inputs::ROOT_BLOCK_DEVICE);
+    if let Some(root) = root.filter(|_| live.root_block_device.is_none()) {
+        ec2.cx
+            .report
+            .warn(format!("{} has no root volume, and cannot start until one is attached", ec2.subject));
+        live.root_block_device = Some(Root { volume_id: None, ..root });
+    }
     let [stored, declared] = [Known::stored(Some(prior)), Known::declared(prior)]
         .map(|known| known.get(Inputs::EBS_BLOCK_DEVICES).unwrap_or_default());
     for device in stored {
@@ -187,10 +223,18 @@ pub fn forget_detached(outputs: &mut Object, inputs: &Properties) {
     });
 }
 
+/// An empty list removes only volumes that the program declared. The state may list others.
+pub fn forget_undeclared(prior: &mut Prior, inputs: &Properties) {
+    let name = Inputs::EBS_BLOCK_DEVICES.name;
+    let count = |side: &Properties| side.values.get(name).and_then(Value::as_list).map(<[_]>::len);
+    if count(inputs) == Some(0) && count(&prior.inputs).unwrap_or(0) == 0 {
+        prior.outputs.values.remove(name);
+    }
+}
+
 /// A launch cannot give each volume tags of its own.
 pub async fn tag_new(ec2: &Client<'_>, live: &mut Outputs, want: &Inputs) -> Result<()> {
-    let root_name =
-        live.root_block_device.as_ref().and_then(|root| root.device_name.clone()).unwrap_or_default();
+    let root_name = device_name(live.root_block_device.as_ref());
     let mut devices = all(live.root_block_device.as_ref(), &root_name, &live.ebs_block_devices)?;
     for wanted in all(want.root_block_device.as_ref(), &root_name, &want.ebs_block_devices)? {
         for device in devices.iter_mut().filter(|device| device.device_name == wanted.device_name) {
@@ -208,7 +252,8 @@ pub async fn update(
     live: &mut Outputs,
     change: &Change<'_, Inputs>,
 ) -> Result<()> {
-    let (want, root_name, stored) = (&change.want, &now.root_device_name, Known::stored(Some(change.prior)));
+    let (want, stored) = (&change.want, Known::stored(Some(change.prior)));
+    let root_name = &now.root_mapping(live.root_block_device.as_ref());
     let unfinished = change.prior.unfinished;
     let wanted = all(
         want.root_block_device.as_ref().filter(|_| unfinished || change.touches(Inputs::ROOT_BLOCK_DEVICE)),
@@ -217,7 +262,7 @@ pub async fn update(
     )?;
     // A launch that was interrupted while pending has not seen its volumes.
     if live.instance_state == "pending" {
-        read(ec2, now, &stored, live).await?;
+        read(ec2, now, &Known::wanted(want)?, live).await?;
     }
     let others = stored.get(Outputs::EBS_BLOCK_DEVICES).unwrap_or_default();
     let before = all(stored.get(Outputs::ROOT_BLOCK_DEVICE).as_ref(), root_name, &others)?;

@@ -1,15 +1,18 @@
 //! What one version of a launch template holds.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::settings::{Settings, keep_the_rest};
 use super::{Inputs, Outputs};
 use crate::aws::client::Client;
-use crate::aws::formats::AwsRegion;
+use crate::aws::ec2::is_burstable;
+use crate::aws::formats::{AwsRegion, Flag};
 use crate::aws::tags::{self, Tag, Tags};
 use crate::error::{Error, Kind, Result};
 use crate::format::Base64;
 use crate::types::aws_ec2::*;
+use crate::value::{from_typed, to_typed};
 
 /// The inputs that take a new version to change.
 pub const VERSIONED: [&str; 16] = [
@@ -35,16 +38,16 @@ pub const VERSIONED: [&str; 16] = [
 #[serde(default, rename_all = "camelCase")]
 pub struct Version {
     version_description: Option<String>,
-    pub launch_template_data: Data,
+    launch_template_data: (Data, Settings),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Data {
-    pub image_id: Option<String>,
+struct Data {
+    image_id: Option<String>,
     instance_type: Option<String>,
     key_name: Option<String>,
-    iam_instance_profile: Option<LaunchTemplateIamInstanceProfile>,
+    iam_instance_profile: Option<Profile>,
     security_group_id_set: Vec<String>,
     security_group_set: Vec<String>,
     user_data: Option<Base64>,
@@ -54,29 +57,37 @@ pub struct Data {
     instance_market_options: Option<LaunchTemplateInstanceMarketOptions>,
     cpu_options: Option<LaunchTemplateCpuOptions>,
     block_device_mapping_set: Vec<LaunchTemplateBlockDeviceMapping>,
-    network_interface_set: Vec<(LaunchTemplateNetworkInterface, Nested, MoreOfInterface)>,
-    tag_specification_set: Vec<(LaunchTemplateTagSpecification, Nested)>,
+    network_interface_set: Vec<Interface>,
+    tag_specification_set: Vec<Tagging>,
 }
 
-/// The lists inside a list's items, which EC2 names otherwise than the schema.
+/// EC2 looks at it only in a launch, so it may hold anything.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Profile {
+    name: String,
+    arn: String,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Nested {
+struct Interface {
+    device_index: i64,
+    associate_public_ip_address: Option<Flag>,
+    delete_on_termination: Option<Flag>,
+    description: Option<String>,
+    interface_type: Option<String>,
+    network_interface_id: Option<String>,
+    private_ip_address: Option<String>,
+    subnet_id: Option<String>,
     group_set: Vec<String>,
-    tag_set: Vec<Tag>,
 }
 
-/// What a template that was made elsewhere may say of an interface, beyond the schema.
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct MoreOfInterface {
-    network_card_index: Option<i64>,
-    secondary_private_ip_address_count: Option<i64>,
-    ipv4_prefix_count: Option<i64>,
-    ipv6_address_count: Option<i64>,
-    ipv6_prefix_count: Option<i64>,
-    primary_ipv6: Option<bool>,
-    associate_carrier_ip_address: Option<bool>,
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Tagging {
+    resource_type: Option<String>,
+    tag_set: Vec<Tag>,
 }
 
 /// `template` is its `LaunchTemplateId` or its `LaunchTemplateName`.
@@ -96,64 +107,91 @@ pub async fn version(ec2: &Client<'_>, mut template: Json, version: &str) -> Res
         .ok_or_else(|| Error::new(Kind::Gone, format!("the launch template has no version {version}")))
 }
 
-fn interface_to_wire(interface: &LaunchTemplateNetworkInterface) -> Json {
-    let mut wire = json!(LaunchTemplateNetworkInterface { security_groups: Vec::new(), ..interface.clone() });
-    wire["SecurityGroupId"] = json!(interface.security_groups);
-    wire
+/// The data of a version that has `want`, and whatever `source` holds beyond steady's properties.
+pub fn to_wire(want: &Inputs, source: Version, region: &AwsRegion) -> Result<Json> {
+    let mut data = modelled(want);
+    if has_no_credits(want.instance_type.as_deref()) {
+        data["creditSpecification"] = Json::Null;
+    }
+    let held = source.launch_template_data.1.to_request();
+    keep_the_rest(
+        &mut data,
+        &held,
+        &modelled(&to_typed(&from_typed(&source.into_outputs(region.clone()))?)?),
+    );
+    Ok(data)
 }
 
-pub fn to_wire(want: &Inputs) -> Json {
-    let tagging = |it: &LaunchTemplateTagSpecification| json!({"ResourceType": it.resource_type, "Tag": tags::to_wire(&it.tags)});
+/// A launch would refuse them, so a template holds no credits for such a type.
+pub fn has_no_credits(instance_type: Option<&str>) -> bool {
+    instance_type.is_some_and(|kind| !is_burstable(kind))
+}
+
+fn modelled(want: &Inputs) -> Json {
+    let interface = |it: &LaunchTemplateNetworkInterface| {
+        let mut wire = json!(LaunchTemplateNetworkInterface { security_groups: Vec::new(), ..it.clone() });
+        wire["securityGroupId"] = json!(it.security_groups);
+        wire
+    };
+    let tagging = |it: &LaunchTemplateTagSpecification| json!({"resourceType": it.resource_type, "tag": tags::to_wire(&it.tags)});
     json!({
-        "ImageId": want.image_id,
-        "InstanceType": want.instance_type,
-        "KeyName": want.key_name,
-        "IamInstanceProfile": want.iam_instance_profile,
-        "SecurityGroupId": want.vpc_security_group_ids,
-        "SecurityGroup": want.security_group_names,
+        "imageId": want.image_id,
+        "instanceType": want.instance_type,
+        "keyName": want.key_name,
+        "iamInstanceProfile": want.iam_instance_profile,
+        "securityGroupId": want.vpc_security_group_ids,
+        "securityGroup": want.security_group_names,
         // Always there, because EC2 refuses a version that says nothing.
-        "UserData": want.user_data.as_ref().map(Base64::to_string).unwrap_or_default(),
-        "MetadataOptions": want.metadata_options,
-        "Monitoring": want.monitoring,
-        "CreditSpecification": want.credit_specification,
-        "InstanceMarketOptions": want.instance_market_options,
-        "CpuOptions": want.cpu_options,
-        "BlockDeviceMapping": want.block_device_mappings,
-        "NetworkInterface": want.network_interfaces.iter().map(interface_to_wire).collect::<Vec<_>>(),
-        "TagSpecification": want.tag_specifications.iter().map(tagging).collect::<Vec<_>>(),
+        "userData": want.user_data.as_ref().map(Base64::to_string).unwrap_or_default(),
+        "metadataOptions": want.metadata_options,
+        "monitoring": want.monitoring,
+        "creditSpecification": want.credit_specification,
+        "instanceMarketOptions": want.instance_market_options,
+        "cpuOptions": want.cpu_options,
+        "blockDeviceMapping": want.block_device_mappings,
+        "networkInterface": want.network_interfaces.iter().map(interface).collect::<Vec<_>>(),
+        "tagSpecification": want.tag_specifications.iter().map(tagging).collect::<Vec<_>>(),
     })
 }
 
-impl Data {
+impl Version {
+    pub fn image(&self) -> Option<&str> {
+        self.launch_template_data.0.image_id.as_deref()
+    }
+
     /// For a launch that changes one of them, and so has to give them all.
     pub fn interfaces_for_launch(&self) -> Vec<Json> {
-        let whole =
-            |(interface, (_, _, more)): (LaunchTemplateNetworkInterface, &(_, _, MoreOfInterface))| {
-                let mut wire = json!(more);
-                for (name, value) in interface_to_wire(&interface).as_object().into_iter().flatten() {
-                    wire[name] = value.clone();
-                }
-                wire
-            };
-        self.interfaces().into_iter().zip(&self.network_interface_set).map(whole).collect()
+        let settings = self.launch_template_data.1.to_request();
+        settings["networkInterface"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| it.is_object())
+            .cloned()
+            .collect()
     }
 
-    fn interfaces(&self) -> Vec<LaunchTemplateNetworkInterface> {
-        let whole = |(interface, nested, _): &(LaunchTemplateNetworkInterface, Nested, _)| {
-            LaunchTemplateNetworkInterface { security_groups: nested.group_set.clone(), ..interface.clone() }
-        };
-        self.network_interface_set.iter().map(whole).collect()
-    }
-}
-
-impl Version {
     /// The outputs that belong to the version, with the template's own still blank.
     pub fn into_outputs(self, region: AwsRegion) -> Outputs {
-        let data = self.launch_template_data;
-        let network_interfaces = data.interfaces();
-        let tagging = |(tagging, nested): (_, Nested)| LaunchTemplateTagSpecification {
-            tags: tags::from_wire(&nested.tag_set),
-            ..tagging
+        let (data, _) = self.launch_template_data;
+        let profile = |it: Profile| LaunchTemplateIamInstanceProfile {
+            name: it.name.parse().ok(),
+            arn: it.arn.parse().ok(),
+        };
+        let interface = |it: Interface| LaunchTemplateNetworkInterface {
+            device_index: it.device_index,
+            associate_public_ip_address: it.associate_public_ip_address,
+            delete_on_termination: it.delete_on_termination,
+            description: it.description,
+            interface_type: it.interface_type,
+            network_interface_id: it.network_interface_id,
+            private_ip_address: it.private_ip_address,
+            subnet_id: it.subnet_id,
+            security_groups: it.group_set,
+        };
+        let tagging = |it: Tagging| LaunchTemplateTagSpecification {
+            resource_type: it.resource_type,
+            tags: tags::from_wire(&it.tag_set),
         };
         Outputs {
             region,
@@ -161,7 +199,7 @@ impl Version {
             image_id: data.image_id,
             instance_type: data.instance_type,
             key_name: data.key_name,
-            iam_instance_profile: data.iam_instance_profile,
+            iam_instance_profile: data.iam_instance_profile.map(profile),
             vpc_security_group_ids: data.security_group_id_set,
             security_group_names: data.security_group_set,
             user_data: data.user_data,
@@ -171,7 +209,7 @@ impl Version {
             instance_market_options: data.instance_market_options,
             cpu_options: data.cpu_options,
             block_device_mappings: data.block_device_mapping_set,
-            network_interfaces,
+            network_interfaces: data.network_interface_set.into_iter().map(interface).collect(),
             tag_specifications: data.tag_specification_set.into_iter().map(tagging).collect(),
             name: String::new(),
             arn: String::new(),

@@ -1,6 +1,7 @@
 //! A launch template. Its properties are those of its latest version.
 
 pub(super) mod data;
+pub(super) mod settings;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -12,6 +13,7 @@ use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
 use crate::aws::formats::AwsRegion;
+use crate::aws::known::Known;
 use crate::aws::named::{self, Marks};
 use crate::aws::regional::{self, RegionalId, import_id};
 use crate::aws::tags::{self, Tag, Tagged};
@@ -81,7 +83,7 @@ impl Resource for LaunchTemplate {
         let region = op.api.region(op.cx, want.region.as_ref()).await?;
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), name);
         let (mark, tagged) = Tagged::fresh(op, &want.tags)?;
-        let mut params = new_version(want)?;
+        let mut params = new_version(want, Version::default(), &region)?;
         params["LaunchTemplateName"] = json!(name);
         params["TagSpecification"] =
             Json::from_iter(tag_specification("launch-template", &tagged.with_mark(mark.as_deref())));
@@ -98,7 +100,7 @@ impl Resource for LaunchTemplate {
         let mut created = state(&ec2, region, template, Version::default(), tagged).await?;
         (created.facts.owner, created.outputs) = (mark, with_version_of(want, &created.outputs)?);
         op.exists(&created)?;
-        read_back(&ec2, &mut created.outputs).await?;
+        read_back(&ec2, &mut created.outputs, want).await?;
         op.exists(&created)?;
         set_default(&ec2, &mut created.outputs, want.default_version.filter(|version| *version != 1)).await?;
         Ok(created)
@@ -114,7 +116,9 @@ impl Resource for LaunchTemplate {
         let Some(template) = describe(&ec2, "LaunchTemplateId").await? else { return Ok(Reading::Absent) };
         let latest = version(&ec2, template.latest_version_number).await?;
         let tagged = Tagged::stored(prior, op.settings()).observe(&template.tag_set, op.settings());
-        Ok(Reading::Live(state(&ec2, region, template, latest, tagged).await?))
+        let mut live = state(&ec2, region, template, latest, tagged).await?;
+        show_idle_credits(&mut live.outputs, &Known::stored(prior));
+        Ok(Reading::Live(live))
     }
 
     async fn update(
@@ -136,11 +140,13 @@ impl Resource for LaunchTemplate {
             (op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id), &change.want);
         let versioned = VERSIONED.iter().any(|name| change.touches(Field::<()>::new(name)));
         if versioned {
-            let mut params = new_version(&carrying_over(&live.outputs, change)?)?;
+            let whole = carrying_over(&live.outputs, change)?;
+            let source = latest_known(&ec2, &live.outputs, change.prior).await?;
+            let mut params = new_version(&whole, source, &live.outputs.region)?;
             params["LaunchTemplateId"] = json!(ec2.subject);
             let reply: Reply = ec2.call_existing("CreateLaunchTemplateVersion", params).await?;
             live.outputs.latest_version = reply.launch_template_version.version_number;
-            read_back(&ec2, &mut live.outputs).await?;
+            read_back(&ec2, &mut live.outputs, &whole).await?;
         }
         // A later version that someone else made was in no preview.
         let latest = match versioned || change.prior.unfinished {
@@ -191,11 +197,27 @@ fn carrying_over(live: &Outputs, change: &Change<'_, Inputs>) -> Result<Inputs> 
     to_typed(&merged)
 }
 
+/// The state's version if it is the later one: then the read was stale, unless that version is gone.
+async fn latest_known(ec2: &Client<'_>, live: &Outputs, prior: &Prior) -> Result<Version> {
+    if let Some(later) = prior.outputs.get(Outputs::LATEST_VERSION).filter(|it| *it > live.latest_version)
+        && let Some(found) = find_version(ec2, later).await?
+    {
+        return Ok(found);
+    }
+    version(ec2, live.latest_version).await
+}
+
 /// The token makes a repeat give the first result.
-fn new_version(want: &Inputs) -> Result<Json> {
-    Ok(
-        json!({"ClientToken": nonce()?, "VersionDescription": want.description, "LaunchTemplateData": data::to_wire(want)}),
-    )
+fn new_version(want: &Inputs, source: Version, region: &AwsRegion) -> Result<Json> {
+    let data = data::to_wire(want, source, region)?;
+    Ok(json!({"ClientToken": nonce()?, "VersionDescription": want.description, "LaunchTemplateData": data}))
+}
+
+/// Credits that the type has no use for are not in the template, and stay as they were declared.
+fn show_idle_credits(outputs: &mut Outputs, known: &Known) {
+    if outputs.credit_specification.is_none() && data::has_no_credits(outputs.instance_type.as_deref()) {
+        outputs.credit_specification = known.get(Outputs::CREDIT_SPECIFICATION);
+    }
 }
 
 /// `key` says whether the client's subject is an ID or a name.
@@ -211,16 +233,20 @@ async fn describe(ec2: &Client<'_>, key: &str) -> Result<Option<Template>> {
     Ok(found.await.or_gone()?.and_then(|mut found| found.pop()))
 }
 
+async fn find_version(ec2: &Client<'_>, number: i64) -> Result<Option<Version>> {
+    data::version(ec2, json!({"LaunchTemplateId": ec2.subject}), &number.to_string()).await.or_gone()
+}
+
 /// A version that is known to exist.
 async fn version(ec2: &Client<'_>, number: i64) -> Result<Version> {
-    let (template, number) = (json!({"LaunchTemplateId": ec2.subject}), number.to_string());
-    ec2.visible(|| async { data::version(ec2, template.clone(), &number).await.or_gone() }).await
+    ec2.visible(|| find_version(ec2, number)).await
 }
 
 /// Waits for the latest version to show, so that a group can use it.
-async fn read_back(ec2: &Client<'_>, outputs: &mut Outputs) -> Result<()> {
+async fn read_back(ec2: &Client<'_>, outputs: &mut Outputs, written: &Inputs) -> Result<()> {
     let read = version(ec2, outputs.latest_version).await?.into_outputs(outputs.region.clone());
     *outputs = with_version_of(&read, outputs)?;
+    show_idle_credits(outputs, &Known::wanted(written)?);
     Ok(())
 }
 
