@@ -9,6 +9,10 @@ STORY ?= kms
 # Other tools export a TARGET and a BUILD, so only the command line sets these.
 TARGET =
 BUILD = optimised
+# Nor may a stray variable agree to a live run, or choose its cloud or its binary.
+CLOUD =
+LIVE =
+PLUGIN =
 
 override TOOLS := $(abspath $(TOOLS))
 export STEADY_TOOLS := $(TOOLS)
@@ -27,7 +31,7 @@ INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-old
 .DEFAULT_GOAL := help
 .PHONY: help demo build debug optimised sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
 	sweep histories replay generate record-release record-exchanges lint lint-rust lint-python lint-node \
-	bench bench-programs bench-ova dist dist-sdks test-dist lint-workflows \
+	bench bench-programs bench-ova dist dist-sdks test-dist test-live lint-workflows \
 	install-pulumi install-pulumi-installed $(INSTALLS)
 
 help: ## List these targets
@@ -94,6 +98,12 @@ test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real 
 
 test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy
 	$(PYTEST) --numprocesses=0 --pulumi=$(ENGINE) -m dist
+
+NEEDS_aws = install-moto
+
+# Without `exec`, Ctrl-C would end the shell, and make would not wait for the clean-up.
+test-live: $(if $(PLUGIN),,build) debug $(NEEDS_$(CLOUD)) ## Run the conformance cases in your own account; CLOUD=gcp, azure, aws or vsphere
+	@exec target/debug/live --plugin="$(or $(PLUGIN),target/release/pulumi-resource-steady)" $(LIVE) $(CLOUD)
 
 sweep: $(BUILD) install-moto ## Put every resource through every fault; SWEEP='--help' lists the options
 	$(SEARCHES_$(BUILD))/sweep $(SWEEP)

@@ -26,6 +26,7 @@ impl<E: std::error::Error> From<E> for Problem {
 }
 
 pub(crate) fn answer(sim: &Simulator, route: &str, request: &Request) -> Response {
+    sim.world().control_calls += 1;
     match dispatch(sim, route, request) {
         Ok(body) => json_response(200, &body),
         Err(Problem::Invalid(message)) => json_response(400, &json!({ "error": message })),
@@ -81,6 +82,7 @@ fn dispatch(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Pr
         ("GET", "stats") => {
             Ok(json!({ "requests": sim.request_count(), "peakInFlight": sim.peak_in_flight() }))
         }
+        ("GET", "controlCalls") => write(sim.world().control_calls),
         ("GET", "settings") => write(sim.settings()),
         ("PATCH", "settings") => {
             let mut merged = write(sim.settings())?;

@@ -15,6 +15,7 @@
 //! sim.inject(Selector::matching("POST", ":destroy").skip(1), Fault::AppliedThenDropped);
 //! ```
 
+mod authority;
 pub mod aws;
 pub mod azure;
 mod clock;
@@ -34,6 +35,7 @@ mod table;
 mod tls;
 pub mod vsphere;
 
+pub use authority::Authority;
 pub use cloud::Snapshot;
 pub use delivery::Delivery;
 pub use fault::{Fault, Rule};

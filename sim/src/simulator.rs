@@ -27,6 +27,7 @@ pub(crate) struct World {
     pub log: Log,
     pub rules: Vec<Rule>,
     pub hooks: Vec<Hook>,
+    pub control_calls: usize,
 }
 
 pub(crate) type Action = Arc<Mutex<dyn FnMut(&Simulator, &LogEntry) + Send>>;
@@ -94,6 +95,7 @@ impl Simulator {
             log: Log::default(),
             rules: Vec::new(),
             hooks: Vec::new(),
+            control_calls: 0,
         };
         Self { world: Arc::new(Mutex::new(world)) }
     }

@@ -5,6 +5,7 @@ pub mod cases;
 pub mod conformance;
 pub mod engine;
 pub mod histories;
+pub mod live;
 pub mod recording;
 pub mod released;
 pub mod replay;

@@ -5,7 +5,6 @@ use steady_proto::pulumirpc::check_request::AutonamingOptions;
 use steady_proto::pulumirpc::check_request::autonaming_options::Mode;
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_proto::pulumirpc::property_diff::Kind;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
 use steady_proto::pulumirpc::{CheckRequest, CheckResponse};
 use steady_provider::catalog::Catalog;
 use steady_provider::error::Result;

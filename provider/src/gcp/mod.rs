@@ -10,4 +10,5 @@ pub mod iam;
 pub mod kms;
 mod labels;
 
+pub use self::auth::Credentials;
 pub use self::client::{Call, Gcp};

@@ -111,7 +111,7 @@ impl Provider {
         }
     }
 
-    pub(crate) fn run(&self, report: &Reporter) -> Result<Arc<Run>> {
+    pub fn run(&self, report: &Reporter) -> Result<Arc<Run>> {
         let run = lock(&self.run)
             .clone()
             .ok_or_else(|| Error::permanent("the provider has not been configured"))?;

@@ -10,7 +10,7 @@ use crate::values::with;
 
 const ROLE: &str = "roles/cloudkms.viewer";
 const ANA: &str = "user:ana@example.com";
-const APP: &str = "serviceAccount:app@example.com";
+pub const APP: &str = "serviceAccount:app@example.com";
 const STRANGER: &str = "group:strangers@example.com";
 
 pub fn cases() -> Vec<Case> {

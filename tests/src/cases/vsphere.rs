@@ -16,7 +16,7 @@ pub const SHELF: &str = "00000001-c15d-4a7e-9b1f-5eed0000cafe";
 pub const OTHER_SHELF: &str = "00000002-c15d-4a7e-9b1f-5eed0000cafe";
 
 pub const DISK: &[u8] = &[0xd1; 3000];
-const DISC: &[u8] = b"a disc image";
+pub const DISC: &[u8] = b"a disc image";
 
 pub fn cases() -> Vec<Case> {
     vec![

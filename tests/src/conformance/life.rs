@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::{Case, Effect, Footprint, NAME, Trial, Trouble};
 use crate::engine::Rejection;
 
-enum Command {
+pub enum Command {
     Up(Json),
     /// `pulumi up --refresh`: a stale read may mislead a refresh, but not past the next up.
     Refresh(Json),
@@ -53,7 +53,7 @@ impl Command {
     }
 }
 
-fn life(case: &Case) -> Vec<Command> {
+pub fn life(case: &Case) -> Vec<Command> {
     let (first, updated) = (case.inputs.clone(), case.fully_updated());
     let mut life = vec![Command::Up(first.clone()), Command::Refresh(first.clone())];
     life.extend((!case.declared().language.steady.imports.is_empty()).then_some(Command::Import));

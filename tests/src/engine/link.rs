@@ -16,6 +16,8 @@ use steady_provider::net::{Incoming, Outgoing, Request, Response, Transport, Tra
 use steady_provider::platform::Platform;
 use steady_sim::{Delivery, Simulator, aws, azure, google, vsphere};
 
+use super::Launcher;
+
 /// Everything that a provider process is started with.
 #[derive(Clone)]
 pub struct Setup {
@@ -29,6 +31,8 @@ pub struct Setup {
     pub clock_error: jiff::SignedDuration,
     /// Answers requests in the simulator's place, where it has an answer.
     pub intercept: Option<Intercept>,
+    /// Starts the plugin's binary instead, which takes only `config` and `environment` from here.
+    pub launcher: Option<Launcher>,
 }
 
 pub type Intercept = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
@@ -54,6 +58,7 @@ impl Setup {
             upload_pace: Duration::ZERO,
             clock_error: jiff::SignedDuration::ZERO,
             intercept: None,
+            launcher: None,
         }
     }
 

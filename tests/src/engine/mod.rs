@@ -2,6 +2,7 @@
 
 mod deletes;
 mod deployment;
+mod launcher;
 mod link;
 mod processes;
 mod program;
@@ -9,7 +10,8 @@ mod session;
 mod stack;
 
 pub use self::deployment::{Outcome, Step};
+pub use self::launcher::Launcher;
 pub use self::link::Setup;
 pub use self::program::{Declaration, Flags};
-pub use self::session::{Rejection, Session, Stored};
+pub use self::session::{Rejection, Served, Session, Stored};
 pub use self::stack::{Entry, Release, Stack};

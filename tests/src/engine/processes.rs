@@ -29,8 +29,7 @@ impl Processes {
         if let Some(session) = self.running.lock().unwrap().get(&provider) {
             return Ok(session.clone());
         }
-        let mut session =
-            Session::under(&self.setup, self.transcript.clone()).configured(&self.setup).await?;
+        let mut session = Session::start_under(&self.setup, self.transcript.clone()).await?;
         session.timeout = self.timeout;
         self.running.lock().unwrap().insert(provider, session.clone());
         Ok(session)

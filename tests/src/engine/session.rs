@@ -67,9 +67,12 @@ impl Rejection {
     }
 }
 
+/// The plugin's gRPC service, in this process or in another.
+pub type Served = dyn ResourceProvider<ListStream = <Plugin as ResourceProvider>::ListStream>;
+
 #[derive(Clone)]
 pub struct Session {
-    pub plugin: Arc<Plugin>,
+    pub plugin: Arc<Served>,
     /// `customTimeouts`, for every call.
     pub timeout: Option<Duration>,
     transcript: Arc<Transcript>,
@@ -77,22 +80,23 @@ pub struct Session {
 
 impl Session {
     pub fn unconfigured(setup: &Setup) -> Self {
-        Self::under(setup, Arc::new(Transcript::new()))
-    }
-
-    pub(super) fn under(setup: &Setup, transcript: Arc<Transcript>) -> Self {
+        let transcript = Arc::new(Transcript::new());
         Self { plugin: Arc::new(setup.plugin(transcript.clone())), timeout: None, transcript }
     }
 
     pub async fn start(setup: &Setup) -> Result<Self, Rejection> {
-        Self::unconfigured(setup).configured(setup).await
+        Self::start_under(setup, Arc::new(Transcript::new())).await
     }
 
-    pub(super) async fn configured(self, setup: &Setup) -> Result<Self, Rejection> {
+    pub(super) async fn start_under(setup: &Setup, transcript: Arc<Transcript>) -> Result<Self, Rejection> {
+        let plugin: Arc<Served> = match &setup.launcher {
+            Some(launcher) => launcher.launch(&setup.environment).await?,
+            None => Arc::new(setup.plugin(transcript.clone())),
+        };
         let request =
             ConfigureRequest { args: to_struct(&setup.config), accept_secrets: true, ..Default::default() };
-        self.plugin.configure(Request::new(request)).await?;
-        Ok(self)
+        plugin.configure(Request::new(request)).await?;
+        Ok(Self { plugin, timeout: None, transcript })
     }
 
     pub fn urn(token: &str, name: &str) -> String {

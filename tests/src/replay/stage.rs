@@ -67,7 +67,9 @@ impl Stage {
             let (status, response) = self.sim.aws().call_as_recorded(action, &request);
             return Exchange { status, response, ..call.clone() };
         }
-        let url = self.renamed(call.url.as_deref().unwrap_or_default());
+        let url = call.url.as_deref().unwrap_or_default();
+        let is_own = self.polls.iter().any(|(_, simulated)| simulated == url);
+        let url = if is_own { url.into() } else { self.renamed(url) };
         let body = if request.is_null() { String::new() } else { request.to_string() };
         let Ok(request) = http::Request::builder().method(&*call.method).uri(url).body(body.into()) else {
             return Exchange { status: 400, response: "the URL is malformed".into(), ..call.clone() };

@@ -1,7 +1,6 @@
 //! Policy documents: their forms, their secrets and their sizes.
 
 use steady_proto::pulumirpc::CheckRequest;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
 use steady_tests::values::{UNKNOWN, is_secret, secret, to_struct};
 
 use super::*;

@@ -2,7 +2,6 @@ use futures_util::TryStreamExt;
 use serde_json::json;
 use steady_proto::pulumirpc::ListRequest;
 use steady_proto::pulumirpc::list_response::Response;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
 use steady_sim::google::VersionState::*;
 use steady_tests::engine::Rejection;
 use steady_tests::values::{UNKNOWN, to_struct};

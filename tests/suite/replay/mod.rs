@@ -4,10 +4,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
-use steady_provider::grpc::Plugin;
 use steady_sim::Simulator;
-use steady_tests::engine::{Session, Setup};
+use steady_tests::engine::{Served, Session, Setup};
 use steady_tests::values::rewrite;
 use tonic::Request;
 
@@ -34,7 +32,7 @@ async fn replay(recording: &str, unknown_fields: &[&str]) {
             continue;
         };
         let request = varying.fill(&line["request"]);
-        let [mut reply, recorded] = call(&session.plugin, method, request, &line["response"]).await;
+        let [mut reply, recorded] = call(&*session.plugin, method, request, &line["response"]).await;
         reply.as_object_mut().unwrap().retain(|field, _| !unknown_fields.contains(&field.as_str()));
         varying.learn(&recorded, &reply);
         assert_eq!(
@@ -48,7 +46,7 @@ async fn replay(recording: &str, unknown_fields: &[&str]) {
 }
 
 /// Gives the reply and the recorded one, both as our messages spell them.
-async fn call(plugin: &Plugin, method: &str, request: Json, recorded: &Json) -> [Json; 2] {
+async fn call(plugin: &Served, method: &str, request: Json, recorded: &Json) -> [Json; 2] {
     macro_rules! dispatch {
         ($($name:literal => $handler:ident),+) => {
             match method {

@@ -1,7 +1,6 @@
 //! What DiffConfig says about the established provider's settings.
 
 use serde_json::{Value as Json, json};
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
 use steady_proto::pulumirpc::*;
 use steady_provider::context::Severity;
 use steady_sim::Simulator;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const SHARED: &str = "arn:aws:iam::123456789012:policy/shared";
+pub const SHARED: &str = "arn:aws:iam::123456789012:policy/shared";
 
 pub fn cases() -> Vec<Case> {
     vec![role(), policy(), role_policy(), attachment(), profile()]

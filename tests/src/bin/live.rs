@@ -1,0 +1,18 @@
+//! `make test-live`.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use steady_tests::live::{Options, run};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Options::parse()).await {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
