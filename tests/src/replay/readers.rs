@@ -91,7 +91,7 @@ impl<'a> Readers<'a> {
             Ok((_, Err(message))) => Some(format!("the import fails: {message}")),
             Ok((session, Ok(Some(stored)))) => {
                 let declared = with(&stored.inputs, &serde_json::json!({"__imported": null}));
-                preview(&session, &urn(object), &stored, &declared).await.err()
+                preview(&session, &urn(object), &stored, &declared, &[]).await.err()
             }
         };
         problem.map_or(Verdict::Agrees, |what| {
@@ -148,10 +148,16 @@ fn urn(object: &Object) -> String {
 }
 
 /// Fails unless a program that declares these inputs leaves the resource as it is.
-pub async fn preview(session: &Session, urn: &str, stored: &Stored, declared: &Json) -> Result<(), String> {
+pub async fn preview(
+    session: &Session,
+    urn: &str,
+    stored: &Stored,
+    declared: &Json,
+    ignored: &[String],
+) -> Result<(), String> {
     let checked = session.check(urn, &stored.inputs, declared).await;
     let checked = checked.map_err(|refusal| format!("Check refuses: {refusal}"))?;
-    let diff = session.diff(urn, stored, &checked, &[]).await;
+    let diff = session.diff(urn, stored, &checked, ignored).await;
     match diff.map_err(|refusal| format!("Diff refuses: {refusal}"))? {
         diff if !diff.replaces.is_empty() => Err(format!("a preview replaces it for {:?}", diff.replaces)),
         diff if diff.changes() != DiffChanges::DiffNone => Err(format!("a preview updates {:?}", diff.diffs)),

@@ -10,7 +10,7 @@ use super::exchange::{items, members, text};
 use super::readers::preview;
 use super::{Part, Report, Verdict};
 use crate::engine::{Session, Setup, Stored};
-use crate::values::{is_secret, rewrite, secret};
+use crate::values::{is_secret, rewrite, secret, texts};
 
 pub async fn check(export: &Json, report: &mut Report) {
     let outcome = takeover::rewrite(export.to_string().as_bytes(), &Selection::default());
@@ -93,7 +93,14 @@ async fn take_over(urn: &str, resource: &Json, declared: &Resource, config: Json
     let sim = Simulator::new();
     let session = Session::start(&Setup { config: opened(&config), ..Setup::new(&sim) }).await;
     let session = session.map_err(|refusal| format!("its provider's settings are refused: {refusal}"))?;
-    preview(&session, urn, &Stored { id: text(&resource["id"]).into(), inputs, outputs }, &program).await?;
+    preview(
+        &session,
+        urn,
+        &Stored { id: text(&resource["id"]).into(), inputs, outputs },
+        &program,
+        &texts(&resource["ignoreChanges"]),
+    )
+    .await?;
     let write = sim.requests().into_iter().find(|request| request.write);
     write.map_or(Ok(()), |write| Err(format!("it writes: {} {}", write.method, write.path)))
 }
