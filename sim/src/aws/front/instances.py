@@ -151,7 +151,15 @@ def run(call: Call) -> Reply:
 @rule("ec2", "DescribeSpotInstanceRequests")
 def describe_spot_requests(call: Call) -> Reply:
     requests = [
-        {"SpotPrice": it.spot.get("MaxPrice"), "Type": it.spot.get("SpotInstanceType", "one-time")}
+        {
+            "SpotInstanceRequestId": it.spot_instance_request_id,
+            "SpotPrice": it.spot.get("MaxPrice"),
+            "Type": it.spot.get("SpotInstanceType", "one-time"),
+            "ValidUntil": it.spot.get("ValidUntil"),
+            "InstanceInterruptionBehavior": it.spot.get(
+                "InstanceInterruptionBehavior", "terminate"
+            ),
+        }
         for it in call.backend("ec2").all_instances()
         if vars(it).get("spot_instance_request_id") in call.params["SpotInstanceRequestIds"]
     ]

@@ -41,7 +41,7 @@ def finish(call: Call, instance: Any, disks: dict[str, Json]) -> None:
         volume.volume_type = ebs.get("VolumeType", "gp3")
         baseline = max(100, 3 * volume.size) if volume.volume_type == "gp2" else volume.iops
         volume.iops = ebs.get("Iops", baseline)
-        volume.throughput = ebs.get("Throughput", volume.throughput)
+        volume.throughput = ebs.get("Throughput", 125 if volume.volume_type == "gp3" else None)
         volume.encrypted = volume.encrypted or ec2.ebs_encryption_by_default
         if "KmsKeyId" in ebs:
             volume.kms_key_id = call.backend("kms").describe_key(ebs["KmsKeyId"]).arn
@@ -70,7 +70,8 @@ def modify(call: Call) -> Reply:
         raise RefusedError("VolumeModificationRateExceeded", message)
     # moto reports only the targets that were asked for.
     now = {"Size": volume.size, "VolumeType": volume.volume_type, "Iops": volume.iops}
-    now["Throughput"] = volume.throughput
+    if call.params.get("VolumeType", volume.volume_type) == "gp3":
+        now["Throughput"] = volume.throughput or 125
     call.params = {name: value for name, value in now.items() if value} | call.params
     reply = call.forward()
     world.touch(("modified", volume.id, number))
