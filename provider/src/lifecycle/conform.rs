@@ -27,8 +27,8 @@ pub struct Conformer<'a> {
 #[derive(Clone, Copy)]
 pub enum Tolerance<'a> {
     Nothing,
-    /// Text for a boolean or a number, and the reverse, as the established providers' functions take.
-    OtherScalars,
+    /// Text for a boolean or a number, as the established providers' functions take.
+    Text,
     /// A value outside an enum that these inputs have already. An import or a refresh found it.
     ValuesIn(&'a Object),
 }
@@ -75,9 +75,7 @@ impl Conformer<'_> {
 
     fn value(&mut self, property: &Property, ty: &Type, value: &Value, at: &Path) -> Value {
         let shape = self.schema.package.shape(ty);
-        let is_scalar = matches!(shape, Shape::Boolean | Shape::Integer | Shape::Number | Shape::String);
-        let decoded = (is_scalar && matches!(self.tolerance, Tolerance::OtherScalars))
-            .then(|| self.schema.decode(ty, value.clone()));
+        let decoded = self.converts(property, shape, value).then(|| self.schema.decode(ty, value.clone()));
         let value = decoded.as_ref().unwrap_or(value);
         match (shape, value) {
             (_, Value::Unknown)
@@ -115,6 +113,18 @@ impl Conformer<'_> {
             _ => self.problems.at(at, format!("must be {}, not {}", expected(shape), value.describe())),
         }
         value.clone()
+    }
+
+    /// The established providers take a number or a boolean for text. A fraction may have lost a zero
+    /// on its way, as in the version 1.10, and so may a secret.
+    fn converts(&self, property: &Property, shape: Shape<'_>, value: &Value) -> bool {
+        match shape {
+            Shape::String => {
+                !property.secret && (matches!(value, Value::Bool(_)) || value.as_integer().is_some())
+            }
+            Shape::Boolean | Shape::Integer | Shape::Number => matches!(self.tolerance, Tolerance::Text),
+            _ => false,
+        }
     }
 
     /// The enum's own spelling of `text`.
@@ -197,7 +207,7 @@ mod tests {
     #[test]
     fn every_problem_is_listed_with_its_path() {
         let (_, problems) = conform(json!({
-            "cuont": 1, "count": 1.5, "colour": "DARK_READ", "tags": {"a.b": 1},
+            "cuont": 1, "count": 1.5, "colour": "DARK_READ", "tags": {"a.b": 1.1},
             "disks": [{"size": 1}, {"size": "1", "pass_word": "x"}],
         }));
         assert_eq!(
@@ -247,11 +257,19 @@ mod tests {
     }
 
     #[test]
-    fn functions_take_one_scalar_for_another() {
-        let given = json!({"id": 7, "flag": "True", "count": "3", "names": [true]});
-        let expected = json!({"id": "7", "flag": true, "count": 3, "names": ["true"]});
-        assert_eq!(conform_with(Tolerance::OtherScalars, given), (object(expected), vec![]));
-        let problems = conform_with(Tolerance::OtherScalars, json!({"id": "a", "flag": "maybe"})).1;
+    fn a_whole_number_or_a_boolean_is_taken_for_text_that_is_not_secret() {
+        let expected = object(json!({"id": "7", "names": ["true"]}));
+        assert_eq!(conform(json!({"id": 7, "names": [true]})), (expected, vec![]));
+        let problems = conform(json!({"id": "a", "disk": {"password": 7}})).1;
+        assert_eq!(problems, ["disk.password must be a string, not a number"]);
+    }
+
+    #[test]
+    fn functions_take_text_for_a_boolean_or_a_number() {
+        let given = json!({"id": "a", "flag": "True", "count": "3"});
+        let expected = json!({"id": "a", "flag": true, "count": 3});
+        assert_eq!(conform_with(Tolerance::Text, given), (object(expected), vec![]));
+        let problems = conform_with(Tolerance::Text, json!({"id": "a", "flag": "maybe"})).1;
         assert_eq!(problems, ["flag must be a boolean, not a string"]);
     }
 }

@@ -60,7 +60,7 @@ impl Schema {
             schema: self,
             settings: &run.configuration.values.values,
             problems: &mut problems,
-            tolerance: Tolerance::OtherScalars,
+            tolerance: Tolerance::Text,
         };
         args.values =
             conformer.object(&declared.properties, &declared.required, &args.values, &Path::default());

@@ -1,5 +1,6 @@
 //! What every resource must do.
 
+mod blanks;
 mod coverage;
 mod faults;
 mod lifecycle;
