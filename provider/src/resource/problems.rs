@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
-use crate::value::{Field, Path, Properties};
+use crate::value::{Field, Path, Properties, Value};
 
 #[derive(Default)]
 pub struct Problems(Vec<(Path, String)>);
@@ -28,7 +28,8 @@ impl Problems {
 
     pub fn if_both<A, B>(&mut self, inputs: &Properties, one: Field<A>, other: Field<B>) {
         let (at, name) = (Path::of(one.name), other.name);
-        if !inputs.is_unset(one) && !inputs.is_unset(other) {
+        let is_empty = |name| inputs.values.get(name).and_then(Value::as_list).is_some_and(<[_]>::is_empty);
+        if !inputs.is_unset(one) && !inputs.is_unset(other) && !is_empty(one.name) && !is_empty(name) {
             self.at(&at, format!("cannot be given together with `{name}`"));
         }
     }
