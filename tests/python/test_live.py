@@ -156,7 +156,8 @@ def test_a_whole_run_leaves_the_account_as_it_was_and_a_clean_recording(account,
     assert results(live.stdout, "left out") == LEFT_OUT[cloud]
     assert account.live_objects(cloud) == before
     assert not live.children()
-    assert os.listdir(account.folder / "tmp") == [f"steady-holds-{os.getuid()}"]
+    temporary = [path.name for path in (account.folder / "tmp").iterdir()]
+    assert temporary == [f"steady-holds-{os.getuid()}"]
 
     sent = json.dumps([[write["path"], write["body"]] for write in changes(sim)])
     dangers = 'example.com"|Community|enablePurgeProtection": true|210987654321|ReadOnlyAccess'
