@@ -44,9 +44,10 @@ fn give_elastic_ip(sim: &Simulator) {
     );
 }
 
+type Disguise = (bool, fn(&Simulator), &'static str);
+
 /// Whether the launch asked for an address, what hides that, and the instance's state then.
-const DISGUISES: [(bool, fn(&Simulator), &str); 2] =
-    [(true, stop, "stopped"), (false, give_elastic_ip, "running")];
+const DISGUISES: [Disguise; 2] = [(true, stop, "stopped"), (false, give_elastic_ip, "running")];
 
 #[tokio::test(start_paused = true)]
 async fn a_stop_or_an_elastic_ip_does_not_change_what_the_launch_asked_for() {
