@@ -55,7 +55,7 @@ impl Call<'_> {
                 problems.at(&Path::of(name), format!("cannot be given together with `{source}`"));
             }
         }
-        self.resource.check(&inputs, &mut problems);
+        self.check_rules(olds, &inputs, &mut problems);
         if !generated.is_empty() {
             inputs.values.insert(GENERATED.into(), Value::List(generated));
         }
@@ -64,6 +64,22 @@ impl Call<'_> {
         self.ledger()?.note_claims(&self.urn, self.resource.claims(&inputs, &self.run.settings));
         self.note_wish(olds)?;
         Ok((inputs, problems))
+    }
+
+    /// An object may break a rule that a new one must keep, as a key of a retired size does. A replacement
+    /// is checked again without `olds`.
+    fn check_rules(&self, olds: &Properties, inputs: &Properties, problems: &mut Problems) {
+        let (mut found, mut standing) = (Problems::default(), Problems::default());
+        self.resource.check(inputs, &mut found);
+        if !found.is_empty() && !olds.values.is_empty() {
+            self.resource.check(&self.conform(olds.clone()).0, &mut standing);
+        }
+        for entry @ (path, problem) in found.iter() {
+            let is_unchanged = path.find(&olds.values) == path.find(&inputs.values);
+            if !(is_unchanged && standing.iter().any(|old| old == entry)) {
+                problems.at(path, problem);
+            }
+        }
     }
 
     /// The engine gives no old inputs before a create, which may be one half of a replacement.

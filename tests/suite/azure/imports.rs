@@ -120,3 +120,30 @@ async fn a_secret_may_be_empty() {
     sim.clear_requests();
     assert_imports(&sim, "keyvault:Secret", SECRET_URL).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_disabled_secret_is_held_without_its_value() {
+    let (sim, mut stack) = world_with_vault();
+    outside(&sim, "PUT", SECRET_URL, json!({"value": "hunter2", "attributes": {"enabled": false}}));
+    let held = imported(&mut stack, "keyvault:Secret", SECRET_URL).await;
+    assert_settled(&mut stack, std::slice::from_ref(&held)).await;
+    stack.up(&[changed(&held, json!({"tags": {"team": "blue"}}))]).await.unwrap();
+    assert_eq!(versions_of(&sim, "secrets/password"), 1);
+    stack.up(&[changed(&held, json!({"name": "other"}))]).await.unwrap_err().assert_says("must be set");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_of_a_retired_size_is_held_but_not_made() {
+    let (sim, mut stack) = world_with_vault();
+    outside(&sim, "POST", &format!("{KEY_URL}/create"), json!({"kty": "RSA", "key_ops": ["sign"]}));
+    let mut body = live(&sim, KEY_URL);
+    body["key"]["n"] = format!("{}8", "_".repeat(170)).into();
+    let reply = steady_sim::Fault::Reply { status: 200, body: body.to_string() };
+    sim.inject(steady_sim::Selector::matching("GET", "keys/signer").forever(), reply);
+    let held = imported(&mut stack, "keyvault:Key", KEY_URL).await;
+    assert_eq!(held.inputs["keySize"], 1024);
+    assert_settled(&mut stack, std::slice::from_ref(&held)).await;
+    for change in [json!({"keySize": 512}), json!({"name": "other"})] {
+        stack.up(&[changed(&held, change)]).await.unwrap_err().assert_says("must be 2048");
+    }
+}
