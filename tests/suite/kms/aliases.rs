@@ -132,17 +132,54 @@ async fn a_member_that_was_revoked_outside_takes_no_one_else_along() {
     assert_holders(&sim, &[CY]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn an_inherited_binding_of_aliases_settles_without_anyone_losing_the_role() {
-    let ((sim, mut stack), program) = (world().await, [binding("a", json!([ANNIE, BOB]))]);
-    stack.up(&[binding("a", json!([ANA, BO]))]).await.unwrap();
+/// A binding as pulumi-gcp stores it: with the members that it sent, and those that it read back.
+async fn inherited(sent: &[&str], stored: &[&str]) -> (Simulator, Stack, [Declaration; 1]) {
+    let ((sim, mut stack), program) = (world().await, [binding("a", json!(sent))]);
+    stack.up(&[binding("a", json!(stored))]).await.unwrap();
     let stored = &mut stack.entries[0].stored;
     (stored.inputs, stored.outputs) =
         (program[0].inputs.clone(), with(&stored.outputs, &json!({"__steady": null})));
-    sim.after(Selector::path(WRITE).forever(), |sim, _| assert_eq!(holders(sim), [ANA, BO]));
-    stack.up(&program).await.unwrap();
-    assert_eq!(stack.said(Severity::Warning), "");
-    assert_eq!((stack.refresh().await.unwrap(), stack.up(&program).await.unwrap()), (vec![Same], vec![Same]));
+    sim.clear_requests();
+    (sim, stack, program)
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inherited_binding_of_aliases_is_no_change_and_keeps_what_a_member_gives_up() {
+    for (sent, stored) in [(&[ANNIE, CY][..], &[ANA, CY][..]), (&[ANNIE, BOB], &[ANA, BO])] {
+        let (sim, mut stack, program) = inherited(sent, stored).await;
+        assert_eq!((stack.up(&program).await.unwrap(), writes(&sim)), (vec![Same], 0));
+        stack.up(&[program[0].clone(), member("b", ANA)]).await.unwrap();
+        stack.up(&program).await.unwrap();
+        assert_holders(&sim, stored);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inherited_binding_of_aliases_settles_after_a_refresh_without_anyone_losing_the_role() {
+    for (sent, stored, step) in [([ANNIE, BO], [ANA, BO], Same), ([ANNIE, BOB], [ANA, BO], Update)] {
+        let (sim, mut stack, program) = inherited(&sent, &stored).await;
+        sim.after(Selector::path(WRITE).forever(), |sim, _| assert_eq!(holders(sim), [ANA, BO]));
+        stack.refresh().await.unwrap();
+        assert_eq!(stack.up(&program).await.unwrap(), [step]);
+        assert_eq!(stack.said(Severity::Warning), "");
+        assert_eq!(stack.refresh().await.unwrap(), [Same]);
+        assert_eq!(stack.up(&program).await.unwrap(), [Same]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inherited_binding_with_a_member_more_is_a_change() {
+    let (sim, mut stack, program) = inherited(&[ANNIE], &[ANA, CY]).await;
+    assert_eq!(stack.up(&program).await.unwrap(), [Update]);
+    assert_holders(&sim, &[ANA]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_import_of_an_alias_says_what_to_do_instead() {
+    let (sim, mut stack) = world().await;
+    set_bindings(&sim, json!([{"role": ROLE, "members": [ANA]}]));
+    assert!(!stack.import(MEMBER, "a", &format!("{KEY} {ROLE} {ANNIE}")).await.unwrap());
+    assert_has(&stack.said(Severity::Warning), "without importing it");
 }
 
 #[tokio::test(start_paused = true)]

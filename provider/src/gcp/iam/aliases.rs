@@ -95,6 +95,18 @@ impl Aliases {
     }
 }
 
+/// The members that an established provider sent and did not get back, and the entries that it got in
+/// their place. `None` if aliases do not explain the difference.
+pub fn exchanged(sent: &[Member], stored: &[Member]) -> Option<(BTreeSet<Member>, BTreeSet<Member>)> {
+    let [sent, stored] = [sent, stored].map(|members| members.iter().cloned().collect::<BTreeSet<_>>());
+    let (aliases, primaries) = (&sent - &stored, &stored - &sent);
+    let is_explained = !aliases.is_empty()
+        && primaries.len() <= aliases.len()
+        && aliases.iter().all(|alias| alias.may_be_alias_among(&stored))
+        && primaries.iter().all(|primary| primary.may_be_alias_among(&aliases));
+    is_explained.then_some((aliases, primaries))
+}
+
 pub fn probes(policy: &Policy, role: &Role) -> Vec<Slot> {
     let mut slots = policy.slots(role);
     slots.retain(|slot| slot.condition.as_ref().is_some_and(|it| it.title.starts_with(PROBE_TITLE)));

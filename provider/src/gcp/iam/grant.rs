@@ -1,11 +1,12 @@
 //! Member and binding resources. A member adds one grant; a binding owns a role under one condition.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::aliases::{Aliases, claim};
+use super::aliases::{Aliases, claim, exchanged};
 use super::id::GrantId;
 use super::job::Job;
 use super::policy::{Condition, Slot};
@@ -63,10 +64,18 @@ impl<I: GrantInputs> Resource for Grant<I> {
         }
     }
 
-    /// The established provider lists deleted accounts among a binding's members.
-    fn trim_state(prior: &mut Prior, _inputs: &Properties) {
+    /// The established provider lists deleted accounts among a binding's members, and primary addresses
+    /// for the aliases that it sent.
+    fn trim_state(prior: &mut Prior, inputs: &Properties) {
         if let Some(Value::List(entries)) = prior.outputs.values.get_mut(MEMBERS) {
             entries.retain(|entry| entry.as_str().is_none_or(|entry| Member::in_policy(entry).is_some()));
+        }
+        // While no member changes it does not matter which alias is whose.
+        if prior.inputs.values.get(MEMBERS) == inputs.values.get(MEMBERS)
+            && let Some(synonyms) = Self::inherited_synonyms(prior)
+        {
+            Path::of(MEMBERS).copy(&inputs.values, &mut prior.outputs.values);
+            prior.facts.synonyms = synonyms;
         }
     }
 
@@ -99,13 +108,21 @@ impl<I: GrantInputs> Resource for Grant<I> {
             Some(prior) => Self::terms(&prior.outputs)?,
             None => match id.find(&policy, !I::IS_BINDING)? {
                 Some((slot, member)) => Terms { slot, members: member.into_iter().collect() },
-                None => return Ok(Reading::Absent),
+                None => {
+                    id.alias_advice(&policy).into_iter().for_each(|advice| op.cx.report.warn(advice));
+                    return Ok(Reading::Absent);
+                }
             },
         };
         let present = policy.members(&terms.slot);
         let mut facts = Facts::default();
         if let Some(prior) = prior {
             facts = Facts { synonyms: prior.facts.synonyms.clone(), ..Taken::of(&prior.facts).facts() };
+            let sent = Self::terms(&prior.inputs).map(|sent| sent.members).unwrap_or_default();
+            let is_certain = exchanged(&sent, &terms.members).is_some_and(|(aliases, _)| aliases.len() == 1);
+            if let Some(synonyms) = Self::inherited_synonyms(prior).filter(|it| is_certain && it.len() == 1) {
+                (terms.members, facts.synonyms) = (sent, synonyms);
+            }
         }
         let aliases = Aliases::recorded(&holder, &terms.slot, &terms.members, &facts);
         let is_listed = |member: &Member| aliases.entry_for(member, &present).is_some();
@@ -173,6 +190,16 @@ impl<I: GrantInputs> Grant<I> {
             .ok_or_else(|| Error::permanent("the grant's role, members or condition cannot be read"))?;
         let condition = condition.filter(|condition| *condition != Condition::default());
         Ok(Terms { slot: Slot { role, condition }, members })
+    }
+
+    /// Pairs, in no particular order, the aliases of an inherited binding with what IAM stored for them.
+    fn inherited_synonyms(prior: &Prior) -> Option<BTreeMap<String, String>> {
+        let holder = prior.outputs.values.get(I::Holder::INPUT)?.as_str()?;
+        let (sent, stored) = Self::terms(&prior.inputs).ok().zip(Self::terms(&prior.outputs).ok())?;
+        let (aliases, primaries) =
+            exchanged(&sent.members, &stored.members).filter(|_| I::IS_BINDING && prior.is_inherited())?;
+        let names = Aliases::recorded(holder, &stored.slot, [], &prior.facts);
+        Some(aliases.iter().zip(&primaries).map(|(alias, it)| (names.hash(alias), names.hash(it))).collect())
     }
 
     fn declared(inputs: &Properties, settings: &Settings) -> Result<(I::Holder, Terms)> {

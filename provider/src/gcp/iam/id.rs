@@ -85,6 +85,18 @@ impl<H: Holder> GrantId<H> {
             .advise(format!("Use one of their full IDs:{}", ids.collect::<String>())))
     }
 
+    /// What to try if the member that an import names is not listed.
+    pub fn alias_advice(&self, policy: &Policy) -> Option<String> {
+        let Form::Words { member: Some(member), .. } = &self.form else { return None };
+        let may_be_listed = |slot: &Slot| member.may_be_alias_among(&policy.members(slot));
+        policy.slots(&self.role).iter().any(may_be_listed).then(|| {
+            format!(
+                "IAM lists an alias under its primary address. If {member} is one, declare the grant without \
+                 importing it: it may exist already"
+            )
+        })
+    }
+
     fn names(&self, slot: &Slot, member: Option<&Member>) -> bool {
         match &self.form {
             Form::Path(own) => *own == path(slot, member),
