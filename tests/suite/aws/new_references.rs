@@ -1,4 +1,4 @@
-//! Images, security groups, subnets and key pairs that EC2 does not show yet.
+//! Images, security groups, subnets, key pairs, snapshots and interfaces that EC2 does not show yet.
 
 use steady_tests::engine::Session;
 
@@ -30,6 +30,11 @@ fn new_subnet(sim: &Simulator) -> Json {
         .clone()
 }
 
+fn new_snapshot(sim: &Simulator) -> Json {
+    let volume = ec2(sim, "CreateVolume", json!({"AvailabilityZone": "us-east-1a", "Size": 8}));
+    ec2(sim, "CreateSnapshot", json!({"VolumeId": volume["VolumeId"]}))["SnapshotId"].clone()
+}
+
 fn configuration(inputs: Json) -> Declaration {
     declare("ec2:LaunchConfiguration", "lc", with(&launch_configuration("").inputs, &inputs))
 }
@@ -42,7 +47,12 @@ async fn assert_waits(stack: &mut Stack, declared: Declaration) {
 
 #[tokio::test(start_paused = true)]
 async fn a_create_waits_for_what_it_names() {
-    let programs: [fn(&Simulator) -> Declaration; 8] = [
+    let programs: [fn(&Simulator) -> Declaration; 9] = [
+        |sim| {
+            instance(
+                json!({"ebsBlockDevices": [{"deviceName": "/dev/sdf", "snapshotId": new_snapshot(sim)}]}),
+            )
+        },
         |sim| instance(json!({"vpcSecurityGroupIds": [new_group(sim)]})),
         |sim| instance(json!({"subnetId": new_subnet(sim), "associatePublicIpAddress": true})),
         |sim| instance(json!({"keyName": new_key(sim)})),
@@ -59,7 +69,17 @@ async fn a_create_waits_for_what_it_names() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_does_a_change_of_groups() {
+async fn a_launch_waits_for_the_interface_that_its_template_names() {
+    let ((sim, mut stack), started) = (lagging(), Instant::now());
+    let subnet = &ec2(&sim, "DescribeSubnets", json!({}))["Subnets"][0]["SubnetId"];
+    let made = &ec2(&sim, "CreateNetworkInterface", json!({"SubnetId": subnet}))["NetworkInterface"];
+    let interfaces = json!([{"deviceIndex": 0, "networkInterfaceId": made["NetworkInterfaceId"]}]);
+    stack.up(&[template(json!({"networkInterfaces": interfaces})), from_template(json!({}))]).await.unwrap();
+    assert!((seconds(LAG)..seconds(LAG + 2)).contains(&started.elapsed()), "{:?}", started.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_groups_waits_too() {
     for list in ["vpcSecurityGroupIds", "securityGroups"] {
         let (sim, mut stack) = lagging();
         stack.up(&[instance(json!({}))]).await.unwrap();

@@ -56,3 +56,11 @@ async fn a_request_does_not_leave_the_state_in_silence() {
     stack.up(&program).await.unwrap_err().assert_says("the launch failed");
     assert_eq!(calls(&sim, "CancelSpotInstanceRequests"), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_that_an_empty_block_once_made_is_not_replaced() {
+    let (_, mut stack) = deployed(&spot("one-time", json!({}))).await;
+    let program = [instance(json!({"instanceMarketOptions": {}}))];
+    stack.entries[0].stored.inputs["instanceMarketOptions"] = json!({});
+    assert_settled(&mut stack, &program).await;
+}

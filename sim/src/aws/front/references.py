@@ -1,4 +1,4 @@
-"""What a launch names: images, security groups, subnets and key pairs. EC2 misses new ones."""
+"""What a launch names: images, groups, subnets, key pairs, snapshots, interfaces. EC2 misses new ones."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ _MISSING = {
     "sg": ("InvalidGroup.NotFound", "The security group '{}' does not exist"),
     "subnet": ("InvalidSubnetID.NotFound", "The subnet ID '{}' does not exist"),
     "key": ("InvalidKeyPair.NotFound", "The key pair '{}' does not exist"),
+    "snap": ("InvalidSnapshot.NotFound", "The snapshot '{}' does not exist."),
+    "eni": ("InvalidNetworkInterfaceID.NotFound", "The networkInterface ID '{}' does not exist"),
 }
 _KINDS = {
     "ImageId": "ami",
@@ -28,6 +30,8 @@ _KINDS = {
     "SecurityGroups": "sg",
     "SubnetId": "subnet",
     "KeyName": "key",
+    "SnapshotId": "snap",
+    "NetworkInterfaceId": "eni",
 }
 _MOTOS_MAPPINGS = vars(Ami)["block_device_mappings"].fget
 
@@ -69,6 +73,8 @@ def check(call: Call, params: Json) -> None:
                 raise _missing(_KINDS[member], name)
     for interface in params.get("NetworkInterfaces", []):
         check(call, interface)
+    for mapping in params.get("BlockDeviceMappings", []):
+        check(call, mapping.get("Ebs", {}))
 
 
 @rule("ec2", "CreateSecurityGroup", "CreateSubnet", "CreateKeyPair", "RegisterImage")
@@ -78,6 +84,17 @@ def create(call: Call) -> Reply:
     named = call.params | made.get("Subnet", made)
     for member in named.keys() & _KINDS.keys():
         call.world.touch((_KINDS[member], named[member]))
+    return reply
+
+
+@rule("ec2", "CreateSnapshot", "CreateNetworkInterface")
+def create_part(call: Call) -> Reply:
+    reply = call.forward()
+    made = call.operation.parse(reply)
+    if interface := made.get("NetworkInterface"):
+        call.world.touch(("eni", interface["NetworkInterfaceId"]))
+    elif "SnapshotId" in made:
+        call.world.touch(("snap", made["SnapshotId"]))
     return reply
 
 
