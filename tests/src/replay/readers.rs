@@ -91,7 +91,12 @@ impl<'a> Readers<'a> {
             Ok((_, Err(message))) => Some(format!("the import fails: {message}")),
             Ok((session, Ok(Some(stored)))) => {
                 let declared = with(&stored.inputs, &serde_json::json!({"__imported": null}));
-                preview(&session, &urn(object), &stored, &declared, &[]).await.err()
+                // Check excuses what an object has already, but the cloud has shown that it allows it.
+                let as_new = session.check(&urn(object), &serde_json::json!({}), &declared).await;
+                match as_new {
+                    Ok(_) => preview(&session, &urn(object), &stored, &declared, &[]).await.err(),
+                    Err(refusal) => Some(format!("Check refuses its inputs for a new object: {refusal}")),
+                }
             }
         };
         problem.map_or(Verdict::Agrees, |what| {
