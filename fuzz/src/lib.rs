@@ -2,18 +2,17 @@
 
 mod script;
 
-use std::sync::Arc;
+use std::sync::{Arc};
 
-use async_trait::async_trait;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
+use async_trait::{async_trait};
+use steady_proto::pulumirpc::resource_provider_server::{ResourceProvider};
 use steady_proto::pulumirpc::{ConfigureRequest, ReadRequest};
-use steady_provider::catalog::Catalog;
-use steady_provider::grpc::Plugin;
-use steady_provider::lifecycle::Provider;
+use steady_provider::grpc::{Plugin};
+use steady_provider::lifecycle::{Provider};
 use steady_provider::net::{Request, Response, Transport, TransportError};
-use steady_provider::platform::Platform;
+use steady_provider::platform::{Platform};
 
-pub use self::script::Cloud;
+pub use self::script::{Cloud};
 
 struct Always(Response);
 
@@ -41,7 +40,7 @@ pub fn with_transport(
         clock: Arc::new(Default::default),
         transport: Some(transport),
     };
-    let plugin = Plugin::new(Provider::new(Catalog::standard(), platform), None);
+    let plugin = Plugin::new(Provider::new(steady_provider::catalog(), platform), None);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     runtime.unwrap().block_on(async {
         plugin.configure(tonic::Request::new(ConfigureRequest::default())).await.unwrap();

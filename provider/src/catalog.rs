@@ -1,93 +1,47 @@
-//! The implementation behind each token of the schema.
+//! A package's schema, and the clouds that implement it.
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
-use crate::aws;
-use crate::azure;
-use crate::gcp::kms;
-use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Erased};
-use crate::resource::{Function, Listable, Resource};
-use crate::types::Declared;
-use crate::vsphere;
+use futures_util::future::LocalBoxFuture;
+use steady_schema::{Package, SchemaError};
 
+use crate::error::{Error, Result};
+use crate::examination::Examination;
+use crate::format::Format;
+use crate::resource::erased::{AnyFunction, AnyList, AnyResource, Configured, Erased};
+use crate::resource::{Declared, Function, Listable, Resource};
+use crate::run::Run;
+
+type Configure = fn(&Run) -> Result<Box<dyn AnyResource>>;
+type IsConfigured = fn(&Examination) -> bool;
+type Examine = fn(&mut Examination) -> LocalBoxFuture<'_, Result<()>>;
+
+/// All that one cloud adds to the plugin.
 #[derive(Default)]
-pub struct Catalog {
-    pub(crate) resources: BTreeMap<&'static str, Box<dyn AnyResource>>,
-    pub(crate) functions: BTreeMap<&'static str, Box<dyn AnyFunction>>,
-    pub(crate) lists: BTreeMap<&'static str, Box<dyn AnyList>>,
+pub struct Cloud {
+    pub title: &'static str,
+    /// The types behind the names that its schema gives as a `format`.
+    pub formats: &'static [(&'static str, Format)],
+    pub examination: Option<(IsConfigured, Examine)>,
+    resources: BTreeMap<&'static str, Configure>,
+    functions: BTreeMap<&'static str, Box<dyn AnyFunction>>,
+    lists: BTreeMap<&'static str, Box<dyn AnyList>>,
 }
 
-impl Catalog {
-    pub fn standard() -> Self {
-        Self::default()
-            .resource::<azure::core::ResourceGroup>()
-            .resource::<azure::keyvault::KeyVault>()
-            .resource::<azure::keyvault::AccessPolicy>()
-            .resource::<azure::keyvault::Secret>()
-            .resource::<azure::keyvault::Key>()
-            .resource::<azure::compute::SharedImageGallery>()
-            .resource::<azure::compute::SharedImage>()
-            .resource::<azure::compute::SharedImageVersion>()
-            .function::<azure::core::GetClientConfig>()
-            .function::<azure::core::GetResourceGroup>()
-            .function::<azure::keyvault::GetAccessPolicy>()
-            .function::<azure::keyvault::GetKey>()
-            .function::<azure::keyvault::GetKeyVault>()
-            .function::<azure::keyvault::GetSecret>()
-            .function::<azure::keyvault::GetSecrets>()
-            .function::<azure::compute::GetSharedImage>()
-            .function::<azure::compute::GetSharedImageGallery>()
-            .function::<azure::compute::GetSharedImageVersion>()
-            .function::<azure::compute::GetSharedImageVersions>()
-            .resource::<aws::ec2::Instance>()
-            .resource::<aws::ec2::LaunchConfiguration>()
-            .resource::<aws::ec2::LaunchTemplate>()
-            .resource::<aws::iam::InstanceProfile>()
-            .resource::<aws::iam::Policy>()
-            .resource::<aws::iam::Role>()
-            .resource::<aws::iam::RolePolicy>()
-            .resource::<aws::iam::RolePolicyAttachment>()
-            .resource::<aws::kms::Alias>()
-            .resource::<aws::kms::Key>()
-            .function::<aws::GetCallerIdentity>()
-            .function::<aws::ec2::GetAmi>()
-            .function::<aws::iam::GetInstanceProfile>()
-            .function::<aws::iam::GetPolicyDocument>()
-            .resource::<kms::KeyRing>()
-            .resource::<kms::CryptoKey>()
-            .resource::<kms::CryptoKeyVersion>()
-            .resource::<kms::KeyRingIamMember>()
-            .resource::<kms::KeyRingIamBinding>()
-            .resource::<kms::CryptoKeyIamMember>()
-            .resource::<kms::CryptoKeyIamBinding>()
-            .resource::<kms::SecretCiphertext>()
-            .list::<kms::KeyRing>()
-            .list::<kms::CryptoKey>()
-            .list::<kms::CryptoKeyVersion>()
-            .function::<kms::functions::GetKeyRing>()
-            .function::<kms::functions::GetKeyRings>()
-            .function::<kms::functions::GetCryptoKey>()
-            .function::<kms::functions::GetCryptoKeys>()
-            .function::<kms::functions::GetVersion>()
-            .function::<kms::functions::GetVersions>()
-            .function::<kms::functions::GetLatestVersion>()
-            .function::<kms::functions::GetKeyRingIamPolicy>()
-            .function::<kms::functions::GetCryptoKeyIamPolicy>()
-            .function::<kms::functions::GetSecret>()
-            .function::<kms::functions::GetSecretAsymmetric>()
-            .function::<kms::functions::GetSecretCiphertext>()
-            .resource::<vsphere::ContentLibrary>()
-            .resource::<vsphere::ContentLibraryItem>()
-            .function::<vsphere::GetContentLibrary>()
-            .function::<vsphere::GetContentLibraryItem>()
-            .function::<vsphere::GetDatacenter>()
-            .function::<vsphere::GetDatastore>()
+impl Cloud {
+    pub fn new(title: &'static str, formats: &'static [(&'static str, Format)]) -> Self {
+        Self { title, formats, ..Self::default() }
     }
 
-    /// Replaces any earlier implementation of the same token.
+    /// What `doctor` checks, if the cloud is configured.
+    pub fn examination(self, is_configured: IsConfigured, examine: Examine) -> Self {
+        Self { examination: Some((is_configured, examine)), ..self }
+    }
+
     pub fn resource<R: Resource>(mut self) -> Self {
-        self.resources.insert(R::Inputs::TOKEN, Box::new(Erased::<R>(PhantomData)));
+        self.resources.insert(R::Inputs::TOKEN, Configured::<R>::erased);
         self
     }
 
@@ -102,18 +56,42 @@ impl Catalog {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use steady_schema::{Package, SCHEMA_JSON};
+pub struct Catalog {
+    pub schema_json: &'static str,
+    /// The first that implements a token answers for it.
+    pub clouds: Vec<Cloud>,
+    package: OnceLock<Result<Package, SchemaError>>,
+}
 
-    use super::*;
+impl Catalog {
+    pub fn new(schema_json: &'static str, clouds: Vec<Cloud>) -> Self {
+        Self { schema_json, clouds, package: OnceLock::new() }
+    }
 
-    #[test]
-    fn everything_in_the_schema_is_implemented() {
-        let (package, catalog) = (Package::parse(SCHEMA_JSON).unwrap(), Catalog::standard());
-        assert!(package.resources.keys().eq(catalog.resources.keys()));
-        assert!(package.functions.keys().eq(catalog.functions.keys()));
-        let listable = package.resources.iter().filter(|(_, resource)| resource.list_inputs.is_some());
-        assert!(listable.map(|(token, _)| token).eq(catalog.lists.keys()));
+    /// Parsed on first use, to keep it out of the plugin's start-up.
+    pub fn package(&self) -> Result<&Package> {
+        self.package.get_or_init(|| Package::parse(self.schema_json)).as_ref().map_err(Error::bug)
+    }
+
+    /// The tokens of what is implemented: resources, functions, and resources that can be listed.
+    pub fn tokens(&self) -> [Vec<&'static str>; 3] {
+        let clouds = || self.clouds.iter();
+        [
+            clouds().flat_map(|cloud| cloud.resources.keys()).copied().collect(),
+            clouds().flat_map(|cloud| cloud.functions.keys()).copied().collect(),
+            clouds().flat_map(|cloud| cloud.lists.keys()).copied().collect(),
+        ]
+    }
+
+    pub(crate) fn resource(&self, token: &str) -> Option<Configure> {
+        self.clouds.iter().find_map(|cloud| cloud.resources.get(token)).copied()
+    }
+
+    pub(crate) fn function(&self, token: &str) -> Option<&dyn AnyFunction> {
+        self.clouds.iter().find_map(|cloud| cloud.functions.get(token)).map(AsRef::as_ref)
+    }
+
+    pub(crate) fn list(&self, token: &str) -> Option<&dyn AnyList> {
+        self.clouds.iter().find_map(|cloud| cloud.lists.get(token)).map(AsRef::as_ref)
     }
 }

@@ -38,6 +38,7 @@ pub trait Text: FromStr<Err = String> + Display + PartialEq {
 /// A [`Text`] type, for code that knows it only by name.
 #[derive(Clone, Copy)]
 pub struct Format {
+    pub type_name: fn() -> &'static str,
     pub validate: fn(&str) -> Result<(), String>,
     pub same: fn(&str, &str) -> bool,
     /// How the output will be spelt, if that follows from the input alone.
@@ -48,6 +49,7 @@ pub struct Format {
 impl Format {
     pub const fn of<T: Text>() -> Self {
         Self {
+            type_name: std::any::type_name::<T>,
             validate: |text| text.parse::<T>().and_then(|_| T::vet(text)),
             same: |a, b| a == b || matches!((a.parse::<T>(), b.parse::<T>()), (Ok(a), Ok(b)) if a.same(&b)),
             output: |text| text.parse().ok().filter(T::is_complete).map(|value| value.to_string()),

@@ -6,14 +6,18 @@
 pub mod aws;
 pub mod azure;
 pub mod catalog;
+mod clouds;
 pub mod context;
 pub mod doctor;
 pub mod error;
+pub mod examination;
 pub mod format;
 pub mod gcp;
 pub mod grpc;
 pub mod lifecycle;
+pub mod machine;
 pub mod net;
+pub mod ownership;
 pub mod platform;
 pub mod resource;
 pub mod run;
@@ -23,11 +27,12 @@ pub mod urn;
 pub mod value;
 pub mod vsphere;
 
-mod files;
 mod holds;
 mod json;
 mod jwt;
 mod sync;
 mod xml;
+
+pub use self::clouds::{SCHEMA_JSON, catalog, clouds};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

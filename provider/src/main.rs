@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use steady_provider::catalog::Catalog;
 use steady_provider::error::{Error, Result};
 use steady_provider::lifecycle::Provider;
 use steady_provider::platform::Platform;
@@ -100,7 +99,7 @@ fn run() -> ExitCode {
         Some(engine) => serve(Some(&engine)),
         None => match Arguments::parse().command {
             Command::Doctor { url, config } => examine(url.as_deref(), &config),
-            Command::Schema => print(steady_schema::SCHEMA_JSON),
+            Command::Schema => print(steady_provider::SCHEMA_JSON),
             Command::Serve => serve(None),
             Command::Takeover(arguments) => take_over(arguments),
         },
@@ -162,7 +161,7 @@ fn with_provider<T>(work: impl AsyncFnOnce(Provider) -> Result<T>) -> Result<T> 
     // The work is waiting for clouds, which one thread does as well as many, in less memory.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::permanent)?;
-    let result = runtime.block_on(work(Provider::new(Catalog::standard(), platform)));
+    let result = runtime.block_on(work(Provider::new(steady_provider::catalog(), platform)));
     runtime.shutdown_background();
     result
 }

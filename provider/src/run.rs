@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, join_all};
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::net::Network;
 use crate::platform::Platform;
 use crate::sync::lock;
-use crate::types::Settings;
 use crate::value::{Field, Properties, to_typed};
 
 /// Something of which a run has one, made when first needed: the network, a cloud's client.
@@ -23,6 +24,21 @@ pub trait Service: Sized + Send + Sync + 'static {
     /// Gives back what the cloud holds for this process. A killed process never gets here.
     fn stop(&self, _cx: &Context) -> impl Future<Output = ()> + Send {
         async {}
+    }
+}
+
+impl Service for Network {
+    fn start(run: &Run) -> Result<Self> {
+        Ok(Self::new(&*run.settings()?, &run.platform.environment, run.platform.transport.clone()))
+    }
+}
+
+/// The settings, as one cloud or layer reads them.
+struct Typed<S>(Arc<S>);
+
+impl<S: DeserializeOwned + Send + Sync + 'static> Service for Typed<S> {
+    fn start(run: &Run) -> Result<Self> {
+        to_typed(&run.configuration.values.values).map(Arc::new).map(Self)
     }
 }
 
@@ -48,7 +64,6 @@ pub struct Configuration {
 }
 
 pub struct Run {
-    pub settings: Settings,
     pub configuration: Configuration,
     pub platform: Platform,
     pub cancel: CancellationToken,
@@ -56,15 +71,13 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(configuration: Configuration, platform: Platform) -> Result<Self> {
-        let settings = to_typed(&configuration.values.values)?;
-        Ok(Self {
-            settings,
-            configuration,
-            platform,
-            cancel: CancellationToken::new(),
-            services: Mutex::default(),
-        })
+    pub fn new(configuration: Configuration, platform: Platform) -> Self {
+        Self { configuration, platform, cancel: CancellationToken::new(), services: Mutex::default() }
+    }
+
+    /// The settings that `S` has fields for.
+    pub fn settings<S: DeserializeOwned + Send + Sync + 'static>(&self) -> Result<Arc<S>> {
+        Ok(self.service::<Typed<S>>()?.0.clone())
     }
 
     pub fn now(&self) -> Timestamp {

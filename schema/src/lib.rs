@@ -13,12 +13,9 @@ pub use model::{
     Alias, Config, DefaultInfo, EnumValue, Function, NamedType, ObjectType, Package, Properties, Property,
     Resource,
 };
-pub use rules::{Accepts, AutoName, BlankItems, Change, Language, Manual, Removed, Rules, Unset};
+pub use rules::{Accepts, AutoName, BlankItems, Change, Language, Manual, Removed, Rules, Switches, Unset};
 pub use source::assemble;
 pub use types::{Shape, Type};
-
-/// steady's own schema, as committed.
-pub const SCHEMA_JSON: &str = include_str!("../schema.json");
 
 /// What is wrong with a schema, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

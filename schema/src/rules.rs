@@ -74,6 +74,9 @@ pub struct Rules {
     /// An older key of the established provider's, which holds one item of this list.
     #[serde(skip_serializing_if = "is_default")]
     pub incumbent_item: Option<String>,
+    /// Switches inside a setting of the established provider's that call for a value of this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incumbent_switches: Vec<Switches>,
     /// A map among the resources' inputs. The established provider may have stored the entries of
     /// this setting's member of the same name there, as if the program had declared them.
     #[serde(skip_serializing_if = "is_default")]
@@ -109,6 +112,21 @@ pub struct Accepts {
     pub resources: Vec<String>,
     /// The output that stands for the resource.
     pub output: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Switches {
+    /// The established provider's key, and the member of its value that holds the switches.
+    pub setting: String,
+    pub group: String,
+    pub names: Vec<String>,
+    /// If true, one switch is on and none is off. If false, one is off.
+    pub when: bool,
+    pub value: String,
+    /// The value makes deletes that cannot be undone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub irreversible: bool,
 }
 
 /// What a changed input leads to.

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use steady_schema::{Package, SCHEMA_JSON, SchemaError, assemble};
+use steady_schema::{Package, SchemaError, assemble};
+
+const SCHEMA_JSON: &str = include_str!("../schema.json");
 
 fn assemble_with(module: &str) -> Result<Package, SchemaError> {
     let root = tempfile::tempdir().unwrap();

@@ -16,7 +16,7 @@ fn after(path: &str, value: Value) -> Vec<String> {
 
 #[test]
 fn the_schema_breaks_no_program_of_the_last_release() {
-    let current = Sdk::from_json(steady_schema::SCHEMA_JSON).unwrap();
+    let current = Sdk::from_json(include_str!("../../schema/schema.json")).unwrap();
     assert_eq!(breaks(include_str!("../../schema/released.txt"), &current).unwrap(), [""; 0]);
 }
 

@@ -40,14 +40,14 @@ impl Scratch {
 
 #[test]
 fn the_committed_reference_is_up_to_date() {
-    let pages = docs::generate(&Sdk::from_json(steady_schema::SCHEMA_JSON).unwrap()).unwrap();
+    let pages = docs::generate(&Sdk::from_json(include_str!("../../schema/schema.json")).unwrap()).unwrap();
     let stale = pages.stale(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/reference")).unwrap();
     assert!(stale.is_empty(), "run `make generate`: {stale:?}");
 }
 
 #[test]
 fn every_resource_and_function_of_ours_has_an_example() {
-    let pages = docs::generate(&Sdk::from_json(steady_schema::SCHEMA_JSON).unwrap()).unwrap();
+    let pages = docs::generate(&Sdk::from_json(include_str!("../../schema/schema.json")).unwrap()).unwrap();
     let members = pages.0.iter().filter(|(path, _)| !["README.md", "settings.md"].contains(&path.as_str()));
     for (path, page) in members {
         assert!(page.contains("```python") && page.contains("```typescript"), "{path}");

@@ -6,7 +6,6 @@ use steady_proto::pulumirpc::check_request::autonaming_options::Mode;
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_proto::pulumirpc::property_diff::Kind;
 use steady_proto::pulumirpc::{CheckRequest, CheckResponse};
-use steady_provider::catalog::Catalog;
 use steady_provider::error::Result;
 use steady_provider::gcp::kms::Kms;
 use steady_provider::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
@@ -14,7 +13,7 @@ use steady_provider::types::Settings;
 use steady_provider::types::gcp_kms::KeyRingInputs;
 use steady_sim::Simulator;
 use steady_tests::engine::Step::*;
-use steady_tests::engine::{Session, Setup, Stack, Stored};
+use steady_tests::engine::{Session, Setup, Stack, Stored, with_stand_in};
 use steady_tests::values::{UNKNOWN, from_struct, is_secret, secret, to_struct, with};
 use tonic::Request;
 
@@ -282,10 +281,8 @@ impl Resource for Panicking {
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_is_one_calls_error_and_loses_no_object() {
-    let mut stack = Stack::with(Setup {
-        catalog: || Catalog::standard().resource::<Panicking>(),
-        ..Setup::new(&Simulator::new())
-    });
+    let mut stack =
+        Stack::with(Setup { catalog: with_stand_in::<Panicking>(), ..Setup::new(&Simulator::new()) });
     let mut ring = ring();
     ring.inputs["location"] = secret("hideout");
     stack

@@ -21,8 +21,8 @@ use super::shared_files;
 use crate::context::Context;
 use crate::error::{Error, Result, causes};
 use crate::format::Endpoint;
+use crate::machine::{Clock, Environment};
 use crate::net::{Issued, Network};
-use crate::platform::{Clock, Environment};
 use crate::run::Run;
 use crate::sync::lock;
 use crate::types::Settings;
@@ -37,7 +37,7 @@ pub struct Chain {
     network: Arc<Network>,
     clock: Clock,
     variables: HashMap<String, String>,
-    settings: Settings,
+    settings: Arc<Settings>,
 }
 
 impl Chain {
@@ -45,7 +45,7 @@ impl Chain {
         let (network, clock) = (run.service()?, run.platform.clock.clone());
         let mut variables: HashMap<_, _> =
             run.platform.environment.iter().map(|(n, v)| (n.into(), v.into())).collect();
-        let settings = run.settings.clone();
+        let settings = run.settings::<Settings>()?;
         let keys = [&settings.aws_access_key, &settings.aws_secret_key, &settings.aws_token];
         if keys[0].is_some() || settings.aws_profile.is_some() {
             variables.retain(|name: &String, _| !KEY_VARIABLES.contains(&name.as_str()));

@@ -17,8 +17,8 @@ use jiff::Timestamp;
 use super::errors::classify;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::machine::Clock;
 use crate::net::{Effect, Metadata, Network};
-use crate::platform::Clock;
 use crate::sync::lock;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);

@@ -7,8 +7,8 @@ use super::Aws;
 use super::endpoints::Product;
 use super::identity::Caller;
 use crate::context::in_words;
-use crate::doctor::Examination;
 use crate::error::{Error, Result};
+use crate::examination::Examination;
 
 pub fn is_configured(exam: &Examination) -> bool {
     exam.has_setting("aws") || exam.run.service::<Aws>().is_ok_and(|aws| aws.chain.is_named())

@@ -3,7 +3,7 @@
 mod auth;
 mod client;
 mod connector;
-pub(crate) mod doctor;
+mod doctor;
 pub mod ec2;
 pub mod endpoints;
 mod errors;
@@ -23,3 +23,24 @@ mod tags;
 
 pub use self::identity::GetCallerIdentity;
 pub use self::session::Aws;
+use crate::catalog::Cloud;
+use crate::types::FORMATS;
+
+pub fn cloud() -> Cloud {
+    Cloud::new("AWS", FORMATS)
+        .examination(doctor::is_configured, |exam| Box::pin(doctor::examine(exam)))
+        .resource::<ec2::Instance>()
+        .resource::<ec2::LaunchConfiguration>()
+        .resource::<ec2::LaunchTemplate>()
+        .resource::<iam::InstanceProfile>()
+        .resource::<iam::Policy>()
+        .resource::<iam::Role>()
+        .resource::<iam::RolePolicy>()
+        .resource::<iam::RolePolicyAttachment>()
+        .resource::<kms::Alias>()
+        .resource::<kms::Key>()
+        .function::<GetCallerIdentity>()
+        .function::<ec2::GetAmi>()
+        .function::<iam::GetInstanceProfile>()
+        .function::<iam::GetPolicyDocument>()
+}

@@ -11,7 +11,7 @@ use super::client::{Client, READ_LAG};
 use super::errors::is_name_clash;
 use crate::error::{Error, Kind, Result};
 use crate::net::{confirm, create_once};
-use crate::resource::ownership::nonce;
+use crate::ownership::nonce;
 use crate::resource::{Op, Resource, generated};
 
 /// How long to look for whatever has the name, when an earlier attempt may have taken it.

@@ -22,8 +22,8 @@ use super::identity::Caller;
 use super::{errors, protocol};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
+use crate::machine::Clock;
 use crate::net::{Effect, Network, Request, Response, TokenCache, sensitive};
-use crate::platform::Clock;
 use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
@@ -37,7 +37,7 @@ const TOLERATED_SKEW: SignedDuration = SignedDuration::from_mins(4);
 
 pub struct Aws {
     pub(super) chain: Chain,
-    pub(super) settings: Settings,
+    pub(super) settings: Arc<Settings>,
     pub(super) caller: OnceCell<Caller>,
     pub(super) iam_history: History,
     network: Arc<Network>,
@@ -52,7 +52,7 @@ impl Service for Aws {
     fn start(run: &Run) -> Result<Self> {
         Ok(Self {
             chain: Chain::new(run)?,
-            settings: run.settings.clone(),
+            settings: run.settings::<Settings>()?,
             caller: OnceCell::new(),
             iam_history: History::default(),
             network: run.service()?,
@@ -65,6 +65,8 @@ impl Service for Aws {
 }
 
 impl Api for Aws {
+    type Settings = Settings;
+
     const IDS_ARE_PER_ACCOUNT: bool = true;
     const ALL_LABELS: Option<&'static str> = Some(super::tags::ALL);
 

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::Aws;
 use crate::error::Result;
-use crate::resource::ownership::OWNER_LABEL;
+use crate::ownership::OWNER_LABEL;
 use crate::resource::{Change, Facts, Op, Prior, Problems, Resource, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
@@ -65,7 +66,7 @@ pub struct Edit {
 
 impl Tagged {
     /// The owner mark and the tags of a new object.
-    pub fn fresh(op: &Op<'_, impl Resource>, declared: &Tags) -> Result<(Option<String>, Self)> {
+    pub fn fresh(op: &Op<'_, impl Resource<Api = Aws>>, declared: &Tags) -> Result<(Option<String>, Self)> {
         let tagged = Self::default().next(declared, op.settings());
         Ok((op.new_mark()?.filter(|_| tagged.all.len() < MOST), tagged))
     }
@@ -182,8 +183,8 @@ macro_rules! retag {
 pub(super) use retag;
 
 /// Default tags alone never make a takeover write.
-pub fn review(review: &mut Review<'_>) {
-    let Review { prior, inputs, settings, .. } = *review;
+pub fn review(review: &mut Review<'_>, settings: &Settings) {
+    let Review { prior, inputs, .. } = *review;
     let (stored, declared) = (Tagged::stored(Some(prior), settings), read(inputs, DECLARED));
     let unknown = inputs.values.get(DECLARED).is_some_and(|tags| !tags.is_known());
     let outdated = !prior.is_inherited() && stored.next(&declared, settings).all != stored.all;

@@ -20,6 +20,7 @@ use crate::error::{Error, Result};
 use crate::net::{Effect, Network, Pacer, retry, sensitive};
 use crate::resource::Api;
 use crate::run::{Run, Service};
+use crate::types::Settings;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -35,19 +36,22 @@ pub struct Azure {
 
 impl Service for Azure {
     fn start(run: &Run) -> Result<Self> {
+        let settings = run.settings::<Settings>()?;
         Ok(Self {
             network: run.service()?,
             credentials: Credentials::new(run)?,
             vaults: Vaults::default(),
             pacer: run.service()?,
-            environment: run.settings.azure_environment.clone(),
-            metadata_host: run.settings.azure_metadata_host.clone(),
+            environment: settings.azure_environment.clone(),
+            metadata_host: settings.azure_metadata_host.clone(),
             cloud: OnceCell::new(),
         })
     }
 }
 
 impl Api for Azure {
+    type Settings = Settings;
+
     const ALL_LABELS: Option<&'static str> = Some(super::tags::TAGS.name);
 
     /// Azure ignores case, and the ID of a secret or key may end in one of its versions.

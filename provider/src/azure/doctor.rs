@@ -8,8 +8,8 @@ use super::cloud::Audience;
 use super::errors::AUTHORIZATION_FAILED;
 use super::{Azure, ids};
 use crate::context::in_words;
-use crate::doctor::Examination;
 use crate::error::Result;
+use crate::examination::Examination;
 
 /// Not just any setting: CI systems set the OIDC variables for every job.
 pub fn is_configured(exam: &Examination) -> bool {

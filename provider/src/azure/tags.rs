@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::document::Document;
 use super::formats::AzureDate;
-use crate::resource::ownership::OWNER_LABEL;
+use crate::ownership::OWNER_LABEL;
 use crate::resource::{Facts, Found, Problems, Review, Seen};
 use crate::value::{Field, Path, Properties, Value};
 

@@ -80,10 +80,10 @@ enum Quota {
 }
 
 impl Quota {
-    fn of(run: &Run) -> Result<Self> {
+    fn of(run: &Run, settings: &Settings) -> Result<Self> {
         const VARIABLE: &str = "GOOGLE_CLOUD_QUOTA_PROJECT";
-        if run.settings.gcp_user_project_override == Some(true) {
-            return Ok(run.settings.gcp_billing_project.clone().map_or(Self::OfResource, Self::Named));
+        if settings.gcp_user_project_override == Some(true) {
+            return Ok(settings.gcp_billing_project.clone().map_or(Self::OfResource, Self::Named));
         }
         let Some(project) = run.platform.environment.get(VARIABLE) else { return Ok(Self::OfCredentials) };
         project.parse().map(Self::Named).map_err(|problem| Error::permanent(format!("{VARIABLE} {problem}")))
@@ -100,9 +100,10 @@ pub struct Gcp {
 
 impl Service for Gcp {
     fn start(run: &Run) -> Result<Self> {
+        let settings = run.settings::<Settings>()?;
         let request_timeout =
-            run.settings.gcp_request_timeout.map_or(DEFAULT_REQUEST_TIMEOUT, |timeout| timeout.0);
-        let reason = run.settings.gcp_request_reason.as_deref().map(|reason| reason.trim().try_into());
+            settings.gcp_request_timeout.map_or(DEFAULT_REQUEST_TIMEOUT, |timeout| timeout.0);
+        let reason = settings.gcp_request_reason.as_deref().map(|reason| reason.trim().try_into());
         let reason = reason.transpose().map_err(|_| {
             Error::permanent(format!("{} must be one line of text", run.origin(Settings::GCP_REQUEST_REASON)))
         })?;
@@ -110,7 +111,7 @@ impl Service for Gcp {
             network: run.service()?,
             credentials: run.service()?,
             request_timeout,
-            quota: Quota::of(run)?,
+            quota: Quota::of(run, &settings)?,
             reason,
         })
     }

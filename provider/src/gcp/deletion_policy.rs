@@ -1,7 +1,7 @@
 //! The `deletionPolicy` input that Google's resources share.
 
 use crate::error::{Error, Result};
-use crate::resource::{Op, Prior, Resource, Review};
+use crate::resource::{Api, Op, Prior, Resource, Review};
 use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::value::Field;
@@ -18,7 +18,7 @@ fn unprotected(prior: &Prior, field: Field<DeletionPolicy>, settings: &Settings)
 }
 
 /// Whether a delete is to go ahead.
-pub fn allows_delete<R: Resource>(
+pub fn allows_delete<R: Resource<Api: Api<Settings = Settings>>>(
     op: &Op<'_, R>,
     prior: &Prior,
     field: Field<DeletionPolicy>,
@@ -36,8 +36,8 @@ fn destroys(prior: &Prior, field: Field<DeletionPolicy>) -> bool {
 }
 
 /// A replacement whose delete the policy forbids could never be finished.
-pub fn review(review: &mut Review<'_>, field: Field<DeletionPolicy>, loss: &str) {
-    let Review { prior, settings, .. } = *review;
+pub fn review(review: &mut Review<'_>, settings: &Settings, field: Field<DeletionPolicy>, loss: &str) {
+    let prior = review.prior;
     review.replacement().refuse(unprotected(prior, field, settings).err());
     match destroys(prior, field) {
         true => review.replacement().warn(loss),

@@ -6,8 +6,9 @@ use super::auth::Credentials;
 use super::errors::PERMISSION_DENIED;
 use super::{Call, Gcp};
 use crate::context::in_words;
-use crate::doctor::Examination;
 use crate::error::Result;
+use crate::examination::Examination;
+use crate::types::Settings;
 
 pub fn is_configured(exam: &Examination) -> bool {
     exam.has_setting("gcp") || exam.run.service::<Credentials>().is_ok_and(|found| found.are_named())
@@ -17,13 +18,14 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     let (run, cx) = (exam.run.clone(), exam.cx.clone());
     let signed_in = examine_credentials(exam).await?;
 
-    let custom = run.settings.gcp_kms_custom_endpoint.as_ref();
-    let endpoint = run.settings.gcp_universe_domain.endpoint("cloudkms", custom)?;
+    let settings = run.settings::<Settings>()?;
+    let custom = settings.gcp_kms_custom_endpoint.as_ref();
+    let endpoint = settings.gcp_universe_domain.endpoint("cloudkms", custom)?;
     exam.note("endpoint", &endpoint);
     if !(exam.connect(endpoint.url()).await? && signed_in) {
         return Ok(());
     }
-    let Some(project) = &run.settings.gcp_project else {
+    let Some(project) = &settings.gcp_project else {
         exam.note("access", "not tried, as no project is set");
         return Ok(());
     };

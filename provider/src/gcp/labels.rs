@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::resource::ownership::OWNER_LABEL;
+use crate::ownership::OWNER_LABEL;
 use crate::resource::{Change, Prior, Problems, Review};
 use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value};
@@ -93,8 +93,8 @@ pub fn with_mark(mut labels: Labels, mark: Option<&str>) -> Labels {
     labels
 }
 
-pub fn review(review: &mut Review<'_>) {
-    let Review { prior, inputs, settings, .. } = *review;
+pub fn review(review: &mut Review<'_>, settings: &Settings) {
+    let Review { prior, inputs, .. } = *review;
     let unknown = inputs.values.get(DECLARED).is_some_and(|labels| !labels.is_known());
     if unknown || differ_from_state(prior, &read(inputs, DECLARED), settings) {
         review.require_update("the labels differ from the default labels", &[MANAGED, EFFECTIVE]);

@@ -55,7 +55,7 @@ impl ResourceProvider for Plugin {
 
     async fn get_schema(&self, request: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
         match request.into_inner().version {
-            0 => Ok(Response::new(GetSchemaResponse { schema: steady_schema::SCHEMA_JSON.into() })),
+            0 => Ok(Response::new(GetSchemaResponse { schema: self.provider.catalog.schema_json.into() })),
             version => Err(Status::invalid_argument(format!("schema format {version} is not supported"))),
         }
     }

@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::resource::Standing;
-use crate::resource::ownership::short_hash;
+use super::Standing;
+use crate::ownership::short_hash;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -59,7 +59,7 @@ impl Name {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resource::Life;
+    use crate::holds::Life;
 
     #[test]
     fn the_lines_are_those_that_other_releases_read() {

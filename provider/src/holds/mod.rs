@@ -3,15 +3,17 @@
 
 mod event;
 mod journal;
+mod standing;
 mod view;
 
 use std::sync::Mutex;
 
 pub use self::event::{Event, Name};
 use self::journal::Journal;
+pub use self::standing::{Life, Standing};
 pub use self::view::{HeldParent, Occasion, View};
 use crate::error::{Error, Result};
-use crate::resource::ownership::short_hash;
+use crate::ownership::short_hash;
 use crate::run::{Run, Service};
 use crate::sync::lock;
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Event, Name};
-use crate::resource::Standing;
+use super::{Event, Name, Standing};
 
 /// Why the engine wants an object deleted. No request says so.
 #[derive(Debug, PartialEq)]

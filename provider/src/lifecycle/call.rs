@@ -9,7 +9,7 @@ use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
 use crate::holds::Holds;
 use crate::resource::erased::AnyResource;
-use crate::resource::{Ledger, Phase, Prior, Problems};
+use crate::resource::{Ledger, Phase, Prior, Problems, Scope};
 use crate::run::Run;
 use crate::urn::Urn;
 use crate::value::{Path, Properties, Value};
@@ -23,7 +23,7 @@ pub struct Call<'a> {
     pub(super) has_incumbents_type: bool,
     pub(super) schema: Schema,
     pub(super) declared: &'static steady_schema::Resource,
-    pub(super) resource: &'a dyn AnyResource,
+    pub(super) resource: Box<dyn AnyResource>,
     pub(super) report: Reporter,
 }
 
@@ -53,6 +53,10 @@ impl Call<'_> {
             self.run.cancel.clone(),
             self.report.clone(),
         )
+    }
+
+    pub(super) fn scope(&self) -> Scope<'_> {
+        Scope::new(&self.run, &self.urn, self.declared)
     }
 
     pub(super) fn ledger(&self) -> Result<Arc<Ledger>> {

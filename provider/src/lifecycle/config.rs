@@ -20,7 +20,7 @@ impl Provider {
     /// Gives the settings back as they came. Nothing from the environment is added, because the
     /// result is stored in the state.
     pub fn check_config(&self, news: Properties, report: &Reporter) -> Result<(Properties, Problems)> {
-        let schema = Schema::own()?;
+        let schema = self.schema()?;
         let news = schema.admit(&schema.package.config.variables, news, report);
         let problems = schema.settings(&news.values).1;
         *lock(&self.handover) = Handover::default();
@@ -37,7 +37,7 @@ impl Provider {
         report: &Reporter,
     ) -> Result<Vec<String>> {
         lock(&self.handover).note_settings(
-            Schema::own()?,
+            self.schema()?,
             urn.parse().ok(),
             &olds.values,
             &news.values,
@@ -55,7 +55,7 @@ impl Provider {
         engine: Option<String>,
         report: &Reporter,
     ) -> Result<()> {
-        let schema = Schema::own()?;
+        let schema = self.schema()?;
         let (declared, mut given) = (&schema.package.config.variables, schema.own_settings(given));
         let mut variables = BTreeMap::new();
         for (name, setting) in declared {
@@ -86,7 +86,7 @@ impl Provider {
 
         let values = schema.admit(declared, Properties { values, secrets: given.secrets }, report);
         secrecy::log("settings", declared, &values, report);
-        let run = Run::new(Configuration { values, variables, urn, engine }, self.platform.clone())?;
+        let run = Run::new(Configuration { values, variables, urn, engine }, self.platform.clone());
         *lock(&self.run) = Some(Arc::new(run));
         Ok(())
     }

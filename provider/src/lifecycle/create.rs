@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::{Call, Failure, Saved};
 use crate::error::Result;
-use crate::resource::Scope;
 use crate::resource::erased::RawState;
 use crate::value::Properties;
 
@@ -22,7 +21,7 @@ impl Call<'_> {
             return Ok(Saved { id: String::new(), outputs: self.preview_create(&wanted), inputs });
         }
 
-        let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
+        let (cx, scope) = (self.context(timeout), self.scope());
         let account = self.resource.account(&cx, &self.run).await?;
         let save = |state: RawState, unfinished| -> Result<Saved> {
             let id = state.id.clone();

@@ -7,7 +7,8 @@ use super::read::LAST_LOOK;
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
 use crate::net::{confirm, retry};
-use crate::resource::{Deletion, Found, Prior, Reading, Scope, ownership};
+use crate::ownership;
+use crate::resource::{Deletion, Found, Prior, Reading, Scope};
 use crate::value::Properties;
 
 impl Call<'_> {
@@ -19,7 +20,7 @@ impl Call<'_> {
         timeout: Option<Duration>,
     ) -> Result<()> {
         let prior = self.inherit(Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? });
-        let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
+        let (cx, scope) = (self.context(timeout), self.scope());
         self.ensure_id_applies(&cx, &prior).await?;
         if !self.link_allows_delete(&cx, &prior).await? {
             return Ok(());
@@ -58,7 +59,7 @@ impl Call<'_> {
     async fn update_tombstone(&self, cx: &Context, scope: &Scope<'_>, verified: &Prior) -> Result<()> {
         let Found { facts, ended, .. } = &verified.found;
         let outdated = facts.owner.as_deref().filter(|mark| !ended && !ownership::is_for(mark, &self.urn));
-        let Some((mark, recovery)) = outdated.zip(self.resource.recovery(&self.run.settings)) else {
+        let Some((mark, recovery)) = outdated.zip(self.resource.recovery()) else {
             return Ok(());
         };
         if let Err(error) =

@@ -6,6 +6,8 @@ use serde_json::json;
 use steady_schema::Package;
 
 use super::Schema;
+use crate::catalog::Cloud;
+use crate::format::{Format, Timeout};
 use crate::value::Value;
 
 pub(super) fn fixture() -> (Schema, &'static steady_schema::Resource) {
@@ -20,7 +22,7 @@ pub(super) fn fixture() -> (Schema, &'static steady_schema::Resource) {
                 "spares": { "type": "array", "items": { "$ref": "#/types/t:m:Disk" },
                     "language": rules(json!({ "zeroIsUnset": true })) },
                 "flag": { "type": "boolean" },
-                "period": { "type": "string", "language": rules(json!({ "format": "Seconds" })) },
+                "period": { "type": "string", "language": rules(json!({ "format": "Timeout" })) },
                 "chosen": { "type": "string", "language": rules(json!({ "unset": "keep" })) },
                 "shared": { "type": "string", "language": rules(json!({ "unset": "clearIfDeclared" })) },
                 "colour": { "$ref": "#/types/t:m:Colour" },
@@ -41,7 +43,12 @@ pub(super) fn fixture() -> (Schema, &'static steady_schema::Resource) {
         });
         serde_json::from_value(json).unwrap()
     });
-    (Schema { package: &PACKAGE }, &PACKAGE.resources["t:m:R"])
+    (schema_of(&PACKAGE), &PACKAGE.resources["t:m:R"])
+}
+
+pub(super) fn schema_of(package: &'static Package) -> Schema {
+    const FORMATS: &[(&str, Format)] = &[("Timeout", Format::of::<Timeout>())];
+    Schema { package, clouds: vec![Cloud::new("Test", FORMATS)].leak() }
 }
 
 /// Test values from JSON, with `"?"` for an unknown.

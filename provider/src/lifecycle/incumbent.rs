@@ -61,7 +61,7 @@ impl Counterpart {
 #[derive(Default)]
 pub struct Sorted<'a> {
     pub matched: Vec<(&'a str, Counterpart)>,
-    pub equivalents: Vec<&'static Equivalent>,
+    pub equivalents: Vec<Equivalent>,
     /// With their package.
     pub unmatched: Vec<String>,
 }
@@ -78,7 +78,7 @@ impl Schema {
             match counterpart {
                 Some(counterpart) => sorted.matched.push((key, counterpart)),
                 None => {
-                    let translation = nested::translate(&qualified, value);
+                    let translation = nested::translate(self, &qualified, value);
                     sorted.equivalents.extend(translation.equivalents);
                     match (translation.known, translation.unknown) {
                         (false, _) => sorted.unmatched.push(qualified),
@@ -211,14 +211,9 @@ impl Handover {
     }
 }
 
-fn warning(
-    package: &str,
-    explicit: Option<Urn>,
-    lost: &[Counterpart],
-    equivalents: &[&Equivalent],
-) -> String {
+fn warning(package: &str, explicit: Option<Urn>, lost: &[Counterpart], equivalents: &[Equivalent]) -> String {
     let list = |copied: fn(&Counterpart) -> String, set: fn(&Equivalent) -> String| -> String {
-        let lines = lost.iter().map(copied).chain(equivalents.iter().copied().map(set));
+        let lines = lost.iter().map(copied).chain(equivalents.iter().map(set));
         lines.map(|line| format!("\n    {line}")).collect()
     };
     let advice = match explicit {
@@ -243,7 +238,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::lifecycle::fixture::object;
+    use crate::lifecycle::fixture::{object, schema_of};
 
     #[test]
     fn a_key_that_two_packages_share_goes_by_the_resource_that_moves() {
@@ -253,7 +248,7 @@ mod tests {
             "config": {"variables": {"aRegion": setting("a:region"), "bRegion": setting("b:region")}},
             "resources": {"t:b:R": {"aliases": [{"type": "b:m:R"}]}},
         });
-        let schema = Schema { package: Box::leak(serde_json::from_value(package).unwrap()) };
+        let schema = schema_of(Box::leak(serde_json::from_value(package).unwrap()));
         let (olds, news) = (object(json!({"region": "x"})), Object::new());
 
         for provider_has_alias in [false, true] {

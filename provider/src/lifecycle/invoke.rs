@@ -23,8 +23,8 @@ impl Provider {
         args: Properties,
         report: Reporter,
     ) -> Result<(Properties, Problems)> {
-        let (schema, run) = (Schema::own()?, self.run(&report)?);
-        let found = schema.package.functions.get(token).zip(self.catalog.functions.get(token));
+        let (schema, run) = (self.schema()?, self.run(&report)?);
+        let found = schema.package.functions.get(token).zip(self.catalog.function(token));
         let (declared, function) = found.ok_or_else(|| unsupported("function", token))?;
 
         let (args, problems) = schema.conform_arguments(&declared.inputs, args, &run, &report);

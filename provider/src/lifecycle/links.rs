@@ -12,7 +12,7 @@ const NEW_PARENT: &str = "what it depends on has been created again";
 
 impl Call<'_> {
     fn parent(&self, outputs: &Properties) -> Option<Parent> {
-        let parent = self.resource.parent(outputs, &self.run.settings)?;
+        let parent = self.resource.parent(outputs)?;
         let account = record::account_in(outputs).or_else(|| self.resource.inherited_account(outputs));
         Some(Parent { account: account.filter(|_| self.resource.ids_are_per_account()), ..parent })
     }

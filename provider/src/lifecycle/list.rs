@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::invoke::TIMEOUT;
-use super::{Provider, Schema, unsupported};
+use super::{Provider, unsupported};
 use crate::context::{Context, Reporter};
 use crate::error::{Error, Result};
 use crate::format::Base64;
@@ -41,9 +41,9 @@ impl Provider {
         window: Window,
         report: Reporter,
     ) -> Result<Option<Page<Listed>>> {
-        let (schema, run) = (Schema::own()?, self.run(&report)?);
+        let (schema, run) = (self.schema()?, self.run(&report)?);
         let resource = schema.package.resources.get(token).ok_or_else(|| unsupported("resource", token))?;
-        let found = resource.list_inputs.as_ref().zip(self.catalog.lists.get(token));
+        let found = resource.list_inputs.as_ref().zip(self.catalog.list(token));
         let (declared, list) =
             found.ok_or_else(|| Error::permanent(format!("`{token}` cannot be listed")))?;
         let (query, problems) = schema.conform_arguments(declared, query, &run, &report);

@@ -64,33 +64,37 @@ use crate::urn::Urn;
 const STOPPING_TIME: Duration = Duration::from_secs(2);
 
 pub struct Provider {
-    catalog: Catalog,
+    pub catalog: &'static Catalog,
     platform: Platform,
     run: Mutex<Option<Arc<Run>>>,
     handover: Mutex<Handover>,
 }
 
 impl Provider {
-    pub fn new(catalog: Catalog, platform: Platform) -> Self {
+    pub fn new(catalog: &'static Catalog, platform: Platform) -> Self {
         Self { catalog, platform, run: Mutex::default(), handover: Mutex::default() }
+    }
+
+    fn schema(&self) -> Result<Schema> {
+        Schema::of(self.catalog)
     }
 
     /// Begins a call about one resource.
     pub fn call(&self, urn: &str, report: Reporter) -> Result<Call<'_>> {
-        let (urn, schema): (Urn, _) = (urn.parse()?, Schema::own()?);
+        let (urn, schema): (Urn, _) = (urn.parse()?, self.schema()?);
         let switched = schema.switched(&urn);
         let (has_incumbents_type, urn) = (switched.is_some(), switched.unwrap_or(urn));
-        let found =
-            schema.package.resources.get(&urn.token).zip(self.catalog.resources.get(urn.token.as_str()));
-        let (declared, resource) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
+        let found = schema.package.resources.get(&urn.token).zip(self.catalog.resource(&urn.token));
+        let (declared, configure) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
+        let run = self.run(&report)?;
         Ok(Call {
-            run: self.run(&report)?,
+            resource: configure(&run)?,
+            run,
             handover: &self.handover,
             urn,
             has_incumbents_type,
             schema,
             declared,
-            resource: resource.as_ref(),
             report,
         })
     }

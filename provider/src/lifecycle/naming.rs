@@ -3,7 +3,7 @@
 use steady_schema::AutoName;
 
 use crate::error::Result;
-use crate::resource::ownership::{nonce, short_hash};
+use crate::ownership::{nonce, short_hash};
 use crate::value::{Object, Value};
 
 /// Lists the inputs that were generated. The established providers use the same key.

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::holds::{Event, HeldParent, Name};
 use crate::net::confirm;
-use crate::resource::{Facts, Life, Parent, Prior, Scope};
+use crate::resource::{Facts, Life, Parent, Prior};
 use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::value::{Field, Path, Properties};
@@ -41,7 +41,7 @@ impl Call<'_> {
         let Some(standing) = self.resource.standing(&prior.facts, inputs) else { return Ok(()) };
         let (holds, account, mut old) = (self.holds()?, self.account_of(prior), prior.inputs.clone());
         Path::of(NAME.name).copy(&prior.outputs.values, &mut old.values);
-        let [had, has] = [&old, inputs].map(|side| self.resource.claims(side, &self.run.settings));
+        let [had, has] = [&old, inputs].map(|side| self.resource.claims(side));
         for claim in had.iter().filter(|claim| !has.contains(claim)) {
             holds.note(Event::Releases { grant: Name::new(claim, account.as_deref(), None) })?;
         }
@@ -78,7 +78,7 @@ impl Call<'_> {
 
     /// A parent and its dependent are of one cloud, so either can fold the ID.
     fn parent_name(&self, token: &str, id: &str, account: Option<&str>) -> Name {
-        Name::new(&format!("{token} {}", self.resource.object_name(id, &self.run.settings)), account, None)
+        Name::new(&format!("{token} {}", self.resource.object_name(id)), account, None)
     }
 
     /// The parent's present life, or `None` if it is gone or may not be read. An answer that rules
@@ -104,7 +104,7 @@ impl Call<'_> {
         let before = sighting.reads.load(Ordering::Relaxed);
         let mut last = cx.until_stopped(sighting.last.lock()).await?;
         if sighting.reads.load(Ordering::Relaxed) == before {
-            *last = self.resource.parent_life(cx, &Scope::new(&self.run, &self.urn), &parent.id).await?;
+            *last = self.resource.parent_life(cx, &self.scope(), &parent.id).await?;
             sighting.reads.fetch_add(1, Ordering::Relaxed);
         }
         Ok(last.clone())

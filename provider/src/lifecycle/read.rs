@@ -105,7 +105,7 @@ impl Call<'_> {
         if let Some(prior) = prior {
             self.ensure_id_applies(cx, prior).await?;
         }
-        let scope = Scope::new(&self.run, &self.urn);
+        let scope = self.scope();
         let doubtful = |reading: &Reading<RawState>| match reading {
             Reading::Live(live) => prior.is_some_and(|prior| !prior.owns(&live.facts)),
             Reading::Absent => true,

@@ -139,7 +139,6 @@ impl Call<'_> {
         let mut review = Review {
             prior: &comparison.prior,
             inputs: &comparison.want(&comparison.prior.outputs.values).into(),
-            settings: &self.run.settings,
             differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
             phase: self.phase(&comparison.inputs)?,
             fresh_name: comparison.fresh_name,

@@ -4,8 +4,9 @@ use super::Call;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::net::Retry;
+use crate::ownership;
 use crate::resource::erased::RawState;
-use crate::resource::{Recoverable, Recovery, Remains, Return, Scope, ownership};
+use crate::resource::{Recoverable, Recovery, Remains, Return, Scope};
 use crate::value::Object;
 
 impl Call<'_> {
@@ -22,7 +23,7 @@ impl Call<'_> {
                 Err(error) => error,
             };
             let Some((id, remains)) = scope.take_remains() else { return Err(name_taken) };
-            let recovery = self.resource.recovery(&self.run.settings);
+            let recovery = self.resource.recovery();
             if let Some(recovery) = recovery.filter(|recovery| !self.may_revive(recovery.of, &remains)) {
                 return Err(if remains.returned.is_some() {
                     name_taken

@@ -1,30 +1,27 @@
 //! The schema, as the lifecycle layer consults it.
 
-use std::sync::LazyLock;
+use steady_schema::{Package, Property};
 
-use steady_schema::{Package, Property, SCHEMA_JSON, SchemaError};
-
-use crate::error::{Error, Result};
+use crate::catalog::{Catalog, Cloud};
+use crate::error::Result;
 use crate::format::Format;
-use crate::types::FORMATS;
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
 pub struct Schema {
     pub package: &'static Package,
+    pub(super) clouds: &'static [Cloud],
 }
 
 impl Schema {
-    /// Parsed on first use, to keep it out of the plugin's start-up.
-    pub fn own() -> Result<Self> {
-        static PACKAGE: LazyLock<Result<Package, SchemaError>> =
-            LazyLock::new(|| Package::parse(SCHEMA_JSON));
-        Ok(Self { package: PACKAGE.as_ref().map_err(Error::bug)? })
+    pub fn of(catalog: &'static Catalog) -> Result<Self> {
+        Ok(Self { package: catalog.package()?, clouds: &catalog.clouds })
     }
 
     pub(super) fn format(self, property: &Property) -> Option<Format> {
         let name = property.rules().format.as_deref()?;
-        FORMATS.iter().find(|(known, _)| *known == name).map(|(_, format)| *format)
+        let mut formats = self.clouds.iter().flat_map(|cloud| cloud.formats);
+        formats.find(|(known, _)| *known == name).map(|(_, format)| *format)
     }
 
     /// The value of a property that neither the program nor a setting supplies.

@@ -7,7 +7,7 @@ use super::lineage::Lineage;
 use super::{Call, Failure, Revision, Saved};
 use crate::error::{Error, Result};
 use crate::holds::{Event, Name, Occasion};
-use crate::resource::ownership::short_hash;
+use crate::ownership::short_hash;
 use crate::resource::{LastCall, Prior};
 use crate::urn::Urn;
 use crate::value::{Path, Properties, Value};
@@ -128,7 +128,7 @@ impl Call<'_> {
 
     /// What tells the object from all others, in every process of the deployment.
     pub(super) fn object_name(&self, prior: &Prior) -> Name {
-        let id = self.resource.object_name(&prior.id, &self.run.settings);
+        let id = self.resource.object_name(&prior.id);
         let scope = self.resource.traits().id_scope.and_then(|name| prior.outputs.values.get(name));
         let account = self.account_of(prior);
         Name::new(&format!("{} {id}", self.urn.token), account.as_deref(), scope.and_then(Value::as_str))
@@ -150,7 +150,7 @@ impl Call<'_> {
 
     fn note_claims(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
         let (holds, account) = (self.holds()?, self.account_of(prior));
-        for claim in self.resource.claims(inputs, &self.run.settings) {
+        for claim in self.resource.claims(inputs) {
             let synonym = prior.facts.synonyms.get(&short_hash(claim.as_bytes()));
             for name in synonym.into_iter().chain([&claim]) {
                 let grant = Name::new(name, account.as_deref(), None);

@@ -29,19 +29,26 @@ impl Schema {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use serde_json::json;
+
+    use crate::lifecycle::fixture::schema_of;
 
     #[test]
     fn only_an_incumbents_entry_changes_its_urn() {
+        let package = json!({"name": "t", "resources": {
+            "t:m:Ring": {"aliases": [{"type": "old:m:Ring"}]},
+            "t:m:Key": {"aliases": [{"type": "old:m:Key"}]},
+        }});
+        let schema = schema_of(Box::leak(serde_json::from_value(package).unwrap()));
         let switched = |types: &str| {
             let urn = format!("urn:pulumi:dev::app::{types}::a::b").parse().unwrap();
-            Schema::own().unwrap().switched(&urn).map(|urn| urn.to_string())
+            schema.switched(&urn).map(|urn| urn.to_string())
         };
         assert_eq!(
-            switched("x:y:Z$gcp:kms/keyRing:KeyRing$gcp:kms/cryptoKey:CryptoKey").unwrap(),
-            "urn:pulumi:dev::app::x:y:Z$steady:gcp/kms:KeyRing$steady:gcp/kms:CryptoKey::a::b"
+            switched("x:y:Z$old:m:Ring$old:m:Key").unwrap(),
+            "urn:pulumi:dev::app::x:y:Z$t:m:Ring$t:m:Key::a::b"
         );
         // Marks in the clouds hold the hash of such a URN as it is.
-        assert_eq!(switched("gcp:kms/keyRing:KeyRing$steady:gcp/kms:CryptoKey"), None);
+        assert_eq!(switched("old:m:Ring$t:m:Key"), None);
     }
 }

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::confirm;
 use crate::resource::erased::RawState;
-use crate::resource::{Change, Prior, Reading, Scope};
+use crate::resource::{Change, Prior, Reading};
 use crate::value::{Path, Properties};
 
 impl Call<'_> {
@@ -29,7 +29,7 @@ impl Call<'_> {
             return Ok(self.echo_and_protect(prior.outputs.values.clone(), inputs));
         }
 
-        let (cx, scope) = (self.context(timeout), Scope::new(&self.run, &self.urn));
+        let (cx, scope) = (self.context(timeout), self.scope());
         let doubtful = |live: &RawState| self.shows_outside_change(&comparison, &live.outputs);
         let parent_is_new = self.has_new_parent(&cx, &comparison).await?;
         let mut live = match self.left_by_old_parent(&cx, prior, parent_is_new).await? {

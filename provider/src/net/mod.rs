@@ -23,6 +23,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures_util::stream::{StreamExt, iter};
 use http::{HeaderValue, Uri};
+use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 
 use self::client::HttpClient;
@@ -39,7 +40,7 @@ use self::trust::Trust;
 pub use self::wait::{Progress, confirm, meanwhile, wait_until};
 use crate::context::{Context, in_words};
 use crate::error::{Error, Kind, Result};
-use crate::run::{Run, Service};
+use crate::machine::Environment;
 
 pub type Request = http::Request<Bytes>;
 pub type Response = http::Response<Bytes>;
@@ -111,23 +112,33 @@ impl Effect {
     }
 }
 
+/// The settings that every request follows.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NetworkSettings {
+    pub proxy: Option<String>,
+    no_proxy: Option<String>,
+    ca_bundle: Option<String>,
+}
+
 pub struct Network {
     transport: Arc<dyn Transport>,
     router: Router,
 }
 
-impl Service for Network {
-    fn start(run: &Run) -> Result<Self> {
-        let transport = run.platform.transport.clone();
-        let (settings, environment) = (&run.settings, &run.platform.environment);
+impl Network {
+    /// A `transport` stands in for the HTTP client.
+    pub fn new(
+        settings: &NetworkSettings,
+        environment: &Environment,
+        transport: Option<Arc<dyn Transport>>,
+    ) -> Self {
         let client =
             || Arc::new(HttpClient::new(Trust::new(settings.ca_bundle.clone(), environment.clone()))) as _;
         let router = Router::new(settings.proxy.as_deref(), settings.no_proxy.as_deref(), environment);
-        Ok(Self { transport: transport.unwrap_or_else(client), router })
+        Self { transport: transport.unwrap_or_else(client), router }
     }
-}
 
-impl Network {
     /// How a request to `uri` travels, unless it is for a [`Metadata`] server.
     pub fn route(&self, cx: &Context, uri: &Uri) -> Result<Route> {
         self.router.route(uri, &cx.report)

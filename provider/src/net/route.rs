@@ -11,7 +11,7 @@ use super::no_proxy::Entry;
 use super::proxy::Proxy;
 use crate::context::Reporter;
 use crate::error::{Error, Result};
-use crate::platform::Environment;
+use crate::machine::Environment;
 use crate::sync::lock;
 
 const HTTPS_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::retry;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
-use crate::platform::Clock;
+use crate::machine::Clock;
 use crate::sync::lock;
 
 /// Metadata servers repeat their own cached token until about five minutes are left.

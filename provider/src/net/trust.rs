@@ -6,8 +6,7 @@ use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use crate::files;
-use crate::platform::Environment;
+use crate::machine::{Environment, files};
 
 const BUNDLE_VARIABLES: [&str; 2] = ["SSL_CERT_FILE", "AWS_CA_BUNDLE"];
 

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::ownership::OWNER_LABEL;
 use super::{
     Api, Change, Deletion, Facts, Found, Function, Life, Listable, Listed, Op, Parent, Prior, Problems,
-    Reading, Recovery, Remains, Resource, Review, Scope, Standing, State, Traits,
+    Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Traits,
 };
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
 use crate::net::{Page, PageRequest};
+use crate::ownership::OWNER_LABEL;
 use crate::run::Run;
-use crate::types::Settings;
 use crate::value::{Field, Object, Properties, from_typed, to_typed};
 
 pub(crate) type RawState = State<String, Object>;
@@ -28,14 +28,14 @@ pub(super) fn erase(state: &State<impl Display, impl Serialize>) -> Result<RawSt
 #[async_trait]
 pub(crate) trait AnyResource: Send + Sync {
     fn traits(&self) -> Traits;
-    fn object_name(&self, id: &str, settings: &Settings) -> String;
+    fn object_name(&self, id: &str) -> String;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
     fn trim_import(&self, inputs: &mut Object);
     fn trim_state(&self, prior: &mut Prior, inputs: &Properties);
-    fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String>;
+    fn claims(&self, inputs: &Properties) -> Vec<String>;
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing>;
-    fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent>;
+    fn parent(&self, outputs: &Properties) -> Option<Parent>;
     async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>>;
     fn inherited_mark(&self, outputs: &Properties) -> Option<String>;
     fn refuses_marks(&self, error: &Error) -> bool;
@@ -43,7 +43,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn inherited_account(&self, outputs: &Properties) -> Option<String>;
     async fn account(&self, cx: &Context, run: &Run) -> Result<String>;
     async fn create(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<RawState>;
-    fn recovery(&self, settings: &Settings) -> Option<Recovery>;
+    fn recovery(&self) -> Option<Recovery>;
     async fn revive(
         &self,
         cx: &Context,
@@ -83,14 +83,25 @@ pub(crate) trait AnyList: Send + Sync {
 
 pub(crate) struct Erased<T>(pub PhantomData<T>);
 
+/// A resource with its cloud's settings.
+pub(crate) struct Configured<R: Resource> {
+    settings: Arc<SettingsOf<R>>,
+}
+
+impl<R: Resource> Configured<R> {
+    pub fn erased(run: &Run) -> Result<Box<dyn AnyResource>> {
+        Ok(Box::new(Self { settings: run.settings()? }))
+    }
+}
+
 #[async_trait]
-impl<R: Resource> AnyResource for Erased<R> {
+impl<R: Resource> AnyResource for Configured<R> {
     fn traits(&self) -> Traits {
         R::TRAITS
     }
 
-    fn object_name(&self, id: &str, settings: &Settings) -> String {
-        R::Api::object_name(R::parse_id(id, settings).map_or_else(|_| id.into(), |id| id.to_string()))
+    fn object_name(&self, id: &str) -> String {
+        R::Api::object_name(R::parse_id(id, &self.settings).map_or_else(|_| id.into(), |id| id.to_string()))
     }
 
     fn check(&self, inputs: &Properties, problems: &mut Problems) {
@@ -98,7 +109,7 @@ impl<R: Resource> AnyResource for Erased<R> {
     }
 
     fn review(&self, review: &mut Review<'_>) {
-        R::review(review);
+        R::review(review, &self.settings);
     }
 
     fn trim_import(&self, inputs: &mut Object) {
@@ -109,16 +120,16 @@ impl<R: Resource> AnyResource for Erased<R> {
         R::trim_state(prior, inputs);
     }
 
-    fn claims(&self, inputs: &Properties, settings: &Settings) -> Vec<String> {
-        R::claims(inputs, settings)
+    fn claims(&self, inputs: &Properties) -> Vec<String> {
+        R::claims(inputs, &self.settings)
     }
 
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing> {
         R::standing(facts, inputs)
     }
 
-    fn parent(&self, outputs: &Properties, settings: &Settings) -> Option<Parent> {
-        R::parent(outputs, settings)
+    fn parent(&self, outputs: &Properties) -> Option<Parent> {
+        R::parent(outputs, &self.settings)
     }
 
     async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>> {
@@ -150,8 +161,8 @@ impl<R: Resource> AnyResource for Erased<R> {
         erase(&catch_panic(R::create(&Op::new(cx, scope)?, &to_typed(want)?)).await?)
     }
 
-    fn recovery(&self, settings: &Settings) -> Option<Recovery> {
-        R::recovery(settings)
+    fn recovery(&self) -> Option<Recovery> {
+        R::recovery(&self.settings)
     }
 
     async fn revive(
@@ -162,7 +173,7 @@ impl<R: Resource> AnyResource for Erased<R> {
         remains: &Remains,
         want: &Object,
     ) -> Result<RawState> {
-        let id = R::parse_id(id, &scope.run.settings)?;
+        let id = R::parse_id(id, &self.settings)?;
         erase(&catch_panic(R::revive(&Op::new(cx, scope)?, &id, remains, &to_typed(want)?)).await?)
     }
 
@@ -173,7 +184,7 @@ impl<R: Resource> AnyResource for Erased<R> {
         id: &str,
         prior: Option<&Prior>,
     ) -> Result<Reading<RawState>> {
-        Ok(match R::read(&Op::new(cx, scope)?, &R::parse_id(id, &scope.run.settings)?, prior).await? {
+        Ok(match R::read(&Op::new(cx, scope)?, &R::parse_id(id, &self.settings)?, prior).await? {
             Reading::Live(state) => Reading::Live(erase(&state)?),
             Reading::Absent => Reading::Absent,
             Reading::Ended(remains) => Reading::Ended(remains),
@@ -187,7 +198,7 @@ impl<R: Resource> AnyResource for Erased<R> {
         live: RawState,
         change: Change<'_, Object>,
     ) -> Result<RawState> {
-        let id = R::parse_id(&live.id, &scope.run.settings)?;
+        let id = R::parse_id(&live.id, &self.settings)?;
         let live = State { id, outputs: to_typed(&live.outputs)?, facts: live.facts };
         let Change { want, declared, prior, parent_is_new, touched } = change;
         let change = Change { want: to_typed(&want)?, declared, prior, parent_is_new, touched };
@@ -195,28 +206,28 @@ impl<R: Resource> AnyResource for Erased<R> {
     }
 
     async fn find(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Option<Found>> {
-        R::find(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior).await
+        R::find(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior).await
     }
 
     async fn remark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()> {
-        R::remark(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior, mark).await
+        R::remark(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior, mark).await
     }
 
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {
-        R::delete(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &scope.run.settings)?, prior).await
+        R::delete(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior).await
     }
 }
 
 #[async_trait]
 impl<F: Function> AnyFunction for Erased<F> {
     async fn call(&self, cx: &Context, run: &Run, args: &Object) -> Result<Object> {
-        from_typed(&F::call(cx, &*run.service()?, &run.settings, to_typed(args)?).await?)
+        from_typed(&F::call(cx, &*run.service()?, &*run.settings()?, to_typed(args)?).await?)
     }
 }
 
 #[async_trait]
 impl<R: Listable> AnyList for Erased<R> {
     async fn page(&self, cx: &Context, run: &Run, query: &Object, page: PageRequest) -> Result<Page<Listed>> {
-        R::list(cx, &*run.service()?, &run.settings, to_typed(query)?, page).await
+        R::list(cx, &*run.service()?, &*run.settings()?, to_typed(query)?, page).await
     }
 }

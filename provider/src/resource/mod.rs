@@ -3,8 +3,8 @@
 pub(crate) mod erased;
 mod ledger;
 mod link;
+mod name_taken;
 mod op;
-pub mod ownership;
 mod problems;
 mod remains;
 mod review;
@@ -13,11 +13,13 @@ mod state;
 use std::fmt::Display;
 use std::time::Duration;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::ledger::Claims;
 pub(crate) use self::ledger::{LastCall, Ledger, Phase};
-pub use self::link::{Bond, Life, Link, Parent, Standing};
+pub use self::link::{Bond, Link, Parent};
+pub use self::name_taken::shell_quote;
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
@@ -27,11 +29,18 @@ pub use self::review::{Prospect, Review};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
+pub use crate::holds::{Life, Standing};
 use crate::net::{Page, PageRequest};
 use crate::run::Service;
-use crate::types::{Declared, Settings};
 use crate::value::{Object, Properties};
 
+/// The inputs of a resource, or the arguments of a function.
+pub trait Declared: DeserializeOwned + Send + Sync + 'static {
+    const TOKEN: &'static str;
+    type Outputs: Serialize + DeserializeOwned + Send + Sync;
+}
+
+pub type SettingsOf<R> = <<R as Resource>::Api as Api>::Settings;
 pub type OutputsOf<I> = <I as Declared>::Outputs;
 pub type StateOf<R> = State<<R as Resource>::Id, OutputsOf<<R as Resource>::Inputs>>;
 
@@ -41,6 +50,8 @@ impl<T, F: Future<Output = Result<T>> + Send> Step<T> for F {}
 
 /// The client through which a resource reaches its cloud.
 pub trait Api: Service {
+    type Settings: DeserializeOwned + Send + Sync + 'static;
+
     /// An ID names a different object in each account, so nothing is read, updated or deleted
     /// unless the account is the one in state.
     const IDS_ARE_PER_ACCOUNT: bool = false;
@@ -116,13 +127,13 @@ pub trait Resource: Sized + Send + Sync + 'static {
     const TRAITS: Traits = Traits::DEFAULT;
 
     /// Reads an ID from state, or one that a user gave to import.
-    fn parse_id(text: &str, settings: &Settings) -> Result<Self::Id>;
+    fn parse_id(text: &str, settings: &SettingsOf<Self>) -> Result<Self::Id>;
 
     /// Rules that span properties, or go beyond their formats.
     fn check(_inputs: &Properties, _problems: &mut Problems) {}
 
     /// Has a say in every diff and update.
-    fn review(_review: &mut Review<'_>) {}
+    fn review(_review: &mut Review<'_>, _settings: &SettingsOf<Self>) {}
 
     /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
     fn trim_import(_inputs: &mut Object) {}
@@ -133,7 +144,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
 
     /// Names for the additive grants that these inputs declare. Several resources, of any type and on
     /// any provider instance, can declare one grant; see [`Op::claims_of_others`].
-    fn claims(_inputs: &Properties, _settings: &Settings) -> Vec<String> {
+    fn claims(_inputs: &Properties, _settings: &SettingsOf<Self>) -> Vec<String> {
         Vec::new()
     }
 
@@ -143,7 +154,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
     }
 
     /// What the object with these outputs depends on. Its state then holds a [`Link`].
-    fn parent(_outputs: &Properties, _settings: &Settings) -> Option<Parent> {
+    fn parent(_outputs: &Properties, _settings: &SettingsOf<Self>) -> Option<Parent> {
         None
     }
 
@@ -157,7 +168,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
     fn create(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<StateOf<Self>>;
 
     /// For a kind that is soft-deleted with its contents. Without it, any remains are revived.
-    fn recovery(_settings: &Settings) -> Option<Recovery> {
+    fn recovery(_settings: &SettingsOf<Self>) -> Option<Recovery> {
         None
     }
 
@@ -209,7 +220,7 @@ pub trait Listable: Resource {
     fn list(
         cx: &Context,
         api: &Self::Api,
-        settings: &Settings,
+        settings: &SettingsOf<Self>,
         query: Self::Query,
         page: PageRequest,
     ) -> impl Step<Page<Listed>>;
@@ -229,7 +240,7 @@ pub trait Function: Send + Sync + 'static {
     fn call(
         cx: &Context,
         api: &Self::Api,
-        settings: &Settings,
+        settings: &<Self::Api as Api>::Settings,
         args: Self::Args,
     ) -> impl Step<OutputsOf<Self::Args>>;
 }

@@ -5,19 +5,24 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
-use super::{Api, Claims, LastCall, Ledger, Remains, Resource, StateOf, ownership};
+use super::name_taken::name_taken;
+use super::{Api, Claims, LastCall, Ledger, Remains, Resource, SettingsOf, StateOf};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::holds::{Event, Holds, Name};
+use crate::ownership;
 use crate::run::Run;
 use crate::sync::lock;
-use crate::types::Settings;
 use crate::urn::Urn;
+use crate::value::Field;
+
+const OWNER_MARK: Field<bool> = Field::new("ownerMark");
 
 /// The part of an operation that is the same for every kind of resource.
 pub(crate) struct Scope<'a> {
     pub run: &'a Run,
     pub urn: &'a Urn,
+    pub declared: &'static steady_schema::Resource,
     checkpoint: Mutex<Option<RawState>>,
     /// What a create met under its name, and that object's ID.
     remains: Mutex<Option<(String, Remains)>>,
@@ -25,9 +30,9 @@ pub(crate) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(run: &'a Run, urn: &'a Urn) -> Self {
-        let wants_marks = run.settings.owner_mark.into();
-        Self { run, urn, checkpoint: Mutex::default(), remains: Mutex::default(), wants_marks }
+    pub fn new(run: &'a Run, urn: &'a Urn, declared: &'static steady_schema::Resource) -> Self {
+        let wants_marks = (run.configuration.values.get(OWNER_MARK) != Some(false)).into();
+        Self { run, urn, declared, checkpoint: Mutex::default(), remains: Mutex::default(), wants_marks }
     }
 
     /// False if marks were off already.
@@ -52,16 +57,17 @@ pub struct Op<'a, R: Resource> {
     pub cx: &'a Context,
     pub api: Arc<R::Api>,
     pub run: &'a Run,
+    settings: Arc<SettingsOf<R>>,
     scope: &'a Scope<'a>,
 }
 
 impl<'a, R: Resource> Op<'a, R> {
     pub(crate) fn new(cx: &'a Context, scope: &'a Scope<'a>) -> Result<Self> {
-        Ok(Self { cx, api: scope.run.service()?, run: scope.run, scope })
+        Ok(Self { cx, api: scope.run.service()?, run: scope.run, settings: scope.run.settings()?, scope })
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.run.settings
+    pub fn settings(&self) -> &SettingsOf<R> {
+        &self.settings
     }
 
     /// A fresh owner mark, unless marks are turned off. Take one for each create, outside any
@@ -128,6 +134,6 @@ impl<'a, R: Resource> Op<'a, R> {
 
     /// The error for a create whose name belongs to a live object with the given mark.
     pub fn name_taken(&self, id: impl Display, mark: Option<&str>) -> Error {
-        ownership::name_taken(&id.to_string(), mark, self.scope.urn, self.run.configuration.urn.as_deref())
+        name_taken(&id.to_string(), mark, self.scope)
     }
 }

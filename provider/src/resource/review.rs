@@ -5,7 +5,6 @@ use std::fmt::Display;
 
 use super::{Phase, Prior};
 use crate::error::Error;
-use crate::types::Settings;
 use crate::value::{Field, Properties};
 
 /// A resource says what would follow from an update and from a replacement. The lifecycle layer
@@ -14,7 +13,6 @@ pub struct Review<'a> {
     pub prior: &'a Prior,
     /// May hold unknown values.
     pub inputs: &'a Properties,
-    pub settings: &'a Settings,
     /// Whether a replacement would be given a new name.
     pub fresh_name: bool,
     pub(crate) differing: BTreeSet<&'a str>,

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Found, Link, Remains, ownership};
+use super::{Found, Link, Remains};
+use crate::ownership;
 use crate::value::{Field, Properties};
 
 /// A note in the state of an unfinished revival: the mark that the object came back with, which is

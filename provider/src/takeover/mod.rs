@@ -24,7 +24,7 @@ pub struct Outcome {
 }
 
 pub fn rewrite(export: &[u8], selection: &Selection) -> Result<Outcome> {
-    let (schema, text) = (Schema::own()?, export::decode(export)?);
+    let (schema, text) = (Schema::of(crate::catalog())?, export::decode(export)?);
     let mut export = Export::parse(&text)?;
     let entries = export.entries()?;
     let sources = providers::sources(schema, &entries);

@@ -28,7 +28,7 @@ pub struct Source {
     pub is_steady: bool,
     pub carried: Vec<Carried>,
     /// What the user may set to get the same behaviour. None of it goes into the state.
-    pub equivalents: Vec<&'static Equivalent>,
+    pub equivalents: Vec<Equivalent>,
     /// The settings that have no counterpart.
     pub dropped: Vec<String>,
     /// Why Configure would refuse what is carried.

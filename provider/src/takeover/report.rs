@@ -94,7 +94,7 @@ fn provider(source: &Source, route: &Route, old: &Urn) -> String {
     let line = if old.is_default_provider() { Equivalent::command } else { Equivalent::as_argument };
     let optional = section(
         "These were not carried over. They count from the first `up` that has them",
-        source.equivalents.iter().copied().map(line),
+        source.equivalents.iter().map(line),
     );
     text.extend(optional.map(|optional| format!("\n{optional}")));
     if !source.dropped.is_empty() {

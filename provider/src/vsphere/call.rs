@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 use super::formats::VcenterAddress;
 use crate::error::{Error, Result};
 use crate::net::{Effect, Request};
-use crate::resource::ownership::random_bytes;
+use crate::ownership::random_bytes;
 use crate::types::vsphere::Dialect;
 
 /// The IDs of update sessions hold a colon.

@@ -20,6 +20,7 @@ use crate::net::{
 };
 use crate::resource::Api;
 use crate::run::{Run, Service};
+use crate::types::Settings;
 use crate::types::vsphere::Dialect;
 
 const TOKEN_HEADER: &str = "vmware-api-session-id";
@@ -49,7 +50,7 @@ pub(super) struct Login {
 
 impl Service for Vcenter {
     fn start(run: &Run) -> Result<Self> {
-        let settings = &run.settings;
+        let settings = run.settings::<Settings>()?;
         let missing = |setting, variable| {
             Error::permanent(format!("`{setting}` is not set"))
                 .advise(format!("Run `pulumi config set steady:{setting}`, or set {variable}."))
@@ -87,6 +88,8 @@ impl Service for Vcenter {
 }
 
 impl Api for Vcenter {
+    type Settings = Settings;
+
     async fn account(&self, _cx: &Context) -> Result<String> {
         Ok(format!("vCenter {}", self.server.0.authority()))
     }

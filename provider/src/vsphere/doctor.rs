@@ -1,8 +1,8 @@
 //! What `doctor` checks for vSphere.
 
 use super::Vcenter;
-use crate::doctor::Examination;
 use crate::error::{Error, Result};
+use crate::examination::Examination;
 use crate::net::Network;
 use crate::types::Settings;
 
@@ -17,7 +17,7 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     exam.note("credentials", format!("the password in {origin}"));
     exam.note("identity", &vcenter.user);
     exam.note("endpoint", &vcenter.server);
-    if run.settings.vsphere_allow_unverified_ssl == Some(true) {
+    if run.settings::<Settings>()?.vsphere_allow_unverified_ssl == Some(true) {
         exam.note("certificate", "not verified");
     }
     let uri = vcenter.server.0.as_str().parse().map_err(Error::permanent)?;

@@ -3,7 +3,7 @@
 mod api;
 mod call;
 mod client;
-pub(crate) mod doctor;
+mod doctor;
 mod errors;
 pub mod formats;
 mod item;
@@ -18,3 +18,16 @@ pub use self::client::Vcenter;
 pub use self::item::ContentLibraryItem;
 pub use self::library::ContentLibrary;
 pub use self::lookups::{GetContentLibrary, GetContentLibraryItem, GetDatacenter, GetDatastore};
+use crate::catalog::Cloud;
+use crate::types::FORMATS;
+
+pub fn cloud() -> Cloud {
+    Cloud::new("vSphere", FORMATS)
+        .examination(doctor::is_configured, |exam| Box::pin(doctor::examine(exam)))
+        .resource::<ContentLibrary>()
+        .resource::<ContentLibraryItem>()
+        .function::<GetContentLibrary>()
+        .function::<GetContentLibraryItem>()
+        .function::<GetDatacenter>()
+        .function::<GetDatastore>()
+}

@@ -82,7 +82,7 @@ pub struct Case {
     pub names: fn(usize) -> String,
     /// Changes to what, besides its name, no other object may have; different ones for each number.
     pub apart: fn(usize) -> Json,
-    pub catalog: fn() -> Catalog,
+    pub catalog: &'static Catalog,
 }
 
 impl Case {
@@ -111,7 +111,7 @@ impl Case {
             parent: None,
             names: |number| format!("fixed{number}"),
             apart: |_| Json::Null,
-            catalog: Catalog::standard,
+            catalog: steady_provider::catalog(),
         }
     }
 
@@ -129,7 +129,8 @@ impl Case {
     }
 
     pub fn declared(&self) -> &'static steady_schema::Resource {
-        let schema = steady_provider::lifecycle::Schema::own().expect("the schema is valid");
+        let schema =
+            steady_provider::lifecycle::Schema::of(steady_provider::catalog()).expect("the schema is valid");
         &schema.package.resources[self.token]
     }
 }

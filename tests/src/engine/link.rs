@@ -8,12 +8,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value as Json, json};
-use steady_provider::catalog::Catalog;
+use steady_provider::catalog::{Catalog, Cloud};
 use steady_provider::context::Message;
 use steady_provider::grpc::{Engine, Plugin};
 use steady_provider::lifecycle::Provider;
 use steady_provider::net::{Incoming, Outgoing, Request, Response, Transport, TransportError};
 use steady_provider::platform::Platform;
+use steady_provider::resource::Resource;
 use steady_sim::{Delivery, Simulator, aws, azure, google, vsphere};
 
 use super::Launcher;
@@ -24,7 +25,7 @@ pub struct Setup {
     pub sim: Simulator,
     pub config: Json,
     pub environment: BTreeMap<String, String>,
-    pub catalog: fn() -> Catalog,
+    pub catalog: &'static Catalog,
     /// How long each piece of an upload takes.
     pub upload_pace: Duration,
     /// How far the provider's clock is ahead of the clouds'.
@@ -54,7 +55,7 @@ impl Setup {
             sim: sim.clone(),
             config: json!({}),
             environment,
-            catalog: Catalog::standard,
+            catalog: steady_provider::catalog(),
             upload_pace: Duration::ZERO,
             clock_error: jiff::SignedDuration::ZERO,
             intercept: None,
@@ -80,8 +81,14 @@ impl Setup {
             transport: Some(Arc::new(Link(sim.clone(), self.upload_pace, self.intercept.clone()))),
             clock: Arc::new(move || sim.now() + clock_error),
         };
-        Plugin::new(Provider::new((self.catalog)(), platform), Some(transcript))
+        Plugin::new(Provider::new(self.catalog, platform), Some(transcript))
     }
+}
+
+/// The plugin's catalog, with `R` in place of the resource that has its token.
+pub fn with_stand_in<R: Resource>() -> &'static Catalog {
+    let clouds = [Cloud::default().resource::<R>()].into_iter().chain(steady_provider::clouds());
+    Box::leak(Box::new(Catalog::new(steady_provider::SCHEMA_JSON, clouds.collect())))
 }
 
 fn no_such_host() -> TransportError {

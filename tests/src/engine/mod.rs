@@ -11,7 +11,7 @@ mod stack;
 
 pub use self::deployment::{Outcome, Step};
 pub use self::launcher::Launcher;
-pub use self::link::Setup;
+pub use self::link::{Setup, with_stand_in};
 pub use self::program::{Declaration, Flags};
 pub use self::session::{Rejection, Served, Session, Stored};
 pub use self::stack::{Entry, Release, Stack};

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use steady_proto::pulumirpc::LogRequest;
-use steady_provider::catalog::Catalog;
 use steady_provider::context::{Context, Reporter};
 use steady_provider::lifecycle::Provider;
 use steady_provider::platform::Platform;
@@ -32,7 +32,8 @@ pub struct Host {
 
 impl Host {
     pub fn new(plugin: PathBuf, cancel: CancellationToken, journal: &Journal) -> Result<Self, String> {
-        let (provider, (report, _)) = (Provider::new(Catalog::standard(), Platform::real()), Reporter::new());
+        let (provider, (report, _)) =
+            (Provider::new(steady_provider::catalog(), Platform::real()), Reporter::new());
         let configured = provider.configure(Object::new().into(), None, None, &report);
         let journal = journal.clone();
         let hear = move |said: LogRequest| journal.say(format!("      {}", said.message));
@@ -42,6 +43,11 @@ impl Host {
             launcher: Launcher::new(plugin, cancel, hear),
             scratch: TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?,
         })
+    }
+
+    /// The settings of one cloud.
+    pub fn settings<S: DeserializeOwned + Send + Sync + 'static>(&self) -> Arc<S> {
+        self.provider.settings().expect("Configure has accepted them")
     }
 
     pub fn variable(&self, name: &str) -> Given {

@@ -51,7 +51,7 @@ pub async fn check(export: &Json, report: &mut Report) {
 }
 
 fn schema() -> Schema {
-    Schema::own().expect("the schema is valid")
+    Schema::of(steady_provider::catalog()).expect("the schema is valid")
 }
 
 fn successor(incumbent: &str) -> Option<(&'static String, &'static Resource)> {

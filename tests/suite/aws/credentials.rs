@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use steady_provider::catalog::Catalog;
 use steady_provider::doctor;
 use steady_provider::lifecycle::Provider;
 use steady_provider::net::{Request, Response, Route, Transport, TransportError};
@@ -228,8 +227,9 @@ async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
         let platform =
             Platform { environment, transport: Some(recorder.clone()), clock: Arc::new(move || sim.now()) };
         let settings = [setting.to_owned(), "proxy=http://proxy.test:3128".into()];
-        let findings =
-            doctor::examine(&Provider::new(Catalog::standard(), platform), None, &settings).await.unwrap();
+        let findings = doctor::examine(&Provider::new(steady_provider::catalog(), platform), None, &settings)
+            .await
+            .unwrap();
         assert!(findings.verdict().is_ok() && findings.to_string().contains("arn:aws:"), "{findings}");
         assert!(findings.to_string().contains(source), "{findings}");
         let routes = recorder.1.lock().unwrap();

@@ -1,7 +1,6 @@
 //! A generic module passes on every input, with a blank for each that its caller left out.
 
 use serde_json::{Value as Json, json};
-use steady_provider::lifecycle::Schema;
 use steady_schema::{BlankItems, Property, Shape, Type};
 use steady_tests::engine::Step;
 
@@ -9,7 +8,7 @@ use super::*;
 
 fn blank(property: &Property) -> Option<Json> {
     let rules = property.rules();
-    Some(match Schema::own().unwrap().package.shape(&property.ty) {
+    Some(match steady_provider::catalog().package().unwrap().shape(&property.ty) {
         _ if rules.empty_matters => return None,
         Shape::String | Shape::Enum(..) => json!(""),
         Shape::List(Type::String) if rules.blank_items != Some(BlankItems::Kept) => json!([""]),

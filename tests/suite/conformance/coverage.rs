@@ -1,7 +1,6 @@
 //! The cases leave nothing of the schema out.
 
 use serde_json::Value as Json;
-use steady_provider::lifecycle::Schema;
 use steady_schema::Change;
 use steady_tests::cases;
 use steady_tests::conformance::{Case, Footprint, Trial, on_paused_clock};
@@ -9,7 +8,7 @@ use steady_tests::conformance::{Case, Footprint, Trial, on_paused_clock};
 #[test]
 fn every_resource_has_a_case_that_changes_each_input() {
     let (cases, mut missing) = (cases::all(), Vec::new());
-    for (token, resource) in &Schema::own().unwrap().package.resources {
+    for (token, resource) in &steady_provider::catalog().package().unwrap().resources {
         let own: Vec<&Case> = cases.iter().filter(|case| case.token == token).collect();
         assert!(!own.is_empty(), "{token} has no conformance case");
         let changed_by = |name: &str, changes: fn(&Case) -> Vec<&Json>| {

@@ -1,7 +1,6 @@
 //! A sample of the sweep, and proof that it can fail. `make sweep` runs all of it.
 
 use serde_json::json;
-use steady_provider::catalog::Catalog;
 use steady_provider::error::{OrGone, Result};
 use steady_provider::gcp::kms::Kms;
 use steady_provider::gcp::kms::names::VersionName;
@@ -13,6 +12,7 @@ use steady_provider::types::gcp_kms::CryptoKeyVersionInputs;
 use steady_tests::cases;
 use steady_tests::conformance::Case;
 use steady_tests::conformance::sweep::{Report, Selection, sweep};
+use steady_tests::engine::with_stand_in;
 
 #[test]
 fn a_sample_of_the_sweep_has_no_failures() {
@@ -45,12 +45,7 @@ impl<const FLAW: u8> Careless<FLAW> {
 
     fn sweep(fault: &str) -> Report {
         let sound = cases::all().into_iter().find(|case| case.name == "gcp/CryptoKeyVersion").unwrap();
-        let case = Case {
-            catalog: || Catalog::standard().resource::<Self>(),
-            updates: vec![],
-            replacements: vec![],
-            ..sound
-        };
+        let case = Case { catalog: with_stand_in::<Self>(), updates: vec![], replacements: vec![], ..sound };
         sweep(&[case], &Selection { trouble: Some(fault.into()), ..Selection::default() })
     }
 

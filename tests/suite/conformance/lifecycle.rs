@@ -1,5 +1,4 @@
 use serde_json::{Value as Json, json};
-use steady_provider::lifecycle::Schema;
 use steady_schema::{Properties, Shape, Type, Unset};
 use steady_sim::LogEntry;
 use steady_tests::conformance::{Footprint, NAME, troubles};
@@ -42,7 +41,7 @@ fn assert_object(declared: &Properties, required: &[String], value: &Json) {
 fn assert_type(ty: &Type, value: &Json) {
     let value = if is_secret(value) { &value["value"] } else { value };
     assert_ne!(value, UNKNOWN);
-    match (Schema::own().unwrap().package.shape(ty), value) {
+    match (steady_provider::catalog().package().unwrap().shape(ty), value) {
         (Shape::String | Shape::Enum(..), Json::String(_)) | (Shape::Boolean, Json::Bool(_)) => {}
         (Shape::Number, Json::Number(_)) | (Shape::Opaque, _) => {}
         (Shape::Integer, number) if number.is_i64() => {}
@@ -100,7 +99,7 @@ fn an_input_that_only_steady_reads_changes_without_a_request() {
         {
             let mut trial = deployed(case, &case.inputs).await;
             let now = &revealed(&trial.stored().outputs)[name];
-            let other = match Schema::own().unwrap().package.shape(&property.ty) {
+            let other = match steady_provider::catalog().package().unwrap().shape(&property.ty) {
                 Shape::Boolean => json!(*now != true),
                 Shape::Enum(_, named) => {
                     named.values.iter().map(|member| member.value.clone()).find(|v| v != now).unwrap()

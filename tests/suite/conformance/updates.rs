@@ -2,7 +2,6 @@
 
 use serde_json::{Value as Json, json};
 use steady_provider::context::Severity;
-use steady_provider::lifecycle::Schema;
 use steady_schema::{Change, Properties, Shape, Type, Unset};
 use steady_tests::conformance::{Effect, troubles};
 use steady_tests::engine::Step;
@@ -186,7 +185,7 @@ fn unexplained(declared: &Properties, at: &str) -> Vec<String> {
             found.push(at.clone());
         }
         let ty = if let Type::List(item) = &property.ty { item } else { &property.ty };
-        if let Shape::Object(_, named) = Schema::own().unwrap().package.shape(ty) {
+        if let Shape::Object(_, named) = steady_provider::catalog().package().unwrap().shape(ty) {
             found.extend(unexplained(&named.properties, &at));
         }
     }
@@ -195,7 +194,7 @@ fn unexplained(declared: &Properties, at: &str) -> Vec<String> {
 
 #[test]
 fn the_schema_says_what_the_removal_of_each_kept_input_does() {
-    for (token, resource) in &Schema::own().unwrap().package.resources {
+    for (token, resource) in &steady_provider::catalog().package().unwrap().resources {
         assert_eq!(unexplained(&resource.input_properties, token), [""; 0]);
     }
 }

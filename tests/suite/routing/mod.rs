@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use steady_provider::catalog::Catalog;
 use steady_provider::context::Severity;
 use steady_provider::doctor;
 use steady_provider::lifecycle::Provider;
@@ -32,7 +31,7 @@ impl Transport for Recorder {
 fn provider(recorder: Arc<Recorder>, variables: &[(&str, &str)]) -> Provider {
     let environment = variables.iter().copied().collect();
     let platform = Platform { environment, transport: Some(recorder), clock: Arc::new(Default::default) };
-    Provider::new(Catalog::standard(), platform)
+    Provider::new(steady_provider::catalog(), platform)
 }
 
 /// The route of a request to `url`, if one is sent, and what `doctor` says of it.

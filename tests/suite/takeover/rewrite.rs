@@ -1,8 +1,9 @@
 //! What the `takeover` command does to resources, and to the file.
 
 use serde_json::{Value as Json, json};
+use steady_provider::SCHEMA_JSON;
 use steady_provider::takeover::{self, Selection};
-use steady_schema::{Package, SCHEMA_JSON};
+use steady_schema::Package;
 use steady_tests::values::with;
 
 use super::export::*;

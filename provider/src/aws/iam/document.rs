@@ -8,8 +8,8 @@ use crate::aws::Aws;
 use crate::aws::formats::PolicyDocument;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::ownership::short_hash;
 use crate::resource::Function;
-use crate::resource::ownership::short_hash;
 use crate::types::Settings;
 use crate::types::aws_iam::{
     GetPolicyDocumentArgs as Args, GetPolicyDocumentResult, GetPolicyDocumentStatement as Statement,

@@ -44,8 +44,8 @@ impl Resource for InstanceProfile {
         tags::check(inputs, problems);
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
     }
 
     fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {

@@ -97,8 +97,8 @@ impl Resource for Policy {
         tags::check(inputs, problems);
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {

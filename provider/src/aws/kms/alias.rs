@@ -7,14 +7,13 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::settling;
-use crate::aws::Aws;
 use crate::aws::client::Client;
 use crate::aws::endpoints::Product;
 use crate::aws::errors::lag;
 use crate::aws::formats::{AliasName, AwsRegion, KeyReference, last_part};
 use crate::aws::known::Known;
-use crate::aws::named;
 use crate::aws::regional::{self, RegionalId, import_id};
+use crate::aws::{Aws, named};
 use crate::error::{Error, Kind, Result};
 use crate::net::retry;
 use crate::resource::{
@@ -52,7 +51,7 @@ impl Resource for Alias {
         RegionalId::parse(text, "an alias such as `alias/app`", |name| name.parse::<AliasName>().is_ok())
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         if review.differs(Inputs::TARGET_KEY_ID) {
             review.unsettle(Outputs::TARGET_KEY_ARN);
         }

@@ -12,10 +12,10 @@ use serde_json::json;
 use super::file::File;
 use crate::error::{Error, Result};
 use crate::format::Base64;
-use crate::platform::Environment;
-use crate::resource::ownership::nonce;
+use crate::jwt;
+use crate::machine::{Environment, files};
+use crate::ownership::nonce;
 use crate::types::Settings;
-use crate::{files, jwt};
 
 const ASSERTION_SECONDS: i64 = 600;
 const PEM_START: &str = "-----BEGIN ";

@@ -12,7 +12,7 @@ use super::source::plain_name;
 use crate::azure::document::Document;
 use crate::context::{Context, in_words};
 use crate::error::{Error, Result, quote};
-use crate::files;
+use crate::machine::files;
 use crate::net::Issued;
 use crate::types::Settings;
 

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::files;
-use crate::platform::Environment;
+use crate::machine::{Environment, files};
 
 /// Errors name the setting and not the path, in whose place a user may have put the credential.
 pub struct File {

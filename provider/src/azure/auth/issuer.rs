@@ -10,8 +10,8 @@ use crate::azure::call::{document, garbled};
 use crate::azure::document::Document;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
+use crate::machine::{Clock, Environment};
 use crate::net::{Effect, Issued, Network, retry_after};
-use crate::platform::{Clock, Environment};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 

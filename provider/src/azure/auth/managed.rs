@@ -8,8 +8,8 @@ use url::Url;
 use super::issuer::Issuer;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
+use crate::machine::Environment;
 use crate::net::{Issued, Metadata, sensitive};
-use crate::platform::Environment;
 use crate::types::Settings;
 
 const MACHINE_ENDPOINT: &str = "http://169.254.169.254/metadata/identity/oauth2/token";

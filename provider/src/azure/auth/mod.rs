@@ -29,7 +29,7 @@ use crate::types::Settings;
 
 pub struct Credentials {
     pub issuer: Issuer,
-    settings: Settings,
+    settings: Arc<Settings>,
     source: OnceLock<Result<Source>>,
     subscription: OnceCell<Guid>,
     arm: TokenCache<SecretString>,
@@ -41,7 +41,7 @@ impl Credentials {
         let (clock, environment) = (&run.platform.clock, run.platform.environment.clone());
         Ok(Self {
             issuer: Issuer { network: run.service()?, clock: clock.clone(), environment },
-            settings: run.settings.clone(),
+            settings: run.settings::<Settings>()?,
             source: OnceLock::new(),
             subscription: OnceCell::new(),
             arm: TokenCache::new(clock.clone()),

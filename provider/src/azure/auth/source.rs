@@ -15,8 +15,8 @@ use super::managed::ManagedIdentity;
 use crate::azure::cloud::Cloud;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::machine::Environment;
 use crate::net::Issued;
-use crate::platform::Environment;
 use crate::types::Settings;
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
+use crate::types::Settings;
 use crate::types::azure_compute::{SharedImageGalleryInputs as Inputs, SharedImageGalleryOutputs as Outputs};
 use crate::value::Properties;
 
@@ -40,7 +41,7 @@ impl Resource for SharedImageGallery {
         sharing::check(inputs, problems);
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         tags::review(review);
         sharing::review(review);
     }

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
+use crate::types::Settings;
 use crate::types::azure_compute::{
     Architecture, HyperVGeneration, SharedImageIdentifier, SharedImageInputs as Inputs,
     SharedImageOutputs as Outputs, SharedImagePurchasePlan,
@@ -98,7 +99,7 @@ impl Resource for SharedImage {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         tags::review(review);
     }
 

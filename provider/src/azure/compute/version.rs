@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits,
 };
+use crate::types::Settings;
 use crate::types::azure_compute::{
     ReplicationMode, SharedImageVersionInputs as Inputs, SharedImageVersionOutputs as Outputs,
 };
@@ -89,7 +90,7 @@ impl Resource for SharedImageVersion {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         tags::review(review);
         let reason = replication::impossible_update(review.prior, review.inputs);
         review.update().refuse(reason.map(Error::permanent));

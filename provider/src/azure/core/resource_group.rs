@@ -15,6 +15,7 @@ use crate::net::confirm;
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
 };
+use crate::types::Settings;
 use crate::types::azure_core::{ResourceGroupInputs as Inputs, ResourceGroupOutputs as Outputs};
 use crate::value::Properties;
 
@@ -44,7 +45,7 @@ impl Resource for ResourceGroup {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         tags::review(review);
     }
 

@@ -55,7 +55,7 @@ impl Resource for Key {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         let prior = review.prior;
         review.name_outlives_delete();
         material::review(review);

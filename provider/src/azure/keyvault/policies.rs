@@ -12,7 +12,7 @@ use crate::azure::{Azure, ResourceId};
 use crate::context::Context;
 use crate::error::Result;
 use crate::net::{Progress, retry, wait_until};
-use crate::resource::ownership::short_hash;
+use crate::ownership::short_hash;
 pub use crate::types::azure_keyvault::KeyVaultAccessPolicy as Policy;
 use crate::types::azure_keyvault::KeyVaultInputs;
 use crate::value::{Properties, Value};

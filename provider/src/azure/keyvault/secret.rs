@@ -53,7 +53,7 @@ impl Resource for Secret {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         let (had, inputs) = (&review.prior.outputs, review.inputs);
         let value = |side: &Properties| side.get(Inputs::VALUE).filter(|value| !value.is_empty());
         let count = |side: &Properties| side.get(Inputs::VALUE_WO_VERSION).unwrap_or(0);

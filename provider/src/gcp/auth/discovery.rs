@@ -2,6 +2,7 @@
 //! would act as somebody else.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::external::ExternalAccount;
 use super::file;
@@ -9,9 +10,8 @@ use super::impersonation::Impersonation;
 use super::metadata::{HOST_VARIABLE, MetadataServer};
 use super::source::{Grant, Source};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::gcp::formats::ServiceAccountId;
-use crate::platform::Environment;
+use crate::machine::{Environment, files};
 use crate::run::Run;
 use crate::types::Settings;
 use crate::types::gcp::ExternalCredentials;
@@ -44,13 +44,12 @@ fn candidate<T>(run: &Run, setting: Field<T>, given: Option<Given>) -> Option<Ca
 
 pub struct Discovery {
     given: Option<Candidate>,
-    settings: Settings,
+    settings: Arc<Settings>,
     environment: Environment,
 }
 
 impl Discovery {
-    pub fn new(run: &Run) -> Self {
-        let settings = run.settings.clone();
+    pub fn new(run: &Run, settings: Arc<Settings>) -> Self {
         let candidates = [
             candidate(
                 run,

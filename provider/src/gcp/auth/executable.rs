@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::issuer::Issuer;
 use crate::context::{Context, in_words};
 use crate::error::{Error, Result, quote};
-use crate::files;
+use crate::machine::files;
 
 /// A credentials file may come from anywhere, so running what it names takes the user's consent.
 const CONSENT_VARIABLE: &str = "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES";

@@ -12,8 +12,8 @@ use super::executable::Executable;
 use super::issuer::{Client, Issuer, REQUEST_TIMEOUT, refusal};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::format::Endpoint;
+use crate::machine::files;
 use crate::net::Metadata;
 use crate::types::gcp::ExternalCredentials;
 

@@ -14,8 +14,8 @@ use super::Token;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
 use crate::gcp::errors;
+use crate::machine::{Clock, Environment};
 use crate::net::{Effect, Network, Response, basic_login};
-use crate::platform::{Clock, Environment};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -11,8 +11,8 @@ use super::issuer::{Issuer, REQUEST_TIMEOUT, granted, refusal};
 use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
 use crate::format::Endpoint;
+use crate::machine::Environment;
 use crate::net::{Metadata, Response};
-use crate::platform::Environment;
 
 pub const HOST_VARIABLE: &str = "GCE_METADATA_HOST";
 const USUAL_HOST: &str = "metadata.google.internal";

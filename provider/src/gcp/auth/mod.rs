@@ -27,6 +27,7 @@ use crate::error::{Error, Result};
 use crate::net::{Issued, TokenCache, sensitive};
 use crate::run::{Run, Service};
 use crate::sync::lock;
+use crate::types::Settings;
 
 pub const QUOTA_PROJECT: &str = "x-goog-user-project";
 
@@ -44,14 +45,19 @@ pub struct Credentials {
 impl Service for Credentials {
     fn start(run: &Run) -> Result<Self> {
         Ok(Self {
-            discovery: Discovery::new(run),
+            discovery: Discovery::new(run, run.settings()?),
             source: Mutex::default(),
             issuer: Issuer {
                 network: run.service()?,
                 clock: run.platform.clock.clone(),
                 environment: run.platform.environment.clone(),
             },
-            scopes: run.settings.gcp_scopes.iter().map(|scope| scope.trim().to_owned()).collect(),
+            scopes: run
+                .settings::<Settings>()?
+                .gcp_scopes
+                .iter()
+                .map(|scope| scope.trim().to_owned())
+                .collect(),
             tokens: TokenCache::new(run.platform.clock.clone()),
         })
     }

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::policy::{Condition, Slot};
 use super::{Member, Policy, Role};
+use crate::ownership::short_hash;
 use crate::resource::Facts;
-use crate::resource::ownership::short_hash;
 
 const PROBE_TITLE: &str = "steady alias check";
 const NEVER: &str = "request.time < timestamp(\"2000-01-01T00:00:00Z\")";

@@ -16,9 +16,9 @@ use super::{Holder, Member, PolicyApi, Role};
 use crate::error::{Error, Kind, OrGone, Result};
 use crate::net::{confirm, retry};
 use crate::resource::{
-    Change, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
+    Change, Declared, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
 };
-use crate::types::{Declared, Settings};
+use crate::types::Settings;
 use crate::value::{Field, Path, Properties, Value, from_typed};
 
 const ROLE: Field<Role> = Field::new("role");

@@ -23,7 +23,7 @@ use crate::resource::{Api, Life, Parent, Step};
 use crate::types::Settings;
 
 /// An API whose objects have policies. Each call is one attempt.
-pub trait PolicyApi: Api {
+pub trait PolicyApi: Api<Settings = Settings> {
     /// A predefined role that allows little, for a probe of an alias.
     const HARMLESS_ROLE: &'static str;
 

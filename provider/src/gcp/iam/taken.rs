@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use super::Member;
+use crate::ownership::short_hash;
 use crate::resource::Facts;
-use crate::resource::ownership::short_hash;
 
 const NOTE: &str = "taken";
 

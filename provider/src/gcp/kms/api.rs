@@ -19,12 +19,12 @@ use crate::format::Endpoint;
 use crate::gcp::errors::NOT_FOUND;
 use crate::gcp::formats::{Location, ProjectId};
 use crate::gcp::iam::{POLICY_VERSION, Policy, PolicyApi, Role};
-use crate::gcp::labels;
-use crate::gcp::{Call, Gcp};
+use crate::gcp::{Call, Gcp, labels};
 use crate::net::{Page, PageRequest, confirm, paged, retry};
 use crate::resource::Api;
 use crate::run::{Run, Service};
 use crate::sync::lock;
+use crate::types::Settings;
 
 const PAGE_SIZE: u64 = 1000;
 
@@ -77,8 +77,9 @@ pub struct Kms {
 
 impl Service for Kms {
     fn start(run: &Run) -> Result<Self> {
-        let universe = &run.settings.gcp_universe_domain;
-        let endpoint = universe.endpoint("cloudkms", run.settings.gcp_kms_custom_endpoint.as_ref())?;
+        let settings = run.settings::<Settings>()?;
+        let universe = &settings.gcp_universe_domain;
+        let endpoint = universe.endpoint("cloudkms", settings.gcp_kms_custom_endpoint.as_ref())?;
         Ok(Self {
             gcp: run.service()?,
             endpoint,
@@ -91,6 +92,8 @@ impl Service for Kms {
 }
 
 impl Api for Kms {
+    type Settings = Settings;
+
     const ALL_LABELS: Option<&'static str> = Some(labels::EFFECTIVE);
 
     /// An ID names its own project, so only the server can be the wrong one. Google's regional

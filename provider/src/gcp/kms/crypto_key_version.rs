@@ -29,10 +29,10 @@ impl Resource for CryptoKeyVersion {
         VersionName::parse(text, settings)
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, settings: &Settings) {
         let id = &review.prior.id;
         let loss = format!("replacing this destroys {id}, and with it the means to use what it protects");
-        deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
+        deletion_policy::review(review, settings, Inputs::DELETION_POLICY, &loss);
     }
 
     /// No program can set a state such as PENDING_IMPORT.

@@ -97,7 +97,7 @@ impl Resource for ContentLibraryItem {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         update::review(review);
     }
 

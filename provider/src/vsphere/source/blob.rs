@@ -13,7 +13,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::checksum::{Algorithm, Checksum, Hasher};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::machine::files;
 use crate::sync::lock;
 
 /// Large enough to make a change of thread cheap. A few are in memory at a time.

@@ -10,9 +10,8 @@ use super::intake::{Intake, Spool};
 use super::{Checksum, File, PackagePath};
 use crate::context::Context;
 use crate::error::{Error, OrGone, Result};
-use crate::files;
+use crate::machine::{Environment, files};
 use crate::net::{Network, credentials_in, public_url};
-use crate::platform::Environment;
 use crate::run::Run;
 use crate::vsphere::formats::{FileSource, Place};
 

@@ -9,7 +9,7 @@ use super::intake::{compare, watched};
 use super::ovf::{self, Manifest};
 use super::{Checksum, Fetcher, File, PackagePath, has_extension, last_part};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::machine::files;
 use crate::net::FORBIDDEN;
 
 const LISTED: &str = "the manifest";

@@ -1,6 +1,7 @@
 //! An Azure subscription.
 
 use serde_json::{Value as Json, json};
+use steady_provider::types::Settings;
 use steady_sim::azure::{OBJECT_ID, TENANT};
 
 use super::{Survey, text};
@@ -116,7 +117,7 @@ fn terms(host: &Host, client: &Json, region: &str) -> Vec<(&'static str, Terms)>
 }
 
 fn ways(host: &Host) -> Vec<Way> {
-    let settings = &host.provider.settings;
+    let settings = host.settings::<Settings>();
     let assertions =
         [&settings.azure_oidc_token, &settings.azure_oidc_token_file_path, &settings.azure_oidc_request_url];
     let folders = host.variable("PATH").unwrap_or_default();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use steady_provider::gcp::Credentials;
+use steady_provider::types::Settings;
 
 use super::Survey;
 use crate::cases::gcp_kms::{KEY, OTHER_KEY, OTHER_RING, RING};
@@ -20,7 +21,8 @@ const REMAINS: &str = "The key rings and the emptied keys stay in the project, f
     are destroyed after 30 days.";
 
 pub async fn survey(host: &Host) -> Result<Survey, String> {
-    let project = host.provider.settings.gcp_project.as_ref().ok_or("GOOGLE_PROJECT is not set")?.to_string();
+    let project =
+        host.settings::<Settings>().gcp_project.as_ref().ok_or("GOOGLE_PROJECT is not set")?.to_string();
     let location = host.variable("LIVE_REGION").unwrap_or("global".into());
     let probe = (
         "steady:gcp/kms:getKeyRings",

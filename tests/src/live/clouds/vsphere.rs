@@ -1,6 +1,7 @@
 //! A vCenter.
 
 use serde_json::{Value as Json, json};
+use steady_provider::types::Settings;
 use steady_sim::vsphere::{DATASTORE, MACHINE, MACHINE_UUID};
 
 use super::{Survey, text};
@@ -38,7 +39,8 @@ pub async fn survey(host: &Host) -> Result<Survey, String> {
     let mut private = vec![(user, "user@vsphere.example"), (password.clone(), "scrubbed")];
     private
         .extend(host.variable("LIVE_OVA_URL").map(|url| (url, "https://images.example.com/images/app.ova")));
-    let server = host.provider.settings.vsphere_server.as_ref().and_then(|server| server.0.domain());
+    let settings = host.settings::<Settings>();
+    let server = settings.vsphere_server.as_ref().and_then(|server| server.0.domain());
     // A name without a dot could be any word, such as the `vcenter` in a path.
     private.extend(server.filter(|name| name.contains('.')).map(|name| (name.into(), "vcenter.example")));
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use steady_provider::net::basic_login;
+use steady_provider::types::Settings;
 use steady_sim::Authority;
 use tokio::net::TcpListener;
 
@@ -34,7 +35,7 @@ impl Recorder {
         let (authority, file) =
             (Authority::new("steady's recorder")?, host.scratch.path().join("authority.pem"));
         std::fs::write(&file, authority.pem())?;
-        let settings = &host.provider.settings;
+        let settings = host.settings::<Settings>();
         let unverified =
             settings.vsphere_server.as_ref().filter(|_| settings.vsphere_allow_unverified_ssl == Some(true));
         let proxy = Arc::new(Proxy {

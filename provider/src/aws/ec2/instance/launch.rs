@@ -17,7 +17,7 @@ use crate::aws::optional::Optional;
 use crate::aws::tags::{self, Tagged};
 use crate::error::{Error, Kind, Result};
 use crate::net::{create_once, retry};
-use crate::resource::ownership::nonce;
+use crate::ownership::nonce;
 use crate::resource::{Op, Prior, StateOf};
 
 /// How long EC2 may miss a launch template before it is taken for a mistake.

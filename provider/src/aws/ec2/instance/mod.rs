@@ -70,8 +70,8 @@ impl Resource for Instance {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
         restart::review(review);
         network::review(review);
         public_address::review(review);

@@ -18,7 +18,7 @@ use crate::aws::named::{self, Marks};
 use crate::aws::regional::{self, RegionalId, import_id};
 use crate::aws::tags::{self, Tag, Tagged};
 use crate::error::{Kind, OrGone, Result};
-use crate::resource::ownership::nonce;
+use crate::ownership::nonce;
 use crate::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
 };
@@ -58,8 +58,8 @@ impl Resource for LaunchTemplate {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
         if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true)
             && awaiting_default(review.prior).is_some()
         {

@@ -59,8 +59,8 @@ impl Resource for Role {
         attached.map(|arn| attachment::claim(&role, &arn)).chain(inline).collect()
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
     }
 
     fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {

@@ -54,8 +54,8 @@ impl Resource for Key {
         }
     }
 
-    fn review(review: &mut Review<'_>) {
-        tags::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        tags::review(review, settings);
         if review.differs(Inputs::ENABLE_KEY_ROTATION) {
             review.unsettle(Outputs::ROTATION_PERIOD_IN_DAYS);
         }

@@ -7,11 +7,10 @@ use super::{Item, Trace};
 use crate::azure::document::Document;
 use crate::azure::keyvault::reach::{Grant, VAULT_GONE, passing};
 use crate::azure::keyvault::recovery;
-use crate::azure::tags;
+use crate::azure::{Azure, tags};
 use crate::context::Context;
 use crate::error::{Error, Kind, OrGone, Result};
-use crate::resource::ownership::shell_quote;
-use crate::resource::{Deletion, Found, Op, Prior, Resource};
+use crate::resource::{Deletion, Found, Op, Prior, Resource, shell_quote};
 
 const LEVEL: &str = "/attributes/recoveryLevel";
 
@@ -34,7 +33,7 @@ impl Item<'_> {
             .map(drop)
     }
 
-    pub async fn delete<R: Resource>(&self, op: &Op<'_, R>, found: &Found) -> Result<Deletion> {
+    pub async fn delete<R: Resource<Api = Azure>>(&self, op: &Op<'_, R>, found: &Found) -> Result<Deletion> {
         // Without a mark, the object may be in another vault that has since got this one's name.
         if found.facts.owner.is_none()
             && self.azure.confirm_vault(op.cx, &self.vault).await.or_gone()?.is_none()

@@ -63,7 +63,7 @@ impl Resource for KeyVault {
         Some(Standing::by_mark(facts))
     }
 
-    fn review(review: &mut Review<'_>) {
+    fn review(review: &mut Review<'_>, _: &Settings) {
         review.name_outlives_delete();
         tags::review(review);
         let Review { prior, inputs, .. } = *review;

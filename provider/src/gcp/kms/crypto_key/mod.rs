@@ -19,7 +19,7 @@ use crate::error::{OrGone, Result};
 use crate::gcp::deletion_policy::{self, allows_delete};
 use crate::gcp::errors::PERMISSION_DENIED;
 use crate::gcp::labels::{self, Selection};
-use crate::resource::ownership::OWNER_LABEL;
+use crate::ownership::OWNER_LABEL;
 use crate::resource::{
     Change, Deletion, Facts, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, Standing, State,
     StateOf,
@@ -48,8 +48,8 @@ impl Resource for CryptoKey {
         rules::check(inputs, problems);
     }
 
-    fn review(review: &mut Review<'_>) {
-        labels::review(review);
+    fn review(review: &mut Review<'_>, settings: &Settings) {
+        labels::review(review, settings);
         review.name_outlives_delete();
         let primaries = review.prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
         let primary = primaries.first().and_then(|primary| primary.name.as_ref()?.rsplit('/').next());
@@ -59,7 +59,7 @@ impl Resource for CryptoKey {
             "replacing this key destroys every version of {}{primary}. The new key cannot decrypt or verify what they protect",
             review.prior.id
         );
-        deletion_policy::review(review, Inputs::DELETION_POLICY, &loss);
+        deletion_policy::review(review, settings, Inputs::DELETION_POLICY, &loss);
     }
 
     fn standing(facts: &Facts, inputs: &Properties) -> Option<Standing> {

@@ -7,8 +7,8 @@ use crate::gcp::kms::census::Census;
 use crate::gcp::kms::names::CryptoKeyName;
 use crate::gcp::kms::wire::{Fields, Key};
 use crate::gcp::labels;
+use crate::ownership::OWNER_LABEL;
 use crate::resource::Op;
-use crate::resource::ownership::OWNER_LABEL;
 
 /// The owner mark of a deleted key that has no versions. Nothing else would tell it from a key that
 /// a stack still holds. That of a key which goes on rotating ends in the number of its last version.

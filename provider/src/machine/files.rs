@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::platform::Environment;
+use super::Environment;
 
 /// Far above any credentials file or CA bundle.
 const LARGEST_FILE: u64 = 8 << 20;
