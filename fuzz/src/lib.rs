@@ -7,10 +7,10 @@ use std::sync::{Arc};
 use async_trait::{async_trait};
 use steady_proto::pulumirpc::resource_provider_server::{ResourceProvider};
 use steady_proto::pulumirpc::{ConfigureRequest, ReadRequest};
-use steady_provider::grpc::{Plugin};
-use steady_provider::lifecycle::{Provider};
-use steady_provider::net::{Request, Response, Transport, TransportError};
-use steady_provider::platform::{Platform};
+use steady_core::grpc::{Plugin};
+use steady_core::lifecycle::{Provider};
+use steady_core::net::{Request, Response, Transport, TransportError};
+use steady_core::platform::{Platform};
 
 pub use self::script::{Cloud};
 

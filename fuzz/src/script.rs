@@ -1,12 +1,12 @@
 //! A cloud that says whatever the fuzzer has written.
 
-use std::sync::Arc;
+use std::sync::{Arc};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use async_trait::async_trait;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
+use async_trait::{async_trait};
+use steady_proto::pulumirpc::resource_provider_server::{ResourceProvider};
 use steady_proto::pulumirpc::{DeleteRequest, DiffRequest, ReadRequest};
-use steady_provider::net::{Request, Response, Transport, TransportError};
+use steady_core::net::{Request, Response, Transport, TransportError};
 
 #[derive(Clone, Copy)]
 pub struct Cloud {

@@ -2,11 +2,11 @@
 //! every call that needs no cloud and whose ID is read as a grant's.
 #![no_main]
 
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
+use steady_proto::pulumirpc::resource_provider_server::{ResourceProvider};
 use steady_proto::pulumirpc::{CheckRequest, CreateRequest, DiffRequest, UpdateRequest};
-use steady_provider::grpc::wire::{decode, encode};
-use steady_provider::takeover;
-use tonic::Request;
+use steady_core::grpc::wire::{decode, encode};
+use steady_provider::takeover  ;
+use tonic::{Request};
 
 libfuzzer_sys::fuzz_target!(|json: &[u8]| {
     if let Ok(taken) = takeover::rewrite(json, &Default::default()) {

@@ -1,13 +1,13 @@
 //! What an image host serves: an OVA, or a descriptor and then, after a NUL byte, its manifest.
 #![no_main]
 
-use std::sync::Arc;
+use std::sync::{Arc};
 
-use async_trait::async_trait;
-use serde_json::json;
-use steady_proto::pulumirpc::CreateRequest;
-use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
-use steady_provider::net::{Request, Response, Transport, TransportError};
+use async_trait::{async_trait};
+use serde_json::{json};
+use steady_proto::pulumirpc::{CreateRequest};
+use steady_proto::pulumirpc::resource_provider_server::{ResourceProvider};
+use steady_core::net::{Request, Response, Transport, TransportError};
 
 const VCENTER: [(&str, &str); 3] =
     [("VSPHERE_SERVER", "vcenter.example"), ("VSPHERE_USER", "user"), ("VSPHERE_PASSWORD", "password")];

@@ -2,16 +2,13 @@
 #![no_main]
 
 use std::fmt::{Debug, Display};
-use std::str::FromStr;
+use std::str::{FromStr};
 
-use steady_provider::format::{Endpoint, Timeout};
-use steady_provider::gcp::formats::{
-    CryptoKeyRef, KeyRingRef, KmsId, Location, Member, ProjectId, Role, Seconds, ServiceAccountId,
-    UniverseDomain,
-};
-use steady_provider::gcp::kms::names::split_version;
-use steady_provider::urn::Urn;
-use steady_provider::value::Path;
+use steady_core::format::{Endpoint, Timeout};
+use steady_gcp::formats::{CryptoKeyRef, KeyRingRef, KmsId, Location, Member, ProjectId, Role, Seconds, ServiceAccountId, UniverseDomain};
+use steady_gcp::kms::names::{split_version};
+use steady_core::urn::{Urn};
+use steady_core::value::{Path};
 
 fn round_trip<T: FromStr + Display + Debug + PartialEq>(text: &str) -> Option<String> {
     let parsed: T = text.parse().ok()?;

@@ -14,7 +14,7 @@ pub use model::{
     Resource,
 };
 pub use rules::{Accepts, AutoName, BlankItems, Change, Language, Manual, Removed, Rules, Switches, Unset};
-pub use source::assemble;
+pub use source::{assemble, assemble_cloud};
 pub use types::{Shape, Type};
 
 /// What is wrong with a schema, and where.

@@ -1,18 +1,27 @@
 //! The provider's own Rust types: one Rust module for each module of the schema.
 //!
-//! The module that includes the result supplies `Field`, `Format`, `Declared`, and a type for
-//! every `format` that the schema names.
+//! The module that includes the result supplies a type for every `format` that the core lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+use std::path::Path;
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use steady_schema::{NamedType, Package, Properties, Property, SchemaError, Shape, Type};
+use steady_schema::{NamedType, Package, Properties, Property, SchemaError, Shape, Type, assemble_cloud};
 
 type Result<T> = std::result::Result<T, SchemaError>;
 
-pub fn generate(package: &Package) -> Result<String> {
+/// For the build script of a cloud's crate, which then runs again only when that cloud's declarations change.
+pub fn build(declarations: &str, cloud: &str) -> std::result::Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={declarations}/package.toml");
+    println!("cargo::rerun-if-changed={declarations}/{cloud}");
+    let types = generate(&assemble_cloud(Path::new(declarations), cloud)?)?;
+    Ok(std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("types.rs"), types)?)
+}
+
+fn generate(package: &Package) -> Result<String> {
     let mut generator = Generator { package, formats: BTreeSet::new() };
     let mut modules: BTreeMap<String, TokenStream> = BTreeMap::new();
     let mut add = |token: &str, code: TokenStream| {
@@ -60,6 +69,7 @@ pub fn generate(package: &Package) -> Result<String> {
     });
     let formats = formats.collect::<Result<Vec<_>>>()?;
     let file = quote! {
+        use steady_core::{format::*, resource::Declared, value::Field};
         pub const FORMATS: &[(&str, Format)] = &[#(#formats),*];
         #settings
         #modules

@@ -1,16 +1,16 @@
 //! What the lifecycle layer does for every resource, shown on one.
 
 use serde_json::{Value as Json, json};
+use steady_core::error::Result;
+use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
+use steady_gcp::kms::Kms;
+use steady_gcp::types::Settings;
+use steady_gcp::types::gcp_kms::KeyRingInputs;
 use steady_proto::pulumirpc::check_request::AutonamingOptions;
 use steady_proto::pulumirpc::check_request::autonaming_options::Mode;
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_proto::pulumirpc::property_diff::Kind;
 use steady_proto::pulumirpc::{CheckRequest, CheckResponse};
-use steady_provider::error::Result;
-use steady_provider::gcp::kms::Kms;
-use steady_provider::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
-use steady_provider::types::Settings;
-use steady_provider::types::gcp_kms::KeyRingInputs;
 use steady_sim::Simulator;
 use steady_tests::engine::Step::*;
 use steady_tests::engine::{Session, Setup, Stack, Stored, with_stand_in};

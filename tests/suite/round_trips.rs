@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
-use steady_provider::gcp::formats::{CryptoKeyRef, Seconds};
-use steady_provider::grpc::wire::{decode, encode};
-use steady_provider::value::{Path, Step};
+use steady_core::grpc::wire::{decode, encode};
+use steady_core::value::{Path, Step};
+use steady_gcp::formats::{CryptoKeyRef, Seconds};
 use steady_tests::cases;
 use steady_tests::conformance::{NAME, Trial, on_paused_clock};
 use steady_tests::values::{

@@ -15,8 +15,17 @@ use crate::{Config, Package, Resource, SchemaError};
 /// Reads `package.toml` in `root` and every TOML file in the folders below it. A file's folder
 /// is the module of what it declares.
 pub fn assemble(root: &Path) -> Result<Package, SchemaError> {
+    assemble_folders(root, None)
+}
+
+/// The same for `package.toml` and one cloud's folder.
+pub fn assemble_cloud(root: &Path, cloud: &str) -> Result<Package, SchemaError> {
+    assemble_folders(root, Some(cloud))
+}
+
+fn assemble_folders(root: &Path, only: Option<&str>) -> Result<Package, SchemaError> {
     let mut modules = IndexMap::new();
-    read_modules(root, "index", &mut modules)?;
+    read_modules(root, "index", only, &mut modules)?;
     let about = modules.values().flatten().find_map(|file| file.package.clone());
     let about = about.ok_or(SchemaError::new(root.display(), "no file has a [package] table"))?;
 
@@ -65,16 +74,18 @@ fn extend<T>(
 fn read_modules(
     folder: &Path,
     module: &str,
+    only: Option<&str>,
     modules: &mut IndexMap<String, Vec<File>>,
 ) -> Result<(), SchemaError> {
     let listing = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listing.map_err(|error| SchemaError::new(folder.display(), error))?;
+    paths.retain(|path| !path.is_dir() || only.is_none_or(|name| path.ends_with(name)));
     paths.sort_by_key(|path| (path.is_dir(), path.clone()));
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if path.is_dir() {
             let inner = if module == "index" { name.into_owned() } else { format!("{module}/{name}") };
-            read_modules(&path, &inner, modules)?;
+            read_modules(&path, &inner, None, modules)?;
         } else if name.ends_with(".toml") && name != "Cargo.toml" {
             let text = fs::read_to_string(&path).map_err(|error| SchemaError::new(path.display(), error))?;
             let file = toml::from_str(&text).map_err(|error| SchemaError::new(path.display(), error))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
-use steady_provider::catalog::Catalog;
+use steady_core::catalog::Catalog;
 use steady_sim::Simulator;
 
 use crate::engine::Stored;
@@ -130,7 +130,7 @@ impl Case {
 
     pub fn declared(&self) -> &'static steady_schema::Resource {
         let schema =
-            steady_provider::lifecycle::Schema::of(steady_provider::catalog()).expect("the schema is valid");
+            steady_core::lifecycle::Schema::of(steady_provider::catalog()).expect("the schema is valid");
         &schema.package.resources[self.token]
     }
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use prost::Message as _;
 use serde_json::{Value as Json, json};
+use steady_core::context::{Message, Severity};
+use steady_core::grpc::Plugin;
 use steady_proto::pulumirpc::resource_provider_server::ResourceProvider;
 use steady_proto::pulumirpc::*;
 use steady_proto::rpc;
-use steady_provider::context::{Message, Severity};
-use steady_provider::grpc::Plugin;
 use tonic::{Request, Status};
 
 use super::link::{Setup, Transcript};

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use steady_core::context::Severity;
 use steady_proto::pulumirpc::diff_response::DiffChanges;
-use steady_provider::context::Severity;
 use steady_sim::Simulator;
 
 use super::deployment::Deployment;

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+use steady_core::context::{Context, Reporter};
+use steady_core::lifecycle::Provider;
+use steady_core::platform::Platform;
+use steady_core::run::Run;
+use steady_core::value::Object;
 use steady_proto::pulumirpc::LogRequest;
-use steady_provider::context::{Context, Reporter};
-use steady_provider::lifecycle::Provider;
-use steady_provider::platform::Platform;
-use steady_provider::run::Run;
-use steady_provider::value::Object;
 use steady_sim::Simulator;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;

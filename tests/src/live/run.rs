@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use futures_util::FutureExt;
 use serde_json::json;
-use steady_provider::VERSION;
+use steady_core::VERSION;
 
 use super::clouds::Cloud;
 use super::host::Host;

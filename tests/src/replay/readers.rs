@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value as Json;
+use steady_core::net::{Request, Response};
 use steady_proto::pulumirpc::diff_response::DiffChanges;
-use steady_provider::net::{Request, Response};
 use steady_sim::Simulator;
 
 use super::cloud::{self, Cloud, Entry, Object};

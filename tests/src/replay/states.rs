@@ -1,7 +1,7 @@
 //! Moves an established provider's state to steady, by both routes.
 
 use serde_json::{Value as Json, json};
-use steady_provider::lifecycle::Schema;
+use steady_core::lifecycle::Schema;
 use steady_provider::takeover::{self, Selection};
 use steady_schema::Resource;
 use steady_sim::Simulator;

@@ -1,7 +1,7 @@
 //! Endpoints, regions and signatures. The simulator checks the signature and the encoding of every
 //! request in every test.
 
-use steady_provider::aws::endpoints::{Product, address};
+use steady_aws::endpoints::{Product, address};
 use steady_sim::aws::ACCESS_KEY;
 
 use super::*;

@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use steady_core::lifecycle::Provider;
+use steady_core::net::{Request, Response, Route, Transport, TransportError};
+use steady_core::platform::Platform;
 use steady_provider::doctor;
-use steady_provider::lifecycle::Provider;
-use steady_provider::net::{Request, Response, Route, Transport, TransportError};
-use steady_provider::platform::Platform;
 use steady_sim::Delivery;
 use steady_sim::aws::{ACCESS_KEY, CONTAINER_CREDENTIALS, CREDENTIALS, SECRET_KEY};
 use tempfile::TempDir;

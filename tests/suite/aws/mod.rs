@@ -27,7 +27,7 @@ mod volumes;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::aws::{IMAGE, Settings};
 use steady_sim::{Fault, Selector, Simulator};
 use steady_tests::cases::aws::*;

@@ -23,7 +23,7 @@ mod vaults;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::Simulator;
 use steady_sim::azure::{OBJECT_ID, Settings, TENANT};
 use steady_tests::cases::azure::*;

@@ -1,14 +1,14 @@
 //! A sample of the sweep, and proof that it can fail. `make sweep` runs all of it.
 
 use serde_json::json;
-use steady_provider::error::{OrGone, Result};
-use steady_provider::gcp::kms::Kms;
-use steady_provider::gcp::kms::names::VersionName;
-use steady_provider::gcp::kms::wire::Version;
-use steady_provider::net::retry;
-use steady_provider::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
-use steady_provider::types::Settings;
-use steady_provider::types::gcp_kms::CryptoKeyVersionInputs;
+use steady_core::error::{OrGone, Result};
+use steady_core::net::retry;
+use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
+use steady_gcp::kms::Kms;
+use steady_gcp::kms::names::VersionName;
+use steady_gcp::kms::wire::Version;
+use steady_gcp::types::Settings;
+use steady_gcp::types::gcp_kms::CryptoKeyVersionInputs;
 use steady_tests::cases;
 use steady_tests::conformance::Case;
 use steady_tests::conformance::sweep::{Report, Selection, sweep};

@@ -1,7 +1,7 @@
 //! An update does what its preview showed, no more and no less.
 
 use serde_json::{Value as Json, json};
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_schema::{Change, Properties, Shape, Type, Unset};
 use steady_tests::conformance::{Effect, troubles};
 use steady_tests::engine::Step;

@@ -1,7 +1,7 @@
 //! Each kind of credential, working and broken.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::values::with;
 

@@ -1,7 +1,7 @@
 //! An entry that goes leaves its object to the resource that still declares it.
 
 use serde_json::json;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::conformance::NAME;
 use steady_tests::engine::{Declaration, Release};

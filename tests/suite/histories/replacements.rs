@@ -1,7 +1,7 @@
 //! What a replacement says beforehand, and what it takes from the entry that it replaces.
 
 use serde_json::json;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::cases;
 use steady_tests::conformance::{Trial, on_paused_clock};

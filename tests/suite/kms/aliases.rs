@@ -1,7 +1,7 @@
 //! Members that IAM stores under another address.
 
 use futures_util::future::join_all;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step::*;
 use steady_tests::engine::{Entry, Session};

@@ -3,7 +3,7 @@ use std::time::Duration;
 use aws_lc_rs::rsa::{OAEP_SHA256_MGF1SHA256, OaepPublicEncryptingKey, PublicEncryptingKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step::*;
 use steady_tests::engine::{Entry, Session, Stored};

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::google::Account;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step::*;

@@ -1,6 +1,6 @@
 //! Grants and versions, and what becomes of their key.
 
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Flags;
 use steady_tests::engine::Step::*;

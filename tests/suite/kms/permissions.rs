@@ -1,6 +1,6 @@
 //! Roles that lack a call which the program does not need.
 
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{Fault, Selector};
 use steady_tests::engine::Step::*;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::google::Code;
 use steady_sim::google::VersionState::*;
 use steady_sim::{Fault, Selector};

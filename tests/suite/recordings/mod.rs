@@ -7,7 +7,7 @@ mod states;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value as Json, json};
-use steady_provider::net::Request;
+use steady_core::net::Request;
 use steady_sim::Simulator;
 use steady_tests::cases;
 use steady_tests::conformance::{Case, Trial, on_paused_clock};
@@ -37,7 +37,7 @@ fn assert_finds(report: &Report, part: Part, text: &str) {
     assert!(!report.passed());
 }
 
-fn exchange(sim: &Simulator, request: &Request, response: &steady_provider::net::Response) -> Json {
+fn exchange(sim: &Simulator, request: &Request, response: &steady_core::net::Response) -> Json {
     let (status, aws) = (response.status().as_u16(), sim.aws());
     if let Some((action, params)) = aws.parse_request(request) {
         let reply = aws.parse_reply(&action, status, response.body()).unwrap();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_tests::conformance::{Footprint, on_paused_clock};
 use steady_tests::engine::Step;
 use steady_tests::released::{Recording, Stage};

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
+use steady_core::lifecycle::Provider;
+use steady_core::net::{Request, Response, Route, Transport, TransportError};
+use steady_core::platform::Platform;
 use steady_provider::doctor;
-use steady_provider::lifecycle::Provider;
-use steady_provider::net::{Request, Response, Route, Transport, TransportError};
-use steady_provider::platform::Platform;
 use steady_sim::Simulator;
 use steady_tests::engine::Stack;
 

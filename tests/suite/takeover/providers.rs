@@ -1,7 +1,7 @@
 //! What the `takeover` command does to providers.
 
 use serde_json::{Value as Json, json};
-use steady_provider::VERSION;
+use steady_core::VERSION;
 use steady_provider::takeover::Selection;
 use steady_tests::values::with;
 

@@ -1,8 +1,8 @@
 //! What DiffConfig says about the established provider's settings.
 
 use serde_json::{Value as Json, json};
+use steady_core::context::Severity;
 use steady_proto::pulumirpc::*;
-use steady_provider::context::Severity;
 use steady_sim::Simulator;
 use steady_tests::engine::{Session, Setup};
 use steady_tests::values::to_struct;

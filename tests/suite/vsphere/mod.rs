@@ -17,7 +17,7 @@ mod trust;
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
-use steady_provider::context::Severity;
+use steady_core::context::Severity;
 use steady_sim::{LogEntry, Simulator};
 use steady_tests::cases::vsphere::{IMAGES, ITEM, SHELF, prepare};
 use steady_tests::engine::{Declaration, Rejection, Stack};

@@ -1,7 +1,7 @@
 //! An Azure subscription.
 
 use serde_json::{Value as Json, json};
-use steady_provider::types::Settings;
+use steady_azure::types::Settings;
 use steady_sim::azure::{OBJECT_ID, TENANT};
 
 use super::{Survey, text};

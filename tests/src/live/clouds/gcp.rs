@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::json;
-use steady_provider::gcp::Credentials;
-use steady_provider::types::Settings;
+use steady_gcp::Credentials;
+use steady_gcp::types::Settings;
 
 use super::Survey;
 use crate::cases::gcp_kms::{KEY, OTHER_KEY, OTHER_RING, RING};

@@ -1,8 +1,8 @@
 //! A vCenter.
 
 use serde_json::{Value as Json, json};
-use steady_provider::types::Settings;
 use steady_sim::vsphere::{DATASTORE, MACHINE, MACHINE_UUID};
+use steady_vsphere::types::Settings;
 
 use super::{Survey, text};
 use crate::cases::vsphere::{DISC, IMAGES, LIBRARY, OTHER_SHELF, SHELF, archive, manifest};

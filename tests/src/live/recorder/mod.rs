@@ -8,9 +8,9 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use serde_json::json;
-use steady_provider::net::basic_login;
-use steady_provider::types::Settings;
+use steady_core::net::basic_login;
 use steady_sim::Authority;
+use steady_vsphere::types::Settings;
 use tokio::net::TcpListener;
 
 use self::proxy::{Failure, Proxy};

@@ -14,8 +14,8 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use steady_provider::error::Kind;
-use steady_provider::net::{Effect, Network, Request, Response, Unverified};
+use steady_core::error::Kind;
+use steady_core::net::{Effect, Network, Request, Response, Unverified};
 use steady_sim::Authority;
 use tokio::net::TcpListener;
 use url::{Origin, Url};
@@ -120,7 +120,7 @@ impl Proxy {
         Ok(response.map(Full::new))
     }
 
-    async fn send(&self, url: &Url, mut request: Request) -> steady_provider::error::Result<Response> {
+    async fn send(&self, url: &Url, mut request: Request) -> steady_core::error::Result<Response> {
         if self.unverified == Some(url.origin()) {
             request.extensions_mut().insert(Unverified);
         }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
-use steady_provider::machine::Environment;
+use steady_core::machine::Environment;
 
 use crate::recording::Exchange;
 

@@ -2,7 +2,7 @@
 
 use http::header::{AUTHORIZATION, USER_AGENT};
 use serde_json::Value as Json;
-use steady_provider::net::{Request, Response};
+use steady_core::net::{Request, Response};
 use steady_sim::Simulator;
 
 use crate::live::Cloud;

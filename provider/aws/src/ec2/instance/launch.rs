@@ -1,0 +1,177 @@
+//! Launches an instance and waits until it runs.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+use steady_core::error::{Error, Kind, Result};
+use steady_core::net::{create_once, retry};
+use steady_core::ownership::nonce;
+use steady_core::resource::{Op, Prior, StateOf};
+
+use super::api::{self, Reservation};
+use super::{Inputs, Instance, network, observe, spot, volumes};
+use crate::client::{Client, READ_LAG};
+use crate::ec2::launch_template::data::{self, Version};
+use crate::ec2::{images, is_burstable, tag_specification, user_data};
+use crate::endpoints::Product;
+use crate::errors::lag;
+use crate::formats::IamName;
+use crate::known::Known;
+use crate::optional::Optional;
+use crate::tags::{self, Tagged};
+
+/// How long EC2 may miss a launch template before it is taken for a mistake.
+const TEMPLATE_LAG: Duration = Duration::from_secs(15);
+
+/// A note in the state of an instance that has not been read since its launch.
+const JUST_LAUNCHED: &str = "justLaunched";
+
+pub fn was_interrupted(prior: &Prior) -> bool {
+    prior.unfinished_note(JUST_LAUNCHED).is_some()
+}
+
+pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Instance>> {
+    let region = op.api.region(op.cx, want.region.as_ref()).await?;
+    let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
+    let want = &with_root_device(ec2, want).await?;
+    let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, nonce()? + &nonce()?);
+    let mut volume_tags = tags::defaults(op.settings());
+    volume_tags.extend(want.volume_tags.clone());
+    let tagging = [
+        tag_specification("instance", &tagged.with_mark(mark.as_deref())),
+        tag_specification("volume", &volume_tags),
+    ];
+    let mut params = parameters(ec2, want).await?;
+    params["ClientToken"] = json!(token);
+    params["TagSpecification"] = tagging.into_iter().flatten().collect();
+
+    let profile = want.iam_instance_profile.as_ref().map(IamName::as_str);
+    let send = || async {
+        let reply = ec2.attempt_with_profile::<Reservation>("RunInstances", &params, profile).await;
+        let launched = reply.map_err(template_may_lag)?.instances_set.pop();
+        launched
+            .ok_or_else(|| Error::new(Kind::OutcomeUnknown, "the reply to RunInstances names no instance"))
+    };
+    // The token makes it safe to send again. The search is for when there is no time left to.
+    let by_token = &json!({"Filter": [{"Name": "client-token", "Value": [token]}]});
+    let find = |cx| async move { api::search(&ec2.within(cx), by_token.clone()).await };
+    let launched =
+        create_once(op.cx, format!("An instance with the client token {token}"), READ_LAG, send, find)
+            .await?;
+
+    let (ec2, known) = (&ec2.about(&launched.instance_id), Known::wanted(want)?);
+    let mut created = observe::at_launch(ec2, region.clone(), &launched, &known, tagged.clone()).await?;
+    created.facts.owner.clone_from(&mark);
+    created.facts.notes.insert(JUST_LAUNCHED.into(), "true".into());
+    op.exists(&created)?;
+
+    let instance = api::reach(ec2, &["running"]).await?;
+    if instance.is_ending() {
+        spot::cancel_request(ec2, &instance).await?;
+        op.forget();
+    }
+    if instance.state() != "running" {
+        return Err(Error::permanent(format!("the launch failed: {}", instance.condition())));
+    }
+    let tagged = tagged.leaving_the_rest(&instance.tag_set, op.settings());
+    let mut created = observe::fully(ec2, region, &instance, [&known; 2], tagged).await?;
+    created.facts.owner = mark;
+    op.exists(&created)?;
+    volumes::tag_new(ec2, &mut created.outputs, want).await?;
+    op.exists(&created)?;
+    if !want.source_dest_check {
+        network::set_source_check(ec2, &instance, false).await?;
+        created.outputs.source_dest_check = false;
+    }
+    Ok(created)
+}
+
+fn template_may_lag(error: Error) -> Error {
+    if error.kind == Kind::Gone { lag(error.advise("Check `launchTemplate`."), TEMPLATE_LAG) } else { error }
+}
+
+async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
+    let mut market = want.instance_market_options.clone();
+    if let Some(market) = &mut market {
+        market.market_type.get_or_insert_with(|| "spot".into());
+    }
+    let mut template = template(want);
+    if let Some(given) = &want.launch_template {
+        template["Version"] = json!(given.version);
+    }
+    let may_burst = want.instance_type.as_deref().is_none_or(is_burstable);
+    // Some partitions lack stop protection, and only a template can have turned it on.
+    let stop_protection = want.disable_api_stop.filter(|on| *on || want.launch_template.is_some());
+    let mut params = json!({
+        "MinCount": 1,
+        "MaxCount": 1,
+        "ImageId": want.ami,
+        "InstanceType": want.instance_type,
+        "LaunchTemplate": template,
+        "IamInstanceProfile": {"Name": want.iam_instance_profile},
+        "Placement": {"AvailabilityZone": want.availability_zone},
+        "KeyName": want.key_name,
+        "EbsOptimized": want.ebs_optimized,
+        "UserData": user_data(want.user_data.as_ref(), want.user_data_base64.as_ref()),
+        "Monitoring": {"Enabled": want.monitoring},
+        "DisableApiTermination": want.disable_api_termination,
+        "DisableApiStop": stop_protection,
+        "MetadataOptions": want.metadata_options,
+        "CreditSpecification": want.credit_specification.as_ref().filter(|_| may_burst),
+        "InstanceMarketOptions": market,
+        "CpuOptions": want.cpu_options,
+        "BlockDeviceMapping": volumes::mappings(want)?,
+    });
+    let interfaces = match network::is_declared(want) {
+        true => template_interfaces(ec2, want).await?,
+        false => Vec::new(),
+    };
+    network::place(ec2, want, interfaces, &mut params).await?;
+    Ok(params)
+}
+
+fn template(want: &Inputs) -> Json {
+    match want.launch_template.as_ref().map(|template| (&template.id, &template.name)) {
+        Some((Some(id), _)) => json!({"LaunchTemplateId": id}),
+        Some((None, name)) => json!({"LaunchTemplateName": name}),
+        None => Json::Null,
+    }
+}
+
+/// With `resolve`, an image that the template gives as a parameter comes as an ID.
+async fn template_version(ec2: &Client<'_>, want: &Inputs, resolve: bool) -> Result<Version> {
+    let Some(given) = &want.launch_template else { return Ok(Version::default()) };
+    let mut params = template(want);
+    params["ResolveAlias"] = json!(resolve.then_some(true));
+    let read =
+        || async { data::version(ec2, params.clone(), &given.version).await.map_err(template_may_lag) };
+    retry(&ec2.cx, read).await
+}
+
+/// A caller who may not read the template finds out from the launch whether it has any.
+async fn template_interfaces(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
+    let version = template_version(ec2, want, false).await.optional(false)?;
+    Ok(version.unwrap_or_default().interfaces_for_launch())
+}
+
+async fn template_image(ec2: &Client<'_>, want: &Inputs) -> Result<String> {
+    let mut version = template_version(ec2, want, false).await?;
+    if version.image().is_some_and(images::is_parameter) {
+        version = template_version(ec2, want, true).await?;
+    }
+    let image = version.image().map(String::from);
+    image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))
+}
+
+/// The image says which device the program's `rootBlockDevice` describes.
+async fn with_root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Inputs> {
+    let mut completed = want.clone();
+    if let Some(root) = &mut completed.root_block_device {
+        let image = match &want.ami {
+            Some(image) => image.clone(),
+            None => template_image(ec2, want).await?,
+        };
+        root.device_name = Some(images::root_device(ec2, &image).await?);
+    }
+    Ok(completed)
+}

@@ -1,0 +1,103 @@
+//! CreateKey takes neither a name nor a token, so after an unclear reply only the owner mark can
+//! find the key.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+use steady_core::error::{Error, OrGone, Result};
+use steady_core::net::confirm;
+use steady_core::sync::lock;
+
+use super::api::{self, Metadata};
+use crate::client::Client;
+use crate::errors::is_denied;
+use crate::tags;
+
+/// A search that gives up too early makes a second key.
+const LAG: Duration = Duration::from_secs(30);
+
+/// How long past a deadline or Cancel it goes on.
+const OVERTIME: Duration = Duration::from_secs(45);
+
+/// A key that is older than the create by more than any clock is wrong cannot be ours.
+const CLOCK_MARGIN_SECONDS: f64 = 24.0 * 3600.0;
+
+pub struct Search<'a> {
+    mark: Option<&'a str>,
+    earliest: f64,
+    /// So that each look after the first costs little more than the list.
+    ruled_out: Mutex<HashSet<String>>,
+}
+
+enum Look {
+    Found(Box<Metadata>),
+    Missing,
+    /// With the refusal that may have hidden the key.
+    Blind(Error),
+}
+
+impl<'a> Search<'a> {
+    pub fn new(mark: Option<&'a str>, now: Timestamp) -> Self {
+        let earliest = now.as_duration().as_secs_f64() - CLOCK_MARGIN_SECONDS;
+        Self { mark, earliest, ruled_out: Mutex::default() }
+    }
+
+    /// Allows for lag itself, as a refusal about another's key must not end it early.
+    pub async fn run(&self, kms: &Client<'_>) -> Result<Option<Metadata>> {
+        let kms = kms.within(kms.cx.with_overtime(OVERTIME));
+        let mark = self.mark.ok_or_else(|| {
+            Error::permanent("without an owner mark (`ownerMark`), nothing tells it from other keys")
+        })?;
+        match confirm(&kms.cx, LAG, |look| !matches!(look, Look::Found(_)), || self.look(&kms, mark)).await? {
+            Look::Found(key) => Ok(Some(*key)),
+            Look::Missing => Ok(None),
+            Look::Blind(refusal) => Err(refusal),
+        }
+    }
+
+    async fn look(&self, kms: &Client<'_>, mark: &str) -> Result<Look> {
+        #[derive(Deserialize)]
+        struct Page {
+            keys: Vec<Listed>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Listed {
+            key_id: String,
+        }
+        let (mut undescribed, mut unread, mut described_any) = (None, None, false);
+        for Listed { key_id } in kms.list("ListKeys", json!({"Limit": 1000}), |page: Page| page.keys).await? {
+            if lock(&self.ruled_out).contains(&key_id) {
+                described_any = true;
+                continue;
+            }
+            let kms = kms.about(&key_id);
+            let Some(key) = noting_denial(api::describe(&kms).await, &mut undescribed)? else { continue };
+            described_any = true;
+            if key.creation_date >= self.earliest && key.key_manager.as_deref() != Some("AWS") {
+                let tags = noting_denial(api::tags(&kms).await.or_gone(), &mut unread)?.unwrap_or_default();
+                match tags::mark(&tags) {
+                    Some(found) if found == mark => return Ok(Look::Found(Box::new(key))),
+                    Some(_) => {}
+                    // Tags can lag behind their key.
+                    None => continue,
+                }
+            }
+            lock(&self.ruled_out).insert(key_id);
+        }
+        // Most accounts have keys that deny everything, so those count only if all do.
+        Ok(unread.or(undescribed.filter(|_| !described_any)).map_or(Look::Missing, Look::Blind))
+    }
+}
+
+fn noting_denial<T>(read: Result<Option<T>>, denial: &mut Option<Error>) -> Result<Option<T>> {
+    match read {
+        Err(error) if is_denied(&error) => *denial = Some(error),
+        other => return other,
+    }
+    Ok(None)
+}

@@ -1,0 +1,3 @@
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    steady_sdk_gen::rust::build("../../schema", "azure")
+}

@@ -1,0 +1,46 @@
+//! Google Cloud.
+
+mod auth;
+mod client;
+mod deletion_policy;
+mod doctor;
+mod errors;
+pub mod formats;
+pub mod iam;
+pub mod kms;
+mod labels;
+pub mod types;
+
+use steady_core::catalog::Cloud;
+
+pub use self::auth::Credentials;
+pub use self::client::{Call, Gcp};
+use crate::types::FORMATS;
+
+pub fn cloud() -> Cloud {
+    Cloud::new("Google Cloud", FORMATS)
+        .examination(doctor::is_configured, |exam| Box::pin(doctor::examine(exam)))
+        .resource::<kms::KeyRing>()
+        .resource::<kms::CryptoKey>()
+        .resource::<kms::CryptoKeyVersion>()
+        .resource::<kms::KeyRingIamMember>()
+        .resource::<kms::KeyRingIamBinding>()
+        .resource::<kms::CryptoKeyIamMember>()
+        .resource::<kms::CryptoKeyIamBinding>()
+        .resource::<kms::SecretCiphertext>()
+        .list::<kms::KeyRing>()
+        .list::<kms::CryptoKey>()
+        .list::<kms::CryptoKeyVersion>()
+        .function::<kms::functions::GetKeyRing>()
+        .function::<kms::functions::GetKeyRings>()
+        .function::<kms::functions::GetCryptoKey>()
+        .function::<kms::functions::GetCryptoKeys>()
+        .function::<kms::functions::GetVersion>()
+        .function::<kms::functions::GetVersions>()
+        .function::<kms::functions::GetLatestVersion>()
+        .function::<kms::functions::GetKeyRingIamPolicy>()
+        .function::<kms::functions::GetCryptoKeyIamPolicy>()
+        .function::<kms::functions::GetSecret>()
+        .function::<kms::functions::GetSecretAsymmetric>()
+        .function::<kms::functions::GetSecretCiphertext>()
+}

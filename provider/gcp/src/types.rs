@@ -1,0 +1,5 @@
+//! The Rust types that the build generates from `schema/gcp`.
+
+use crate::formats::*;
+
+include!(concat!(env!("OUT_DIR"), "/types.rs"));

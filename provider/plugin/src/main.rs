@@ -1,0 +1,179 @@
+//! The plugin's command line.
+
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use steady_core::error::{Error, Result};
+use steady_core::grpc;
+use steady_core::lifecycle::Provider;
+use steady_core::platform::Platform;
+use steady_provider::doctor;
+use steady_provider::takeover::{self, Selection};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// A Pulumi resource provider whose operations converge. Pulumi starts it; run by hand, it offers
+/// the commands below.
+#[derive(Parser)]
+#[command(
+    name = "pulumi-resource-steady",
+    version,
+    after_help = "Set STEADY_LOG=debug to see each request on stderr, with secrets removed.\n\
+        Newer Pulumi CLIs show those lines only when run with --debug."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check credentials, routes and connections, for the clouds in the environment or for a URL
+    Doctor {
+        /// Check the way to this URL instead. No credentials are sent to it
+        url: Option<String>,
+        /// A setting, as a stack's configuration would give it
+        #[arg(short, long, value_name = "NAME=VALUE")]
+        config: Vec<String>,
+    },
+    /// Print the package schema as JSON
+    Schema,
+    /// Print a port and serve on it, for PULUMI_DEBUG_PROVIDERS=steady:PORT
+    Serve,
+    /// Rewrite an exported stack so that steady manages its resources; the report goes to stderr
+    #[command(after_help = TAKEOVER_EXAMPLE)]
+    Takeover(Takeover),
+}
+
+const TAKEOVER_EXAMPLE: &str = "\
+Example:
+  pulumi stack export --file old.json
+  pulumi-resource-steady takeover old.json > new.json
+  pulumi stack import --file new.json";
+
+#[derive(Args)]
+struct Takeover {
+    /// What `pulumi stack export` wrote [default: standard input]
+    file: Option<PathBuf>,
+    /// Move the resources of this type; repeatable [default: every type that steady supports]
+    #[arg(long = "type", value_name = "TOKEN")]
+    types: Vec<String>,
+    /// Move this resource; repeatable
+    #[arg(long = "urn", value_name = "URN")]
+    urns: Vec<String>,
+    /// Before Pulumi 3.151, also move some of an explicit provider's resources. Only `destroy` or
+    /// the switched program may follow
+    #[arg(long)]
+    split: bool,
+    /// Print only the report
+    #[arg(long)]
+    check: bool,
+}
+
+/// The engine passes its address last, after logging and tracing flags that vary by release.
+fn engine_address() -> Option<String> {
+    let arguments: Vec<_> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let (last, flags) = arguments.split_last()?;
+    let has_port = last.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    (has_port && flags.first().is_none_or(|flag| flag.starts_with('-'))).then(|| last.clone())
+}
+
+/// What Linux gives the main thread. Windows gives it 1 MiB, which a deep call can outgrow.
+const STACK_BYTES: usize = 8 << 20;
+
+fn main() -> ExitCode {
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => {
+            eprintln!("error: cannot start a thread: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> ExitCode {
+    let result = match engine_address() {
+        Some(engine) => serve(Some(&engine)),
+        None => match Arguments::parse().command {
+            Command::Doctor { url, config } => examine(url.as_deref(), &config),
+            Command::Schema => print(steady_provider::SCHEMA_JSON),
+            Command::Serve => serve(None),
+            Command::Takeover(arguments) => take_over(arguments),
+        },
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::permanent(error)),
+        _ => Ok(()),
+    }
+}
+
+fn examine(url: Option<&str>, settings: &[String]) -> Result<()> {
+    let findings = with_provider(async |provider| doctor::examine(&provider, url, settings).await)?;
+    print(&findings.to_string())?;
+    findings.verdict()
+}
+
+fn take_over(Takeover { file, types, urns, split, check }: Takeover) -> Result<()> {
+    let export = match file.filter(|file| file.as_os_str() != "-") {
+        Some(file) => std::fs::read(&file).map_err(|error| Error::permanent(error).during(file.display()))?,
+        None if std::io::stdin().is_terminal() => {
+            return Err(Error::permanent("name a file, or pipe `pulumi stack export` into this command"));
+        }
+        None => {
+            let mut export = Vec::new();
+            std::io::stdin().read_to_end(&mut export).map_err(Error::permanent)?;
+            export
+        }
+    };
+    let outcome = takeover::rewrite(&export, &Selection { types, urns, split })?;
+    if !check {
+        print(&outcome.export)?;
+    }
+    // A reader that has seen enough of the report is no failure.
+    let _ = std::io::stderr().write_all(outcome.report.as_bytes());
+    Ok(())
+}
+
+fn serve(engine: Option<&str>) -> Result<()> {
+    with_provider(async |provider| grpc::serve(provider, engine).await)
+}
+
+fn with_provider<T>(work: impl AsyncFnOnce(Provider) -> Result<T>) -> Result<T> {
+    let platform = Platform::real();
+    start_logging(platform.environment.get("STEADY_LOG"))?;
+    // The message may hold a secret; the call's error repeats it with secrets removed.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("steady panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default());
+    }));
+    // The work is waiting for clouds, which one thread does as well as many, in less memory.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::permanent)?;
+    let result = runtime.block_on(work(Provider::new(steady_provider::catalog(), platform)));
+    runtime.shutdown_background();
+    result
+}
+
+fn start_logging(level: Option<&str>) -> Result<()> {
+    let Some(level) = level else { return Ok(()) };
+    let level: LevelFilter =
+        level.parse().map_err(|_| Error::permanent("STEADY_LOG must be `debug` or `off`"))?;
+    // Only our own lines: those of the HTTP libraries show headers.
+    let ours = Targets::new().with_target("steady_", level);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+    Ok(())
+}
