@@ -92,6 +92,15 @@ pub struct Resource {
     pub language: Language<Manual>,
 }
 
+impl Resource {
+    /// The names of the inputs and outputs that have a rule.
+    pub fn having(&self, rule: fn(&Rules) -> bool) -> Vec<&str> {
+        let outputs = self.properties.iter().filter(|(name, _)| !self.input_properties.contains_key(*name));
+        let all = self.input_properties.iter().chain(outputs);
+        all.filter(|(_, property)| rule(property.rules())).map(|(name, _)| name.as_str()).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Alias {
     #[serde(rename = "type")]

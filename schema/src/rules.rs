@@ -50,6 +50,30 @@ pub struct Rules {
     /// A setting fills the input in at creation, and a replacement keeps what it filled in.
     #[serde(skip_serializing_if = "is_default")]
     pub place: bool,
+    /// Not part of the ID, yet no two objects have all such inputs in common.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unique: bool,
+    /// One object at a time can have the value, so a replacement that keeps it deletes first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exclusive: bool,
+    /// What it names cannot be deleted while the object uses it, so the object goes first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blocks_delete: bool,
+    /// It says where the content came from, which import cannot recover.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provenance: bool,
+    /// It tells namesakes apart, although the ID leaves it out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scopes_id: bool,
+    /// It tells the object from a later namesake, in the established provider's state too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: bool,
+    /// It can show what another resource declares, perhaps as a secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_unless_declared: bool,
+    /// It follows from other inputs, so an import does not declare it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_imported: bool,
     /// An output that no update changes, so previews keep it known.
     #[serde(skip_serializing_if = "is_default")]
     pub stable: bool,
@@ -219,6 +243,12 @@ pub struct Manual {
     /// The cloud numbers the objects, so that equal inputs never mean the same one.
     #[serde(skip_serializing_if = "is_default")]
     pub unnamed: bool,
+    /// What a delete leaves keeps the name, so no replacement can have it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name_outlives_delete: bool,
+    /// The ID names a version, so a refresh stores the one that it has read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub versioned_id: bool,
     /// A function that asks no cloud, so that no setting matters to it.
     #[serde(skip_serializing_if = "is_default")]
     pub offline: bool,

@@ -4,14 +4,13 @@ use std::fmt::{self, Display};
 
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
-use steady_core::resource::{Prior, Traits};
+use steady_core::resource::{Prior, Timing};
 use steady_core::value::Field;
 
 use super::Aws;
 use super::formats::{ArnParts, AwsRegion};
 
-pub const TRAITS: Traits =
-    Traits { read_lag: super::client::READ_LAG, id_scope: Some("region"), ..Traits::DEFAULT };
+pub const TIMING: Timing = Timing { read_lag: super::client::READ_LAG, ..Timing::DEFAULT };
 
 /// The ID in state leaves the region out. One that is given to import may end in `@region`.
 #[derive(Clone)]

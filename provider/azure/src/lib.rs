@@ -20,7 +20,7 @@ pub mod types;
 use std::time::Duration;
 
 use steady_core::catalog::Cloud;
-use steady_core::resource::Traits;
+use steady_core::resource::Timing;
 
 pub use self::client::Azure;
 pub use self::ids::ResourceId;
@@ -29,7 +29,7 @@ use crate::types::FORMATS;
 /// How long a read must hold before it is believed. Requests in a row can reach different regions.
 const READ_LAG: Duration = Duration::from_secs(1);
 
-const TRAITS: Traits = Traits { timeout: Duration::from_mins(30), read_lag: READ_LAG, ..Traits::DEFAULT };
+const TIMING: Timing = Timing { timeout: Duration::from_mins(30), read_lag: READ_LAG, ..Timing::DEFAULT };
 
 pub fn cloud() -> Cloud {
     Cloud::new("Azure", FORMATS)

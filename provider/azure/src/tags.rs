@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use steady_core::ownership::OWNER_LABEL;
-use steady_core::resource::{Facts, Found, Problems, Review, Seen};
+use steady_core::resource::{Action, Facts, Found, Problems, Review, Seen};
 use steady_core::value::{Field, Path, Properties, Value};
 
 use super::document::Document;
@@ -67,7 +67,7 @@ pub fn review(review: &mut Review<'_>) {
         Some(side.get(TAGS)?.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect())
     };
     if folded(review.inputs).is_some_and(|wanted| Some(wanted) == folded(&review.prior.outputs)) {
-        review.leave(TAGS);
+        review.treat_as(TAGS, Action::Ignore);
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::confirm;
-use steady_core::resource::{Deletion, Facts, Traits};
+use steady_core::resource::{Deletion, Facts, Timing};
 
 use super::Vcenter;
 use super::call::Call;
@@ -16,7 +16,7 @@ use super::errors::BARE_NOT_FOUND;
 use super::formats::ContentId;
 use super::wire::{Item, ItemFile, Library};
 
-pub const READ_LAG: Duration = Traits::DEFAULT.read_lag;
+pub const READ_LAG: Duration = Timing::DEFAULT.read_lag;
 
 pub fn parse_id(text: &str) -> Result<ContentId> {
     text.parse().map_err(|problem| Error::permanent(format!("the ID {problem}")))

@@ -32,7 +32,7 @@ pub struct PackageDecl {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ResourceDecl {
     pub description: String,
     pub incumbent: Option<String>,
@@ -42,6 +42,10 @@ pub struct ResourceDecl {
     pub irreplaceable: bool,
     #[serde(default)]
     pub unnamed: bool,
+    #[serde(default)]
+    pub name_outlives_delete: bool,
+    #[serde(default)]
+    pub versioned_id: bool,
     pub example: Map<String, Value>,
     #[serde(default)]
     pub inputs: Members,

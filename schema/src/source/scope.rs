@@ -41,6 +41,8 @@ impl Scope<'_> {
             delete: declared.delete.trim().into(),
             irreplaceable: declared.irreplaceable,
             unnamed: declared.unnamed,
+            name_outlives_delete: declared.name_outlives_delete,
+            versioned_id: declared.versioned_id,
         };
         Ok(Resource {
             description: declared.description.trim().into(),

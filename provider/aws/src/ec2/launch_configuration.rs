@@ -9,7 +9,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::net::retry;
 use steady_core::resource::{
-    Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits,
+    Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, State, StateOf, Timing,
 };
 use steady_core::value::{Properties, from_typed, to_typed};
 
@@ -87,8 +87,7 @@ impl Resource for LaunchConfiguration {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits =
-        Traits { borrowed: &[super::USER_DATA.name, super::USER_DATA_BASE64.name], ..regional::TRAITS };
+    const TIMING: Timing = regional::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a launch configuration's name", |name| !name.is_empty())

@@ -5,7 +5,7 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -28,7 +28,7 @@ impl Resource for RolePolicyAttachment {
     /// Older releases of the established provider made IDs that say nothing.
     type Id = String;
 
-    const TRAITS: Traits = super::TRAITS;
+    const TIMING: Timing = super::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<String> {
         Ok(text.to_owned())

@@ -8,7 +8,7 @@ use steady_core::format::Text;
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
     Bond, Change, Deletion, Facts, Found, Function, Life, Op, Parent, Prior, Problems, Reading, Resource,
-    Review, Seen, Standing, State, StateOf, Traits,
+    Review, Seen, Standing, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -34,7 +34,7 @@ impl Resource for InstanceProfile {
     type Api = Aws;
     type Id = IamName;
 
-    const TRAITS: Traits = Traits { identity_output: Some(Outputs::UNIQUE_ID.name), ..super::TRAITS };
+    const TIMING: Timing = super::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<IamName> {
         super::parse(text)

@@ -12,7 +12,7 @@ mod role;
 mod role_policy;
 
 use steady_core::error::{Error, Result};
-use steady_core::resource::Traits;
+use steady_core::resource::Timing;
 
 pub use self::attachment::RolePolicyAttachment;
 pub use self::document::GetPolicyDocument;
@@ -23,7 +23,7 @@ pub use self::role::Role;
 pub use self::role_policy::RolePolicy;
 use super::client::READ_LAG;
 
-const TRAITS: Traits = Traits { read_lag: READ_LAG, ..Traits::DEFAULT };
+const TIMING: Timing = Timing { read_lag: READ_LAG, ..Timing::DEFAULT };
 
 fn parse<T: std::str::FromStr<Err = String>>(text: &str) -> Result<T> {
     text.parse().map_err(|problem| Error::permanent(format!("the ID `{text}` {problem}")))

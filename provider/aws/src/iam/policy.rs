@@ -7,7 +7,7 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -87,7 +87,7 @@ impl Resource for Policy {
     type Api = Aws;
     type Id = Arn;
 
-    const TRAITS: Traits = Traits { identity_output: Some(Outputs::POLICY_ID.name), ..super::TRAITS };
+    const TIMING: Timing = super::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<Arn> {
         super::parse(text)

@@ -7,7 +7,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -39,7 +39,7 @@ impl Resource for RolePolicy {
     type Api = Aws;
     type Id = RolePolicyId;
 
-    const TRAITS: Traits = super::TRAITS;
+    const TIMING: Timing = super::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RolePolicyId> {
         let parts = text.split_once(':').and_then(|(role, name)| role.parse().ok().zip(name.parse().ok()));

@@ -8,7 +8,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Op, Prior, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Facts, Found, Op, Prior, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::from_typed;
 
@@ -45,7 +45,7 @@ impl Resource for Alias {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = regional::TRAITS;
+    const TIMING: Timing = regional::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an alias such as `alias/app`", |name| name.parse::<AliasName>().is_ok())

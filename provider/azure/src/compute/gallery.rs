@@ -3,7 +3,7 @@
 use serde_json::json;
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -12,7 +12,7 @@ use crate::arm::{self, Managed, managed_as};
 use crate::document::Document;
 use crate::types::Settings;
 use crate::types::azure_compute::{SharedImageGalleryInputs as Inputs, SharedImageGalleryOutputs as Outputs};
-use crate::{ResourceId, TRAITS, ids, tags};
+use crate::{ResourceId, TIMING, ids, tags};
 
 pub struct SharedImageGallery;
 
@@ -34,7 +34,7 @@ impl Resource for SharedImageGallery {
     type Inputs = Inputs;
     managed_as!(ids::GALLERY);
 
-    const TRAITS: Traits = TRAITS;
+    const TIMING: Timing = TIMING;
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -14,7 +14,7 @@ use crate::types::azure_compute::{
     Architecture, HyperVGeneration, SharedImageIdentifier, SharedImageInputs as Inputs,
     SharedImageOutputs as Outputs, SharedImagePurchasePlan,
 };
-use crate::{ResourceId, TRAITS, ids, tags};
+use crate::{ResourceId, TIMING, ids, tags};
 
 /// A feature's name, and the value that turns it on.
 type Feature = (&'static str, &'static str);
@@ -83,7 +83,7 @@ impl Resource for SharedImage {
     type Inputs = Inputs;
     managed_as!(ids::IMAGE);
 
-    const TRAITS: Traits = TRAITS;
+    const TIMING: Timing = TIMING;
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);

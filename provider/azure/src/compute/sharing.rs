@@ -5,7 +5,7 @@ use http::Method;
 use serde_json::{Value as Json, json};
 use steady_core::error::Result;
 use steady_core::net::{Progress, retry};
-use steady_core::resource::{Op, Prior, Problems, Review, StateOf};
+use steady_core::resource::{Action, Op, Prior, Problems, Review, StateOf};
 use steady_core::value::Properties;
 
 use super::SharedImageGallery;
@@ -64,7 +64,7 @@ pub fn review(review: &mut Review<'_>) {
             || side.get(Inputs::SHARING).is_some_and(|it| it.permission == SharingPermission::Private)
     };
     if is_private(review.inputs) && is_private(&review.prior.outputs) {
-        review.leave(Inputs::SHARING);
+        review.treat_as(Inputs::SHARING, Action::Ignore);
     }
 }
 

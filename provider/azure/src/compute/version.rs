@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -17,7 +17,7 @@ use crate::types::Settings;
 use crate::types::azure_compute::{
     ReplicationMode, SharedImageVersionInputs as Inputs, SharedImageVersionOutputs as Outputs,
 };
-use crate::{ResourceId, TRAITS, ids, tags};
+use crate::{ResourceId, TIMING, ids, tags};
 
 const MAY_DROP: &str = "/properties/safetyProfile/allowDeletionOfReplicatedLocations";
 
@@ -68,7 +68,7 @@ impl Resource for SharedImageVersion {
     type Inputs = Inputs;
     managed_as!(ids::VERSION);
 
-    const TRAITS: Traits = Traits { timeout: Duration::from_hours(6), ..TRAITS };
+    const TIMING: Timing = Timing { timeout: Duration::from_hours(6), ..TIMING };
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);

@@ -7,7 +7,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::confirm;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Traits, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -39,7 +39,7 @@ impl Resource for ResourceGroup {
     type Inputs = Inputs;
     managed_as!(ids::GROUP);
 
-    const TRAITS: Traits = Traits { timeout: Duration::from_mins(90), ..crate::TRAITS };
+    const TIMING: Timing = Timing { timeout: Duration::from_mins(90), ..crate::TIMING };
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);

@@ -7,7 +7,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Traits,
+    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -17,7 +17,7 @@ use crate::types::Settings;
 use crate::types::azure_keyvault::{
     AccessPolicyInputs as Inputs, AccessPolicyOutputs as Outputs, KeyVaultInputs,
 };
-use crate::{Azure, READ_LAG, ResourceId, TRAITS, ids, tags};
+use crate::{Azure, READ_LAG, ResourceId, TIMING, ids, tags};
 
 #[derive(Clone)]
 pub struct PolicyId {
@@ -46,7 +46,7 @@ impl Resource for AccessPolicy {
     type Api = Azure;
     type Id = PolicyId;
 
-    const TRAITS: Traits = TRAITS;
+    const TIMING: Timing = TIMING;
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<PolicyId> {
         let id = ResourceId::begin(text, &ids::VAULT).and_then(|(vault, rest)| {

@@ -8,7 +8,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
-    StateOf, Traits, generated,
+    StateOf, Timing, generated,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -33,7 +33,7 @@ impl Resource for Key {
     type Api = Azure;
     type Id = ItemId;
 
-    const TRAITS: Traits = item::TRAITS;
+    const TIMING: Timing = crate::TIMING;
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &KEYS)
@@ -57,7 +57,6 @@ impl Resource for Key {
 
     fn review(review: &mut Review<'_>, _: &Settings) {
         let prior = review.prior;
-        review.name_outlives_delete();
         material::review(review);
         review.replacement().warn(format!(
             "replacing this key deletes {}. The new key cannot decrypt or verify what it protects",

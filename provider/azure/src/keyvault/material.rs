@@ -1,6 +1,6 @@
 //! Which changes of a key need new material. They add a version, so that the old material stays.
 
-use steady_core::resource::{Change, Prior, Review};
+use steady_core::resource::{Action, Change, Prior, Review};
 use steady_core::value::{Field, Properties};
 
 use super::public_key::current_curve_name;
@@ -35,7 +35,7 @@ pub fn review(review: &mut Review<'_>) {
     let curve =
         |side: &Properties| Some(current_curve_name(&side.get(Inputs::CURVE)?.to_string()).to_owned());
     if curve(inputs).is_some_and(|wanted| Some(wanted) == curve(&prior.outputs)) {
-        review.leave(Inputs::CURVE);
+        review.treat_as(Inputs::CURVE, Action::Ignore);
     }
     let causes = beyond_an_edit(prior, inputs).filter(|input| review.differs(*input));
     let causes: Vec<_> = causes.map(|input| input.name).collect();
@@ -44,7 +44,7 @@ pub fn review(review: &mut Review<'_>) {
         && rotates
         && causes == [Inputs::EXPIRATION_DATE.name]
     {
-        review.leave(Inputs::EXPIRATION_DATE);
+        review.treat_as(Inputs::EXPIRATION_DATE, Action::Ignore);
         return review.update().warn(format!(
             "removing `expirationDate` from the program changes nothing, because the rotation policy decides \
              when later versions expire. The current one still expires at {date}"

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use steady_core::error::Result;
 use steady_core::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
-    StateOf, Traits, generated,
+    StateOf, Timing, generated,
 };
 use steady_core::value::{Field, Properties};
 
@@ -29,7 +29,7 @@ impl Resource for Secret {
     type Api = Azure;
     type Id = ItemId;
 
-    const TRAITS: Traits = item::TRAITS;
+    const TIMING: Timing = crate::TIMING;
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &SECRETS)

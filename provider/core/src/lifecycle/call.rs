@@ -49,7 +49,7 @@ impl From<Error> for Failure {
 impl Call<'_> {
     pub(super) fn context(&self, timeout: Option<Duration>) -> Context {
         Context::new(
-            timeout.unwrap_or(self.resource.traits().timeout),
+            timeout.unwrap_or(self.resource.timing().timeout),
             self.run.cancel.clone(),
             self.report.clone(),
         )

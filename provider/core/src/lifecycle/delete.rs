@@ -26,7 +26,7 @@ impl Call<'_> {
             return Ok(());
         }
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;
-        let lag = self.resource.traits().read_lag;
+        let lag = self.resource.timing().read_lag;
         let attempt = || retry(&cx, || self.delete_if_ours(&cx, &scope, &prior));
         let deletion = match confirm(&cx, lag, doubtful, attempt).await {
             Err(error) if cx.may_have_written() => self.judge_failure(&cx, &prior, error).await?,

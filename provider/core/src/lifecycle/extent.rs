@@ -51,7 +51,7 @@ impl Call<'_> {
             shown.as_ref().is_none_or(|all| all.iter().any(|it| it.holds(part) || part.holds(it)))
         };
         let (due, spared): (Vec<_>, _) = self
-            .parts(comparison, &self.differences(comparison, &found), &found)
+            .parts(comparison, &self.differences(comparison, &found, &comparison.want(&found)), &found)
             .into_iter()
             .partition(is_shown);
         let differing = comparison.differences.iter().map(|difference| &difference.path).chain(&due);

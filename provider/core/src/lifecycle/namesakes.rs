@@ -66,14 +66,14 @@ impl Call<'_> {
     /// Whether two resources with one object cannot disagree: a grant, or what is nothing but a name.
     pub(super) fn may_be_shared(&self, inputs: &Properties) -> bool {
         let declared = &self.declared.input_properties;
-        declared.iter().all(|(name, property)| self.names_the_object(name, property))
+        declared.values().all(names_the_object)
             || !(declared.contains_key(NAME) || self.resource.claims(inputs).is_empty())
     }
 
     /// The inputs that say which object is meant, if they do.
     fn naming(&self, inputs: &Properties) -> Option<Object> {
         let declared = &self.declared.input_properties;
-        let naming = declared.iter().filter(|(name, property)| self.names_the_object(name, property));
+        let naming = declared.iter().filter(|(_, property)| names_the_object(property));
         let naming: Object =
             naming.filter_map(|(name, _)| Some((name.clone(), inputs.values.get(name)?.clone()))).collect();
         let is_named = match declared.contains_key(NAME) {
@@ -82,10 +82,10 @@ impl Call<'_> {
         };
         (is_named && naming.values().all(Value::is_known) && !self.may_be_shared(inputs)).then_some(naming)
     }
+}
 
-    fn names_the_object(&self, name: &str, input: &Property) -> bool {
-        input.rules().change == Change::Rename || self.resource.traits().unique_by.contains(&name)
-    }
+fn names_the_object(input: &Property) -> bool {
+    input.rules().change == Change::Rename || input.rules().unique
 }
 
 pub(super) fn declared_twice(other: &str) -> Error {

@@ -95,7 +95,7 @@ impl Call<'_> {
         }
         let doubtful =
             |seen: &Option<Life>| seen.as_ref().zip(expected).is_some_and(|(seen, it)| seen.rules_out(it));
-        confirm(cx, self.resource.traits().read_lag, doubtful, || self.sight(cx, parent)).await
+        confirm(cx, self.resource.timing().read_lag, doubtful, || self.sight(cx, parent)).await
     }
 
     async fn sight(&self, cx: &Context, parent: &Parent) -> Result<Option<Life>> {

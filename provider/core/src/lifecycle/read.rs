@@ -42,11 +42,15 @@ impl Call<'_> {
     async fn import(&self, cx: &Context, id: &str, arguments: &Properties) -> Result<Option<Saved>> {
         let Some(live) = self.if_live(self.observe(cx, id, None).await?) else { return Ok(None) };
         let mut values = self.inputs_of(&live.outputs);
+        self.declared
+            .having(|rules| rules.not_imported)
+            .into_iter()
+            .for_each(|name| drop(values.remove(name)));
         self.resource.trim_import(&mut values);
         self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
         values.insert(super::removal::IMPORTED.into(), Value::Bool(true));
         let mut inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });
-        self.protect_borrowed(&mut inputs, |_| true);
+        self.protect_undeclared(&mut inputs, |_| true);
         let account = self.resource.account(cx, &self.run).await?;
         let (id, mut outputs) = (live.id.clone(), self.outputs(live, &account, false, &inputs)?);
         self.link(cx, &mut outputs).await;
@@ -79,7 +83,7 @@ impl Call<'_> {
         }
         self.record_drift(&live.outputs, &mut inputs.values);
         let drifted = inputs.values.clone();
-        self.protect_borrowed(&mut inputs, |name| drifted.get(name) != prior.inputs.values.get(name));
+        self.protect_undeclared(&mut inputs, |name| drifted.get(name) != prior.inputs.values.get(name));
         live.facts.notes.extend(prior.unfinished_note(super::extent::CHANGING));
 
         // Local inputs come from the outputs, which hold what the last operation went by.
@@ -89,7 +93,7 @@ impl Call<'_> {
         source.values.retain(|name, _| !name.starts_with(INTERNAL_PREFIX));
 
         let account = self.account_after(cx, &prior, &mut live).await?;
-        let id = if self.resource.traits().id_moves { live.id.clone() } else { prior.id.clone() };
+        let id = if self.declared.language.steady.versioned_id { live.id.clone() } else { prior.id.clone() };
         let outputs =
             self.in_incumbents_shape(&prior, self.outputs(live, &account, prior.unfinished, &source)?);
         Ok(Some(Saved { id, outputs, inputs: self.admit(inputs) }))
@@ -111,7 +115,7 @@ impl Call<'_> {
             Reading::Absent => true,
             Reading::Ended(remains) => prior.is_some_and(|prior| !prior.owns_mark(remains.mark.as_deref())),
         };
-        confirm(cx, self.resource.traits().read_lag, doubtful, || self.resource.read(cx, &scope, id, prior))
+        confirm(cx, self.resource.timing().read_lag, doubtful, || self.resource.read(cx, &scope, id, prior))
             .await
     }
 

@@ -42,13 +42,17 @@ impl Call<'_> {
     /// Reads stored outputs, whether steady or the established provider wrote them.
     pub(super) fn prior(&self, id: &str, mut outputs: Properties) -> Result<Prior> {
         // What is secret only as a precaution, such as a policy's name, may appear in messages.
-        let borrowed = self.resource.traits().borrowed.iter();
-        let borrowed: Vec<_> = borrowed.filter_map(|name| outputs.values.remove_entry(*name)).collect();
+        let precautionary = self.declared.having(|rules| rules.secret_unless_declared).into_iter();
+        let precautionary: Vec<_> =
+            precautionary.filter_map(|name| outputs.values.remove_entry(name)).collect();
         let mut outputs = self.admit(outputs);
-        outputs.values.extend(borrowed);
+        outputs.values.extend(precautionary);
         let Some(stored) = outputs.values.get(RECORD).and_then(Value::as_object) else {
-            let identity =
-                self.resource.traits().identity_output.and_then(|name| outputs.get(Field::new(name)));
+            let identity = self
+                .declared
+                .having(|rules| rules.identity)
+                .pop()
+                .and_then(|name| outputs.get(Field::new(name)));
             let facts = Facts { owner: self.resource.inherited_mark(&outputs), identity, ..Facts::default() };
             return Ok(Prior { id: id.into(), outputs, facts, ..Prior::default() });
         };
@@ -82,14 +86,14 @@ impl Call<'_> {
         self.copy_local(&inputs.values, &mut outputs);
         let mut outputs = self.schema.protect(&self.declared.properties, outputs, inputs);
         outputs.secrets.extend(&secrecy::repeating_settings(&outputs.values, &self.run.configuration.values));
-        self.protect_borrowed(&mut outputs, |name| !inputs.values.contains_key(name));
+        self.protect_undeclared(&mut outputs, |name| !inputs.values.contains_key(name));
         outputs
     }
 
-    /// Marks as secret the borrowed values that came from the cloud, and not from the program.
-    pub(super) fn protect_borrowed(&self, properties: &mut Properties, was_read: impl Fn(&str) -> bool) {
-        for name in self.resource.traits().borrowed {
-            let shown = properties.values.get(*name).filter(|value| value.is_known());
+    /// Marks as secret those `secretUnlessDeclared` values that came from the cloud, and not from the program.
+    pub(super) fn protect_undeclared(&self, properties: &mut Properties, was_read: impl Fn(&str) -> bool) {
+        for name in self.declared.having(|rules| rules.secret_unless_declared) {
+            let shown = properties.values.get(name).filter(|value| value.is_known());
             let shows_any = shown.is_some_and(|value| value.as_list().is_none_or(|items| !items.is_empty()));
             if shows_any && was_read(name) {
                 properties.secrets.insert(&Path::of(name));

@@ -8,8 +8,38 @@ use super::lineage::Lineage;
 use super::revision::Comparison;
 use crate::error::{Error, Result};
 use crate::holds::View;
-use crate::resource::{Phase, Prospect, Traits};
+use crate::resource::{Phase, Prospect};
 use crate::value::Properties;
+
+/// Why an object is not replaced, although its inputs call for it.
+#[derive(Clone, Copy)]
+enum Obstacle {
+    /// The replacement needs the same name, which no delete frees.
+    NameOutlivesDelete,
+    /// The replacement needs the same name, so the object would have to be deleted first.
+    Irreplaceable,
+    /// Another provider wrote the state.
+    Takeover,
+}
+
+impl Obstacle {
+    fn refusal(self, causes: &str, id: &str) -> Error {
+        let why = match self {
+            Self::NameOutlivesDelete => "no new object can be made under its name, even after a delete",
+            Self::Irreplaceable => {
+                "it holds what no program can make again, so it is not deleted to free its name"
+            }
+            Self::Takeover => {
+                return Error::permanent(format!(
+                    "changing {causes} would replace {id}, which another provider made, and a takeover never replaces"
+                ))
+                .advise("Nothing was touched. Undo the change, run `pulumi up` and `pulumi refresh`, then make it again.");
+            }
+        };
+        Error::permanent(format!("{causes} cannot change on {id}, and {why}"))
+            .advise("Nothing was touched. Undo the change, or give the resource a new name to replace it.")
+    }
+}
 
 impl Call<'_> {
     /// What a create never finished has not been given to the program, so nothing depends on it yet.
@@ -41,42 +71,52 @@ impl Call<'_> {
         differences: &mut [Difference],
         phase: Phase,
     ) -> Result<bool> {
-        let (prior, outlives) = (&comparison.prior, comparison.verdict.name_outlives_delete);
         let same_name = !comparison.fresh_name && self.keeps_its_name(differences);
-        let is_refused_anyway = prior.is_inherited() || comparison.verdict.replacement.refusal.is_some();
-        let must_go_first = same_name && self.would_lose_the_irreplaceable(comparison) && !is_refused_anyway;
-        let paths = replacing(differences, false);
-
-        // What outlives its delete gains nothing by going before its parent.
-        let impossible = outlives && (same_name || (paths.is_empty() && phase != Phase::Plan));
-        let stays = phase == Phase::Dependent && self.stays_while_its_parent_goes(comparison)?;
-        if !(impossible || must_go_first || stays || prior.is_inherited()) {
-            let replaces = differences.iter().any(|difference| difference.change.replaces());
-            // The engine heeds it also in a replacement that only the program asks for.
-            return Ok(comparison.verdict.successor_clashes || (same_name && replaces));
-        }
-        if paths.is_empty() || stays || phase == Phase::Refresh {
-            // An unknown value will turn out the same or be refused; it never leads to a replacement.
+        let causes = replacing(differences, false);
+        let (obstacle, is_certain) = (self.obstacle(comparison, same_name), !causes.is_empty());
+        let outlives = self.declared.language.steady.name_outlives_delete;
+        let is_update = match phase {
+            Phase::Dependent if self.stays_while_its_parent_goes(comparison)? => true,
+            // Deleting it ahead of its parent would free nothing.
+            Phase::Dependent | Phase::Refresh if outlives && !is_certain => true,
+            Phase::Refresh => obstacle.is_some(),
+            // An unknown value will turn out the same, or be refused then.
+            Phase::Dependent | Phase::Plan => obstacle.is_some() && !is_certain,
+        };
+        if is_update {
             differences.iter_mut().for_each(|difference| difference.change = Change::Update);
             return Ok(false);
         }
-        let id = &prior.id;
-        if !impossible && !must_go_first {
-            return Err(Error::permanent(format!(
-                "changing {paths} would replace {id}, which another provider made, and a takeover never replaces"
-            ))
-            .advise("Nothing was touched. Undo the change, run `pulumi up` and `pulumi refresh`, then make it again."));
+        if let Some(obstacle) = obstacle {
+            return Err(obstacle.refusal(&causes, &comparison.prior.id));
         }
-        let why = match impossible {
-            true => "no new object can be made under its name, even after a delete",
-            false => "it holds what no program can make again, so it is not deleted to free its name",
-        };
-        Err(Error::permanent(format!("{paths} cannot change on {id}, and {why}"))
-            .advise("Nothing was touched. Undo the change, or give the resource a new name to replace it."))
+        let replaces = differences.iter().any(|difference| difference.change.replaces());
+        // The engine heeds it also in a replacement that only the program asks for.
+        Ok(self.keeps_an_exclusive_value(comparison) || (same_name && replaces))
+    }
+
+    fn obstacle(&self, comparison: &Comparison, same_name: bool) -> Option<Obstacle> {
+        let is_refused_anyway = comparison.verdict.replacement.refusal.is_some();
+        if same_name && self.declared.language.steady.name_outlives_delete {
+            Some(Obstacle::NameOutlivesDelete)
+        } else if comparison.prior.is_inherited() {
+            Some(Obstacle::Takeover)
+        } else {
+            let must_go_first = same_name && self.would_lose_the_irreplaceable(comparison);
+            (must_go_first && !is_refused_anyway).then_some(Obstacle::Irreplaceable)
+        }
+    }
+
+    fn keeps_an_exclusive_value(&self, comparison: &Comparison) -> bool {
+        let have = &comparison.prior.outputs.values;
+        self.declared
+            .having(|rules| rules.exclusive)
+            .into_iter()
+            .any(|name| have.get(name).is_some_and(|held| comparison.want(have).get(name) == Some(held)))
     }
 
     fn keeps_its_name(&self, differences: &[Difference]) -> bool {
-        let Traits { unique_by, .. } = self.resource.traits();
+        let unique_by = &self.declared.having(|rules| rules.unique);
         let mut inputs = self.declared.input_properties.values();
         let named_in_id = inputs.any(|input| input.rules().change == Change::Rename);
         let is_named = (named_in_id || !unique_by.is_empty()) && !self.declared.language.steady.unnamed;

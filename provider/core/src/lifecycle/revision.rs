@@ -7,7 +7,7 @@ use super::naming::GENERATED;
 use super::removal::{Finder, IMPORTED, Removals};
 use super::{Call, naming};
 use crate::error::{Error, Result};
-use crate::resource::{Prior, Review, Verdict};
+use crate::resource::{Action, Phase, Prior, Review, Verdict};
 use crate::value::{Object, Path, Properties, Value};
 
 /// What Diff and Update are told.
@@ -39,13 +39,17 @@ impl Comparison {
     pub fn want(&self, have: &Object) -> Object {
         let mut want = self.inputs.values.clone();
         self.removals.resets.iter().for_each(|(path, default)| path.set(Some(default.clone()), &mut want));
+        self.copy_ignored(have, &mut want);
+        want
+    }
+
+    fn copy_ignored(&self, have: &Object, want: &mut Object) {
         for path in &self.ignored {
             if let Some(map) = path.top().filter(|name| self.maps.contains(name)) {
                 want.entry(map.into()).or_insert_with(|| Value::Object(Object::new()));
             }
-            path.copy(have, &mut want);
+            path.copy(have, want);
         }
-        want
     }
 
     /// Whether something in this input goes back to its default.
@@ -92,10 +96,12 @@ impl Call<'_> {
         };
         self.inherit_into(&mut comparison.prior, &revision.new_inputs.values, &mut comparison.inputs.values);
         comparison.removals = self.removals(&comparison, generated);
-        let inputs = comparison.want(&comparison.prior.outputs.values).into();
-        self.resource.trim_state(&mut comparison.prior, &inputs);
-        comparison.differences = self.differences(&comparison, &comparison.prior.outputs.values);
-        self.review(&mut comparison)?;
+        let mut want: Properties = comparison.want(&comparison.prior.outputs.values).into();
+        self.resource.trim_state(&mut comparison.prior, &want);
+        comparison.copy_ignored(&comparison.prior.outputs.values, &mut want.values);
+        comparison.differences =
+            self.differences(&comparison, &comparison.prior.outputs.values, &want.values);
+        self.review(&mut comparison, &want)?;
         self.review_link(&mut comparison)?;
         self.explain_removals(&mut comparison);
         Ok(comparison)
@@ -117,7 +123,7 @@ impl Call<'_> {
     }
 
     fn explain_removals(&self, comparison: &mut Comparison) {
-        let provenance = self.resource.traits().provenance;
+        let provenance = &self.declared.having(|rules| rules.provenance);
         let Comparison { differences, removals, .. } = comparison;
         for difference in differences {
             if removals.resets.iter().any(|(path, _)| *path == difference.path) {
@@ -135,38 +141,45 @@ impl Call<'_> {
         }
     }
 
-    fn review(&self, comparison: &mut Comparison) -> Result<()> {
+    fn review(&self, comparison: &mut Comparison, want: &Properties) -> Result<()> {
         let mut review = Review {
             prior: &comparison.prior,
-            inputs: &comparison.want(&comparison.prior.outputs.values).into(),
+            inputs: want,
             differing: comparison.differences.iter().filter_map(|difference| difference.path.top()).collect(),
-            phase: self.phase(&comparison.inputs)?,
             fresh_name: comparison.fresh_name,
             verdict: Verdict::default(),
         };
         self.resource.review(&mut review);
-        comparison.verdict = review.verdict;
-        comparison.differences.retain(|difference| !difference.is_among(&comparison.verdict.left));
-        comparison.ignored.extend(comparison.verdict.left.iter().map(|name| Path::of(name)));
-        for difference in &mut comparison.differences {
-            if difference.is_among(&comparison.verdict.replacing) {
-                difference.change = Change::Replace;
-            } else if difference.is_among(&comparison.verdict.updating) {
-                difference.change = Change::Update;
-            }
+        let mut verdict = review.verdict;
+        if self.phase(&comparison.inputs)? == Phase::Dependent {
+            let blocking = self.declared.having(|rules| rules.blocks_delete);
+            verdict.actions.extend(blocking.into_iter().map(|name| (name, Action::Replace)));
         }
+        comparison.differences.retain_mut(|difference| {
+            match difference.path.top().and_then(|name| verdict.actions.get(name)) {
+                Some(Action::Ignore) => return false,
+                Some(Action::Update) => difference.change = Change::Update,
+                Some(Action::Replace) => difference.change = Change::Replace,
+                None => {}
+            }
+            true
+        });
+        let ignored = verdict.actions.iter().filter(|(_, action)| **action == Action::Ignore);
+        comparison.ignored.extend(ignored.map(|(name, _)| Path::of(name)));
+        comparison.verdict = verdict;
         Ok(())
     }
 
-    pub(super) fn differences(&self, comparison: &Comparison, have: &Object) -> Vec<Difference> {
-        let want = comparison.want(have);
-        let sides = Sides {
-            have: Some(have),
-            want: Some(&want),
-            had_declared: Some(&comparison.prior.inputs.values),
-        };
+    pub(super) fn differences(
+        &self,
+        comparison: &Comparison,
+        have: &Object,
+        want: &Object,
+    ) -> Vec<Difference> {
+        let sides =
+            Sides { have: Some(have), want: Some(want), had_declared: Some(&comparison.prior.inputs.values) };
         let mut differences = self.schema.compare(&self.declared.input_properties, &sides);
-        let provenance = self.resource.traits().provenance;
+        let provenance = &self.declared.having(|rules| rules.provenance);
         let has = |edit| differences.iter().any(|d| d.edit == edit && d.is_among(provenance));
         let exchanged = has(Edit::Add) && has(Edit::Delete);
         for difference in &mut differences {

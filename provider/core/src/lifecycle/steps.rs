@@ -129,7 +129,11 @@ impl Call<'_> {
     /// What tells the object from all others, in every process of the deployment.
     pub(super) fn object_name(&self, prior: &Prior) -> Name {
         let id = self.resource.object_name(&prior.id);
-        let scope = self.resource.traits().id_scope.and_then(|name| prior.outputs.values.get(name));
+        let scope = self
+            .declared
+            .having(|rules| rules.scopes_id)
+            .pop()
+            .and_then(|name| prior.outputs.values.get(name));
         let account = self.account_of(prior);
         Name::new(&format!("{} {id}", self.urn.token), account.as_deref(), scope.and_then(Value::as_str))
     }

@@ -35,7 +35,7 @@ impl Call<'_> {
         let mut live = match self.left_by_old_parent(&cx, prior, parent_is_new).await? {
             Some(live) => live,
             None => {
-                confirm(&cx, self.resource.traits().read_lag, doubtful, || self.still_ours(&cx, prior))
+                confirm(&cx, self.resource.timing().read_lag, doubtful, || self.still_ours(&cx, prior))
                     .await?
             }
         };

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{
     Api, Change, Deletion, Facts, Found, Function, Life, Listable, Listed, Op, Parent, Prior, Problems,
-    Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Traits,
+    Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Timing,
 };
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
@@ -27,7 +27,7 @@ pub(super) fn erase(state: &State<impl Display, impl Serialize>) -> Result<RawSt
 
 #[async_trait]
 pub(crate) trait AnyResource: Send + Sync {
-    fn traits(&self) -> Traits;
+    fn timing(&self) -> Timing;
     fn object_name(&self, id: &str) -> String;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
@@ -96,8 +96,8 @@ impl<R: Resource> Configured<R> {
 
 #[async_trait]
 impl<R: Resource> AnyResource for Configured<R> {
-    fn traits(&self) -> Traits {
-        R::TRAITS
+    fn timing(&self) -> Timing {
+        R::TIMING
     }
 
     fn object_name(&self, id: &str) -> String {

@@ -25,7 +25,7 @@ pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
 pub use self::remains::{Found, Recoverable, Recovery, Remains, Return, Seen};
 pub(crate) use self::review::Verdict;
-pub use self::review::{Prospect, Review};
+pub use self::review::{Action, Prospect, Review};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -79,42 +79,16 @@ pub trait Api: Service {
     fn account(&self, cx: &Context) -> impl Step<String>;
 }
 
-/// What the lifecycle layer needs to know about a kind of object.
 #[derive(Clone, Copy)]
-pub struct Traits {
+pub struct Timing {
     /// The deadline of an operation that has no `customTimeouts`.
     pub timeout: Duration,
     /// How long a read may go on missing an object that exists.
     pub read_lag: Duration,
-    /// Inputs that are not part of the ID, yet that no two objects may have all in common. A
-    /// replacement that keeps them deletes first.
-    pub unique_by: &'static [&'static str],
-    /// Inputs that say where the content came from, which import cannot recover. Setting or
-    /// unsetting one replaces nothing; exchanging one for another does.
-    pub provenance: &'static [&'static str],
-    /// An output, such as a region, that the ID leaves out although it tells namesakes apart.
-    pub id_scope: Option<&'static str>,
-    /// Outputs that can show what another resource declares, perhaps as a secret. They are secret
-    /// unless this resource declares them itself.
-    pub borrowed: &'static [&'static str],
-    /// The output in which the established provider's state holds [`Facts::identity`].
-    pub identity_output: Option<&'static str>,
-    /// The ID names a version, so a refresh stores the one that it has read. [`Api::object_name`]
-    /// must be the same for all of them.
-    pub id_moves: bool,
 }
 
-impl Traits {
-    pub const DEFAULT: Self = Self {
-        timeout: Duration::from_secs(20 * 60),
-        read_lag: Duration::from_millis(500),
-        unique_by: &[],
-        provenance: &[],
-        id_scope: None,
-        borrowed: &[],
-        identity_output: None,
-        id_moves: false,
-    };
+impl Timing {
+    pub const DEFAULT: Self = Self { timeout: Duration::from_mins(20), read_lag: Duration::from_millis(500) };
 }
 
 /// One kind of cloud object. The hooks that return no [`Step`] are pure, and are the only ones
@@ -124,7 +98,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
     type Api: Api;
     type Id: Display + Send + Sync;
 
-    const TRAITS: Traits = Traits::DEFAULT;
+    const TIMING: Timing = Timing::DEFAULT;
 
     /// Reads an ID from state, or one that a user gave to import.
     fn parse_id(text: &str, settings: &SettingsOf<Self>) -> Result<Self::Id>;

@@ -1,9 +1,9 @@
 //! What a change of inputs means, where the schema cannot say.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use super::{Phase, Prior};
+use super::Prior;
 use crate::error::Error;
 use crate::value::{Field, Properties};
 
@@ -16,25 +16,29 @@ pub struct Review<'a> {
     /// Whether a replacement would be given a new name.
     pub fresh_name: bool,
     pub(crate) differing: BTreeSet<&'a str>,
-    pub(crate) phase: Phase,
     pub(crate) verdict: Verdict,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// No change, as if the input were in `ignoreChanges`.
+    Ignore,
+    Update,
+    Replace,
 }
 
 #[derive(Default)]
 pub(crate) struct Verdict {
-    pub replacing: Vec<&'static str>,
-    pub updating: Vec<&'static str>,
     pub unknown: Vec<&'static str>,
-    pub left: Vec<&'static str>,
+    pub actions: BTreeMap<&'static str, Action>,
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
-    pub name_outlives_delete: bool,
-    pub successor_clashes: bool,
     pub abandons: bool,
     pub update: Prospect,
     pub replacement: Prospect,
 }
 
+/// What there is to say against an update or a replacement.
 #[derive(Clone, Default)]
 pub struct Prospect {
     pub(crate) refusal: Option<Error>,
@@ -58,26 +62,10 @@ impl Review<'_> {
         self.differing.contains(field.name)
     }
 
-    /// Makes a difference in this input no change, as if it were in `ignoreChanges`.
-    pub fn leave<T>(&mut self, field: Field<T>) {
-        self.verdict.left.extend(self.differing.remove(field.name).then_some(field.name));
-    }
-
-    /// Makes a difference in this input replace the object.
-    pub fn replace_on<T>(&mut self, field: Field<T>) {
-        self.verdict.replacing.push(field.name);
-    }
-
-    /// Makes a difference in these inputs an update, although the schema has it replace.
-    pub fn update_on(&mut self, inputs: &[&'static str]) {
-        self.verdict.updating.extend(inputs);
-    }
-
-    /// Says that what this input names cannot be deleted while the object uses it. If the engine
-    /// is about to delete that, the object goes first and is created again.
-    pub fn pins<T>(&mut self, field: Field<T>) {
-        if self.phase == Phase::Dependent {
-            self.replace_on(field);
+    /// Decides what a difference in this input leads to, in place of the schema.
+    pub fn treat_as<T>(&mut self, field: Field<T>, action: Action) {
+        if action != Action::Ignore || self.differing.remove(field.name) {
+            self.verdict.actions.insert(field.name, action);
         }
     }
 
@@ -90,17 +78,6 @@ impl Review<'_> {
     pub fn require_update(&mut self, reason: &'static str, outputs: &[&'static str]) {
         self.verdict.due = Some(reason);
         self.verdict.unknown.extend(outputs);
-    }
-
-    /// Says that what a delete leaves keeps the name, so that no replacement can have it.
-    pub fn name_outlives_delete(&mut self) {
-        self.verdict.name_outlives_delete = true;
-    }
-
-    /// Says that a replacement needs something other than a name from the old object, which
-    /// therefore goes first.
-    pub fn successor_clashes(&mut self) {
-        self.verdict.successor_clashes = true;
     }
 
     /// Says that a delete would leave the object as it is.

@@ -162,7 +162,7 @@ impl<I: GrantInputs> Resource for Grant<I> {
         job.heed_other_names().await?;
         // The lifecycle layer asks again after an absence, but not after a grant was spared.
         let doubtful = |outcome: &Outcome| !outcome.certain && outcome.spared > 0;
-        let outcome = confirm(op.cx, Self::TRAITS.read_lag, doubtful, || job.submit()).await;
+        let outcome = confirm(op.cx, Self::TIMING.read_lag, doubtful, || job.submit()).await;
         let Some(outcome) = outcome.or_gone()? else { return Ok(Deletion::Absent) };
         job.report(&outcome);
         Ok(if outcome.certain || outcome.spared > 0 { Deletion::Done } else { Deletion::Absent })
@@ -245,7 +245,7 @@ impl<I: GrantInputs> Grant<I> {
             Err(error) => error.kind == Kind::Gone,
         };
         let result =
-            confirm(op.cx, Self::TRAITS.read_lag, doubtful, || async { Ok(job.submit().await) }).await;
+            confirm(op.cx, Self::TIMING.read_lag, doubtful, || async { Ok(job.submit().await) }).await;
         let outcome = match result.flatten() {
             Ok(outcome) => outcome,
             Err(error) if error.kind == Kind::Gone => {

@@ -30,7 +30,7 @@ impl Resource for KeyRing {
             ring: generated(&want.name)?,
         };
         let find = |cx: Context| async move { op.api.ring(&cx, id).await.or_gone() };
-        match create_once(op.cx, id, Self::TRAITS.read_lag, || op.api.create_ring(op.cx, id), find).await {
+        match create_once(op.cx, id, Self::TIMING.read_lag, || op.api.create_ring(op.cx, id), find).await {
             Err(error) if error.has_code(ALREADY_EXISTS) => {
                 op.cx.report.info(format!("{id} exists, and is reused"))
             }

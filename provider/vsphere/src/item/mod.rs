@@ -17,7 +17,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits, generated,
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing, generated,
 };
 use steady_core::value::{Properties, Value};
 
@@ -44,12 +44,10 @@ impl Resource for ContentLibraryItem {
     type Api = Vcenter;
     type Id = ContentId;
 
-    const TRAITS: Traits = Traits {
+    const TIMING: Timing = Timing {
         // A transfer that stands still fails long before this.
         timeout: Duration::from_hours(12),
-        unique_by: &[Inputs::LIBRARY_ID.name, Inputs::NAME.name],
-        provenance: &update::SOURCE,
-        ..Traits::DEFAULT
+        ..Timing::DEFAULT
     };
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {

@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::format::Text;
-use steady_core::resource::{Change, Review, StateOf, generated};
-use steady_core::value::Properties;
+use steady_core::resource::{Action, Change, Review, StateOf, generated};
+use steady_core::value::{Field, Properties};
 
 use super::content::{Content, no_source, tidying};
 use super::target::{Holds, Target, content_version};
@@ -17,7 +17,7 @@ use crate::api::ensure_free_for_rename;
 use crate::call::Call;
 use crate::formats::{Checksum, ContentId, FileSource, ItemType, Machine};
 
-pub const SOURCE: [&str; 3] = [Inputs::FILE_URL.name, Inputs::CHECKSUM.name, Inputs::SOURCE_UUID.name];
+const SOURCE: [&str; 3] = [Inputs::FILE_URL.name, Inputs::CHECKSUM.name, Inputs::SOURCE_UUID.name];
 
 /// Notes on the content that the state's source gave, which last from the start of an import over
 /// it until an update has succeeded.
@@ -78,8 +78,8 @@ pub fn review(review: &mut Review<'_>) {
     if !keeps_name || prior.outputs.get(Inputs::TYPE) == Some(ItemType::VmTemplate) {
         return;
     }
-    review.update_on(&SOURCE);
-    review.update_on(&[Inputs::TYPE.name]);
+    SOURCE.into_iter().for_each(|name| review.treat_as(Field::<()>::new(name), Action::Update));
+    review.treat_as(Inputs::TYPE, Action::Update);
 
     let is_unknown = |name: &&str| inputs.values.get(*name).is_some_and(|value| !value.is_known());
     let retyped = review.differs(Inputs::TYPE) && inputs.get(Inputs::TYPE).is_some();

@@ -9,7 +9,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, Traits, generated,
+    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, generated,
 };
 use steady_core::value::Properties;
 use url::Url;
@@ -37,8 +37,6 @@ impl Resource for ContentLibrary {
     type Inputs = Inputs;
     type Api = Vcenter;
     type Id = ContentId;
-
-    const TRAITS: Traits = Traits { unique_by: &[Inputs::NAME.name], ..Traits::DEFAULT };
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {
         parse_id(text)

@@ -21,7 +21,7 @@ use steady_core::error::{Error, Result};
 use steady_core::net::{Progress, wait_until};
 use steady_core::resource::{
     Bond, Change, Deletion, Found, Life, Op, Parent, Prior, Problems, Reading, Resource, Review, Seen,
-    StateOf, Traits,
+    StateOf, Timing,
 };
 use steady_core::value::{Field, Object, Properties};
 
@@ -49,8 +49,7 @@ impl Resource for Instance {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits =
-        Traits { borrowed: &[Outputs::USER_DATA.name, Outputs::USER_DATA_BASE64.name], ..regional::TRAITS };
+    const TIMING: Timing = regional::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
@@ -87,8 +86,6 @@ impl Resource for Instance {
     }
 
     fn trim_import(inputs: &mut Object) {
-        inputs.remove(Inputs::SECURITY_GROUPS.name);
-        inputs.remove(Inputs::CPU_OPTIONS.name);
         volumes::trim_import(inputs);
     }
 

@@ -21,12 +21,6 @@ pub fn review(review: &mut Review<'_>) {
     } else if drops_a_list(&review.prior.inputs, review.inputs) {
         review.require_update("the security groups are now in one list", &GROUP_LISTS.map(|list| list.name));
     }
-    // A group that is given by name is replaced by deleting it first.
-    review.pins(Inputs::SECURITY_GROUPS);
-    let address = review.inputs.get(Inputs::PRIVATE_IP);
-    if address.is_some() && address == review.prior.outputs.get(Outputs::PRIVATE_IP) {
-        review.successor_clashes();
-    }
 }
 
 /// The groups that only the dropped list named have to go, although no output differs.

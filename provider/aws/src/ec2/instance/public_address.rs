@@ -3,7 +3,7 @@
 //! launch, the state may hold a guess, and no guess replaces an instance.
 
 use steady_core::error::{Error, Result};
-use steady_core::resource::{Change, Prior, Review, StateOf};
+use steady_core::resource::{Action, Change, Prior, Review, StateOf};
 
 use super::api::Described;
 use super::{Inputs, Instance, Outputs};
@@ -33,7 +33,7 @@ pub fn review(review: &mut Review<'_>) {
     let may_be_elastic =
         prior.is_inherited() && prior.outputs.get(Outputs::ASSOCIATE_PUBLIC_IP_ADDRESS) == Some(true);
     if may_be_elastic || prior.facts.notes.contains_key(GUESSED) {
-        review.update_on(&[Inputs::ASSOCIATE_PUBLIC_IP_ADDRESS.name]);
+        review.treat_as(Inputs::ASSOCIATE_PUBLIC_IP_ADDRESS, Action::Update);
     }
 }
 

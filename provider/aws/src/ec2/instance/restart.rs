@@ -7,7 +7,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Base64;
 use steady_core::net::retry;
-use steady_core::resource::{Change, Op, Review, StateOf};
+use steady_core::resource::{Action, Change, Op, Review, StateOf};
 use steady_core::value::Properties;
 
 use super::api::{self, Described};
@@ -36,12 +36,12 @@ pub fn review(review: &mut Review<'_>) {
     let new_data =
         !respelt && (review.differs(Inputs::USER_DATA) || review.differs(Inputs::USER_DATA_BASE64));
     if new_data && review.inputs.get(Inputs::USER_DATA_REPLACE_ON_CHANGE) == Some(true) {
-        review.replace_on(Inputs::USER_DATA);
-        review.replace_on(Inputs::USER_DATA_BASE64);
+        review.treat_as(Inputs::USER_DATA, Action::Replace);
+        review.treat_as(Inputs::USER_DATA_BASE64, Action::Replace);
     }
     // One that cannot be stopped gets other CPU options only by a new launch.
     if spot::refusal(review.prior, false).is_some() {
-        review.replace_on(Inputs::CPU_OPTIONS);
+        review.treat_as(Inputs::CPU_OPTIONS, Action::Replace);
     }
     let causes = [
         (review.differs(Inputs::INSTANCE_TYPE), "type"),

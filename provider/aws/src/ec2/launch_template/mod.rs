@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Kind, OrGone, Result};
 use steady_core::ownership::nonce;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Traits,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::{Field, Properties, from_typed, to_typed};
 
@@ -44,7 +44,7 @@ impl Resource for LaunchTemplate {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = Traits { borrowed: &[Outputs::USER_DATA.name], ..regional::TRAITS };
+    const TIMING: Timing = regional::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a launch template's ID such as `lt-0123abcd`", |id| is_id(id, "lt-"))

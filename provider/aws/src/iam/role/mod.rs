@@ -8,7 +8,7 @@ use steady_core::error::{OrGone, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
     Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, Review, Standing, State, StateOf,
-    Traits,
+    Timing,
 };
 use steady_core::value::Properties;
 
@@ -36,11 +36,7 @@ impl Resource for Role {
     type Api = Aws;
     type Id = RoleName;
 
-    const TRAITS: Traits = Traits {
-        borrowed: &[Outputs::INLINE_POLICIES.name],
-        identity_output: Some(Outputs::UNIQUE_ID.name),
-        ..super::TRAITS
-    };
+    const TIMING: Timing = super::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
         super::parse(text)

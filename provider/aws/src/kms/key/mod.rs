@@ -12,7 +12,7 @@ use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::confirm;
 use steady_core::resource::{
     Change, Deletion, Found, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, State, StateOf,
-    Traits,
+    Timing,
 };
 use steady_core::value::{Properties, from_typed};
 
@@ -37,7 +37,7 @@ impl Resource for Key {
     type Api = Aws;
     type Id = RegionalId;
 
-    const TRAITS: Traits = regional::TRAITS;
+    const TIMING: Timing = regional::TIMING;
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a key's ID", |id| id.parse::<KeyReference>().is_ok())
@@ -127,7 +127,7 @@ async fn observe(
 ) -> Result<Reading<StateOf<Key>>> {
     // Taking a key out of the state is too much to do on one read, which may be stale.
     let ending = |key: &Option<Metadata>| key.as_ref().is_some_and(Metadata::is_ending);
-    let Some(key) = confirm(op.cx, Key::TRAITS.read_lag, ending, || api::describe(kms)).await? else {
+    let Some(key) = confirm(op.cx, Key::TIMING.read_lag, ending, || api::describe(kms)).await? else {
         return Ok(Reading::Absent);
     };
     if key.is_ending() {
@@ -167,7 +167,7 @@ async fn schedule_deletion(kms: &Client<'_>, prior: &Prior) -> Result<Option<f64
 /// A refusal is no failure if the key is pending deletion anyway. Gives the date, if it is known.
 async fn pending_deletion(kms: &Client<'_>, refusal: Error) -> Result<Option<f64>> {
     let live = |key: &Option<Metadata>| !key.as_ref().is_some_and(Metadata::is_ending);
-    match confirm(&kms.cx, Key::TRAITS.read_lag, live, || api::describe(kms)).await {
+    match confirm(&kms.cx, Key::TIMING.read_lag, live, || api::describe(kms)).await {
         Ok(Some(key)) if key.is_ending() => Ok(key.deletion_date),
         _ if says(&refusal, "is pending deletion") => Ok(None),
         _ => Err(refusal),

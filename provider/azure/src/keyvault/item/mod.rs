@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{confirm, create_once, paged};
-use steady_core::resource::{Prior, Reading, Remains, Traits};
+use steady_core::resource::{Prior, Reading, Remains};
 use url::Url;
 
 pub use self::id::ItemId;
@@ -28,8 +28,6 @@ use crate::{Azure, READ_LAG, ResourceId};
 
 /// How long an object that is being recovered may go on being missed.
 const RECOVERY_LAG: Duration = Duration::from_mins(1);
-
-pub const TRAITS: Traits = Traits { id_moves: true, ..crate::TRAITS };
 
 pub struct Collection {
     /// As in URLs.

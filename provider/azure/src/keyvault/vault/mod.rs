@@ -10,7 +10,7 @@ use steady_core::error::{Error, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
     Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
-    Standing, StateOf, Traits, generated,
+    Standing, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -24,7 +24,7 @@ use crate::formats::Guid;
 use crate::tags::{self, MOST_ON_RESOURCES, Tags};
 use crate::types::Settings;
 use crate::types::azure_keyvault::{KeyVaultInputs as Inputs, KeyVaultOutputs as Outputs};
-use crate::{ResourceId, TRAITS, ids};
+use crate::{ResourceId, TIMING, ids};
 
 /// A note in the state: the principals whose policies `accessPolicies` manages, in its order. The
 /// output shows only those, so the policies of separate resources are neither drift nor removed.
@@ -45,7 +45,7 @@ impl Resource for KeyVault {
     type Inputs = Inputs;
     managed_as!(ids::VAULT);
 
-    const TRAITS: Traits = TRAITS;
+    const TIMING: Timing = TIMING;
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, MOST_ON_RESOURCES, problems);
@@ -64,7 +64,6 @@ impl Resource for KeyVault {
     }
 
     fn review(review: &mut Review<'_>, _: &Settings) {
-        review.name_outlives_delete();
         tags::review(review);
         let Review { prior, inputs, .. } = *review;
         let one_way = |side: &Properties| {

@@ -61,7 +61,7 @@ impl<'a> Creation<'a> {
             }
         }
         let doubtful = |occupant: &Occupant| matches!(occupant, Occupant::Live(_) | Occupant::Nothing);
-        match confirm(op.cx, CryptoKey::TRAITS.read_lag, doubtful, || self.occupant()).await? {
+        match confirm(op.cx, CryptoKey::TIMING.read_lag, doubtful, || self.occupant()).await? {
             Occupant::Ours(key) => self.finish(&key).await,
             Occupant::Emptied(remains) => Err(op.name_held_by(id, remains)),
             Occupant::Live(key) => Err(op.name_taken(id, mark(&key))),
@@ -83,7 +83,7 @@ impl<'a> Creation<'a> {
         set_rotation(&mut fields, want.rotation_period, op.run.now())?;
 
         let send = || op.api.create_key(op.cx, id, &fields.body, starts_empty(want));
-        create_once(op.cx, id, CryptoKey::TRAITS.read_lag, send, |cx| self.find(cx)).await
+        create_once(op.cx, id, CryptoKey::TIMING.read_lag, send, |cx| self.find(cx)).await
     }
 
     pub async fn find(&self, cx: Context) -> Result<Option<Key>> {

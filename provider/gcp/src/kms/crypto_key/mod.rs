@@ -51,7 +51,6 @@ impl Resource for CryptoKey {
 
     fn review(review: &mut Review<'_>, settings: &Settings) {
         labels::review(review, settings);
-        review.name_outlives_delete();
         let primaries = review.prior.outputs.get(Outputs::PRIMARIES).unwrap_or_default();
         let primary = primaries.first().and_then(|primary| primary.name.as_ref()?.rsplit('/').next());
         let primary =

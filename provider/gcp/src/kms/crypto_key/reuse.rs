@@ -19,7 +19,7 @@ use crate::kms::wire::{Fields, Key, Version};
 use crate::types::gcp_kms::{Algorithm, ProtectionLevel};
 
 const MOST_GRANTS_SHOWN: usize = 10;
-const READ_LAG: Duration = CryptoKey::TRAITS.read_lag;
+const READ_LAG: Duration = CryptoKey::TIMING.read_lag;
 
 /// How long past a deadline or Cancel a version in another's key may be taken back.
 const WITHDRAWAL_OVERTIME: Duration = Duration::from_secs(15);

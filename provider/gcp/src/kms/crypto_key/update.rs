@@ -65,7 +65,7 @@ pub async fn update(
     if std::mem::take(&mut notes.version_due) {
         let lifeless = |census: &Census| census.living.is_none();
         let census =
-            confirm(op.cx, CryptoKey::TRAITS.read_lag, lifeless, || op.api.census(op.cx, id, |_| false))
+            confirm(op.cx, CryptoKey::TIMING.read_lag, lifeless, || op.api.census(op.cx, id, |_| false))
                 .await?;
         match census.living {
             None if starts_empty(want) || key.import_only => notes.inherited_versions = census.highest,

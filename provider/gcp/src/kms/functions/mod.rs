@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use steady_core::context::Context;
 use steady_core::error::{Kind, Result};
 use steady_core::net::{confirm, retry};
-use steady_core::resource::Traits;
+use steady_core::resource::Timing;
 
 pub use self::keys::{GetCryptoKey, GetCryptoKeys, GetKeyRing, GetKeyRings};
 pub use self::policies::{GetCryptoKeyIamPolicy, GetKeyRingIamPolicy};
@@ -29,7 +29,7 @@ where
     F: Future<Output = Result<T>>,
 {
     let missing = |result: &Result<T>| result.as_ref().is_err_and(|error| error.kind == Kind::Gone);
-    confirm(cx, Traits::DEFAULT.read_lag, missing, || once_allowed(cx, api, name, &look).map(Ok)).await?
+    confirm(cx, Timing::DEFAULT.read_lag, missing, || once_allowed(cx, api, name, &look).map(Ok)).await?
 }
 
 /// Waits for a list to show what this run has written, though not long if a filter may leave that out.
