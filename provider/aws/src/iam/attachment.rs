@@ -5,7 +5,8 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Granting, Life, Op, Parent, Prior, Reading, Resource, Roles,
+    State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -29,21 +30,10 @@ impl Resource for RolePolicyAttachment {
     type Id = String;
 
     const TIMING: Timing = super::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.granting().dependent();
 
     fn parse_id(text: &str, _: &Settings) -> Result<String> {
         Ok(text.to_owned())
-    }
-
-    fn claims(inputs: &Properties, _: &Settings) -> Vec<String> {
-        declared(inputs).iter().map(|it| claim(&it.role, &it.policy_arn)).collect()
-    }
-
-    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
-        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
-        lives::role_life(&op.api, op.cx, role).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -90,7 +80,7 @@ impl Resource for RolePolicyAttachment {
 
     async fn delete(op: &Op<'_, Self>, id: &String, prior: &Prior) -> Result<Deletion> {
         let Outputs { role, policy_arn } = named_by(id, Some(prior))?;
-        if op.claims_of_others()?.has(&claim(&role, &policy_arn)) {
+        if op.grants_of_others()?.has(&claim(&role, &policy_arn)) {
             op.cx
                 .report
                 .info(format!("{policy_arn} stays attached to {role}, as another resource declares that"));
@@ -104,6 +94,22 @@ impl Resource for RolePolicyAttachment {
             }
         }
         Ok(Deletion::Done)
+    }
+}
+
+impl Granting for RolePolicyAttachment {
+    fn grants(inputs: &Properties, _: &Settings) -> Vec<String> {
+        declared(inputs).iter().map(|it| claim(&it.role, &it.policy_arn)).collect()
+    }
+}
+
+impl Dependent for RolePolicyAttachment {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
     }
 }
 

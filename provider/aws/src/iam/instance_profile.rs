@@ -7,8 +7,8 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Found, Function, Life, Op, Parent, Prior, Problems, Reading, Resource,
-    Review, Seen, Standing, State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Found, Function, HasDependents, Life, Op, Parent, Prior,
+    Problems, Reading, Resource, Review, Roles, Seen, Standing, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -35,6 +35,7 @@ impl Resource for InstanceProfile {
     type Id = IamName;
 
     const TIMING: Timing = super::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.has_dependents().dependent();
 
     fn parse_id(text: &str, _: &Settings) -> Result<IamName> {
         super::parse(text)
@@ -46,18 +47,6 @@ impl Resource for InstanceProfile {
 
     fn review(review: &mut Review<'_>, settings: &Settings) {
         tags::review(review, settings);
-    }
-
-    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
-        Standing::by_identity(facts)
-    }
-
-    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
-        lives::role_in(outputs, Outputs::ROLE, Bond::Use(Inputs::ROLE.name))
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
-        lives::role_life(&op.api, op.cx, role).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -139,6 +128,22 @@ impl Resource for InstanceProfile {
         Ok(deleted
             .map_err(|error| conflict_is_lag(error, true))?
             .map_or(Deletion::Absent, |_| Deletion::Done))
+    }
+}
+
+impl HasDependents for InstanceProfile {
+    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
+        Standing::by_identity(facts)
+    }
+}
+
+impl Dependent for InstanceProfile {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Use(Inputs::ROLE.name))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
     }
 }
 

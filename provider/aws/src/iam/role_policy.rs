@@ -7,7 +7,8 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
+    StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -40,20 +41,13 @@ impl Resource for RolePolicy {
     type Id = RolePolicyId;
 
     const TIMING: Timing = super::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.dependent();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RolePolicyId> {
         let parts = text.split_once(':').and_then(|(role, name)| role.parse().ok().zip(name.parse().ok()));
         let (role, name) =
             parts.ok_or_else(|| Error::permanent(format!("the ID `{text}` must be `role:name`")))?;
         Ok(RolePolicyId { role, name })
-    }
-
-    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
-        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
-        lives::role_life(&op.api, op.cx, role).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -105,11 +99,21 @@ impl Resource for RolePolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &RolePolicyId, _: &Prior) -> Result<Deletion> {
-        if op.claims_of_others()?.has(&claim(&id.role, &id.name)) {
+        if op.grants_of_others()?.has(&claim(&id.role, &id.name)) {
             op.cx.report.info(format!("{id} stays, because the role's `inlinePolicies` declares it"));
             return Ok(Deletion::Done);
         }
         op.api.iam(op.cx, id).delete_inline_policy(&id.role, &id.name).await.map(|()| Deletion::Done)
+    }
+}
+
+impl Dependent for RolePolicy {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        lives::role_in(outputs, Outputs::ROLE, Bond::Part)
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, role: &str) -> Result<Option<Life>> {
+        lives::role_life(&op.api, op.cx, role).await
     }
 }
 

@@ -7,7 +7,8 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Life, Op, Parent, Prior, Reading, Resource, State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
+    StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -47,6 +48,7 @@ impl Resource for AccessPolicy {
     type Id = PolicyId;
 
     const TIMING: Timing = TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.dependent();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<PolicyId> {
         let id = ResourceId::begin(text, &ids::VAULT).and_then(|(vault, rest)| {
@@ -66,15 +68,6 @@ impl Resource for AccessPolicy {
                 ids::VAULT.form()
             ))
         })
-    }
-
-    fn parent(outputs: &Properties, _settings: &Settings) -> Option<Parent> {
-        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Grant))
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, vault: &str) -> Result<Option<Life>> {
-        let live = op.api.get(op.cx, &ResourceId::parse(vault, &ids::VAULT)?).await?;
-        Ok(live.map(|live| Life::of_mark(tags::mark(&live).as_deref())))
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -128,7 +121,7 @@ impl Resource for AccessPolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &PolicyId, _prior: &Prior) -> Result<Deletion> {
-        if op.claims_of_others()?.has(&policies::claim(&id.vault.name(), &id.principal())) {
+        if op.grants_of_others()?.has(&policies::claim(&id.vault.name(), &id.principal())) {
             op.cx.report.info(format!("{id} stays, because the vault's `accessPolicies` declares it too"));
             return Ok(Deletion::Done);
         }
@@ -139,6 +132,17 @@ impl Resource for AccessPolicy {
             .apply(&op.api, op.cx, &id.vault)
             .await?;
         Ok(Deletion::Done)
+    }
+}
+
+impl Dependent for AccessPolicy {
+    fn parent(outputs: &Properties, _settings: &Settings) -> Option<Parent> {
+        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Grant))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, vault: &str) -> Result<Option<Life>> {
+        let live = op.api.get(op.cx, &ResourceId::parse(vault, &ids::VAULT)?).await?;
+        Ok(live.map(|live| Life::of_mark(tags::mark(&live).as_deref())))
     }
 }
 

@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
-    StateOf, Timing, generated,
+    Change, Deletion, Found, Normalized, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
+    Revivable, Roles, SoftDeleted, State, StateOf, Timing, generated,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -34,6 +34,7 @@ impl Resource for Key {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.normalized().soft_deleted();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &KEYS)
@@ -64,11 +65,6 @@ impl Resource for Key {
         ));
     }
 
-    /// The input is required, also for a key that may be used for nothing.
-    fn trim_import(inputs: &mut Object) {
-        inputs.entry(Inputs::KEY_OPTS.name.into()).or_insert(Value::List(Vec::new()));
-    }
-
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let item = &Item::new(&op.api, op.cx, &KEYS, &want.key_vault_id.0, &generated(&want.name)?).await?;
         let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
@@ -78,27 +74,6 @@ impl Resource for Key {
             state.outputs.rotation_policy = rotation::write(item, op.cx, Some(policy)).await?;
         }
         Ok(state)
-    }
-
-    fn recovery(settings: &Settings) -> Option<Recovery> {
-        Some(recovery::policy(settings))
-    }
-
-    async fn revive(
-        op: &Op<'_, Self>,
-        id: &ItemId,
-        remains: &Remains,
-        want: &Inputs,
-    ) -> Result<StateOf<Self>> {
-        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
-        let old = item.recover(op, remains, mark.as_deref(), &|bundle| outputs(item, bundle)).await?;
-        let policy =
-            match want.rotation_policy.is_some() || rotation::read(item, op.cx, None).await?.is_some() {
-                true => rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?,
-                false => None,
-            };
-        let bundle = reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await?;
-        Ok(state(item, item.id(Some(&bundle)), &bundle, policy))
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -168,12 +143,44 @@ impl Resource for Key {
         id.locate(&op.api, op.cx, Some(prior)).await?.find(op.cx, prior).await
     }
 
-    async fn remark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
-        id.locate(&op.api, op.cx, Some(prior)).await?.remark(op.cx, &prior.found, mark).await
-    }
-
     async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
         id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
+    }
+}
+
+impl Normalized for Key {
+    /// The input is required, also for a key that may be used for nothing.
+    fn normalize_import(inputs: &mut Object) {
+        inputs.entry(Inputs::KEY_OPTS.name.into()).or_insert(Value::List(Vec::new()));
+    }
+}
+
+impl Revivable for Key {
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ItemId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
+        let old = item.recover(op, remains, mark.as_deref(), &|bundle| outputs(item, bundle)).await?;
+        let policy =
+            match want.rotation_policy.is_some() || rotation::read(item, op.cx, None).await?.is_some() {
+                true => rotation::write(item, op.cx, want.rotation_policy.as_ref()).await?,
+                false => None,
+            };
+        let bundle = reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await?;
+        Ok(state(item, item.id(Some(&bundle)), &bundle, policy))
+    }
+}
+
+impl SoftDeleted for Key {
+    fn recovery(settings: &Settings) -> Recovery {
+        recovery::policy(settings)
+    }
+
+    async fn set_mark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.set_mark(op.cx, &prior.found, mark).await
     }
 }
 

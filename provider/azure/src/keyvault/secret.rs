@@ -4,8 +4,8 @@ use http::Method;
 use serde_json::Value as Json;
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, State,
-    StateOf, Timing, generated,
+    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, Revivable,
+    Roles, SoftDeleted, State, StateOf, Timing, generated,
 };
 use steady_core::value::{Field, Properties};
 
@@ -30,6 +30,7 @@ impl Resource for Secret {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.soft_deleted();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &SECRETS)
@@ -73,23 +74,6 @@ impl Resource for Secret {
             &Item::new(&op.api, op.cx, &SECRETS, &want.key_vault_id.0, &generated(&want.name)?).await?;
         let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
         Ok(created(item, &bundle, want))
-    }
-
-    fn recovery(settings: &Settings) -> Option<Recovery> {
-        Some(recovery::policy(settings))
-    }
-
-    async fn revive(
-        op: &Op<'_, Self>,
-        id: &ItemId,
-        remains: &Remains,
-        want: &Inputs,
-    ) -> Result<StateOf<Self>> {
-        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
-        let outputs = |bundle: &Document| outputs(item, bundle, want.value_wo_version);
-        let old = item.recover(op, remains, mark.as_deref(), &outputs).await?;
-        let write = new_version(item, want, mark.as_deref());
-        Ok(created(item, &item.add_version(op.cx, &write, Some(item.version_of(&old))).await?, want))
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -149,12 +133,33 @@ impl Resource for Secret {
         id.locate(&op.api, op.cx, Some(prior)).await?.find(op.cx, prior).await
     }
 
-    async fn remark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
-        id.locate(&op.api, op.cx, Some(prior)).await?.remark(op.cx, &prior.found, mark).await
-    }
-
     async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
         id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
+    }
+}
+
+impl Revivable for Secret {
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ItemId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let (item, mark) = (&id.locate(&op.api, op.cx, None).await?, op.new_mark()?);
+        let outputs = |bundle: &Document| outputs(item, bundle, want.value_wo_version);
+        let old = item.recover(op, remains, mark.as_deref(), &outputs).await?;
+        let write = new_version(item, want, mark.as_deref());
+        Ok(created(item, &item.add_version(op.cx, &write, Some(item.version_of(&old))).await?, want))
+    }
+}
+
+impl SoftDeleted for Secret {
+    fn recovery(settings: &Settings) -> Recovery {
+        recovery::policy(settings)
+    }
+
+    async fn set_mark(op: &Op<'_, Self>, id: &ItemId, prior: &Prior, mark: &str) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(prior)).await?.set_mark(op.cx, &prior.found, mark).await
     }
 }
 

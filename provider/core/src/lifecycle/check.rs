@@ -61,7 +61,7 @@ impl Call<'_> {
         }
         self.warn_of_secrets_in_the_id(&inputs);
         inputs.values.retain(|name, _| !left_open.contains(&name.as_str()));
-        self.ledger()?.note_claims(&self.urn, self.resource.claims(&inputs));
+        self.ledger()?.note_claims(&self.urn, self.resource.grants(&inputs));
         self.note_wish(olds)?;
         Ok((inputs, problems))
     }

@@ -63,7 +63,7 @@ impl Call<'_> {
             return Ok(());
         };
         if let Err(error) =
-            self.resource.remark(cx, scope, verified, &ownership::moved(mark, &self.urn)).await
+            self.resource.set_mark(cx, scope, verified, &ownership::moved(mark, &self.urn)).await
         {
             cx.ensure_running()?;
             self.report.warn(format!(

@@ -67,7 +67,7 @@ impl Call<'_> {
     pub(super) fn may_be_shared(&self, inputs: &Properties) -> bool {
         let declared = &self.declared.input_properties;
         declared.values().all(names_the_object)
-            || !(declared.contains_key(NAME) || self.resource.claims(inputs).is_empty())
+            || !(declared.contains_key(NAME) || self.resource.grants(inputs).is_empty())
     }
 
     /// The inputs that say which object is meant, if they do.

@@ -41,7 +41,7 @@ impl Call<'_> {
         let Some(standing) = self.resource.standing(&prior.facts, inputs) else { return Ok(()) };
         let (holds, account, mut old) = (self.holds()?, self.account_of(prior), prior.inputs.clone());
         Path::of(NAME.name).copy(&prior.outputs.values, &mut old.values);
-        let [had, has] = [&old, inputs].map(|side| self.resource.claims(side));
+        let [had, has] = [&old, inputs].map(|side| self.resource.grants(side));
         for claim in had.iter().filter(|claim| !has.contains(claim)) {
             holds.note(Event::Releases { grant: Name::new(claim, account.as_deref(), None) })?;
         }

@@ -46,7 +46,7 @@ impl Call<'_> {
             .having(|rules| rules.not_imported)
             .into_iter()
             .for_each(|name| drop(values.remove(name)));
-        self.resource.trim_import(&mut values);
+        self.resource.normalize_import(&mut values);
         self.copy_local(&self.conform(arguments.clone()).0.values, &mut values);
         values.insert(super::removal::IMPORTED.into(), Value::Bool(true));
         let mut inputs = self.admit(Properties { values, secrets: arguments.secrets.clone() });

@@ -97,7 +97,7 @@ impl Call<'_> {
         self.inherit_into(&mut comparison.prior, &revision.new_inputs.values, &mut comparison.inputs.values);
         comparison.removals = self.removals(&comparison, generated);
         let mut want: Properties = comparison.want(&comparison.prior.outputs.values).into();
-        self.resource.trim_state(&mut comparison.prior, &want);
+        self.resource.normalize_state(&mut comparison.prior, &want);
         comparison.copy_ignored(&comparison.prior.outputs.values, &mut want.values);
         comparison.differences =
             self.differences(&comparison, &comparison.prior.outputs.values, &want.values);

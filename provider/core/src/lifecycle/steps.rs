@@ -154,7 +154,7 @@ impl Call<'_> {
 
     fn note_claims(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
         let (holds, account) = (self.holds()?, self.account_of(prior));
-        for claim in self.resource.claims(inputs) {
+        for claim in self.resource.grants(inputs) {
             let synonym = prior.facts.synonyms.get(&short_hash(claim.as_bytes()));
             for name in synonym.into_iter().chain([&claim]) {
                 let grant = Name::new(name, account.as_deref(), None);

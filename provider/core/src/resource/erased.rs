@@ -31,9 +31,9 @@ pub(crate) trait AnyResource: Send + Sync {
     fn object_name(&self, id: &str) -> String;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
-    fn trim_import(&self, inputs: &mut Object);
-    fn trim_state(&self, prior: &mut Prior, inputs: &Properties);
-    fn claims(&self, inputs: &Properties) -> Vec<String>;
+    fn normalize_import(&self, inputs: &mut Object);
+    fn normalize_state(&self, prior: &mut Prior, inputs: &Properties);
+    fn grants(&self, inputs: &Properties) -> Vec<String>;
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing>;
     fn parent(&self, outputs: &Properties) -> Option<Parent>;
     async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>>;
@@ -67,7 +67,7 @@ pub(crate) trait AnyResource: Send + Sync {
         change: Change<'_, Object>,
     ) -> Result<RawState>;
     async fn find(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Option<Found>>;
-    async fn remark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()>;
+    async fn set_mark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()>;
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion>;
 }
 
@@ -112,28 +112,29 @@ impl<R: Resource> AnyResource for Configured<R> {
         R::review(review, &self.settings);
     }
 
-    fn trim_import(&self, inputs: &mut Object) {
-        R::trim_import(inputs);
+    fn normalize_import(&self, inputs: &mut Object) {
+        (R::ROLES.normalize_import)(inputs);
     }
 
-    fn trim_state(&self, prior: &mut Prior, inputs: &Properties) {
-        R::trim_state(prior, inputs);
+    fn normalize_state(&self, prior: &mut Prior, inputs: &Properties) {
+        (R::ROLES.normalize_state)(prior, inputs);
     }
 
-    fn claims(&self, inputs: &Properties) -> Vec<String> {
-        R::claims(inputs, &self.settings)
+    fn grants(&self, inputs: &Properties) -> Vec<String> {
+        (R::ROLES.grants)(inputs, &self.settings)
     }
 
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing> {
-        R::standing(facts, inputs)
+        (R::ROLES.standing)(facts, inputs)
     }
 
     fn parent(&self, outputs: &Properties) -> Option<Parent> {
-        R::parent(outputs, &self.settings)
+        (R::ROLES.parent)(outputs, &self.settings)
     }
 
     async fn parent_life(&self, cx: &Context, scope: &Scope<'_>, id: &str) -> Result<Option<Life>> {
-        R::parent_life(&Op::new(cx, scope)?, id).await
+        let Some(read) = R::ROLES.parent_life else { return Ok(None) };
+        read(&Op::new(cx, scope)?, id).await
     }
 
     fn inherited_mark(&self, outputs: &Properties) -> Option<String> {
@@ -162,7 +163,7 @@ impl<R: Resource> AnyResource for Configured<R> {
     }
 
     fn recovery(&self) -> Option<Recovery> {
-        R::recovery(&self.settings)
+        R::ROLES.recovery.map(|recovery| recovery(&self.settings))
     }
 
     async fn revive(
@@ -174,7 +175,8 @@ impl<R: Resource> AnyResource for Configured<R> {
         want: &Object,
     ) -> Result<RawState> {
         let id = R::parse_id(id, &self.settings)?;
-        erase(&catch_panic(R::revive(&Op::new(cx, scope)?, &id, remains, &to_typed(want)?)).await?)
+        let revive = R::ROLES.revive.ok_or_else(|| Error::bug("this kind of object cannot be revived"))?;
+        erase(&catch_panic(revive(&Op::new(cx, scope)?, &id, remains, &to_typed(want)?)).await?)
     }
 
     async fn read(
@@ -209,8 +211,9 @@ impl<R: Resource> AnyResource for Configured<R> {
         R::find(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior).await
     }
 
-    async fn remark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()> {
-        R::remark(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior, mark).await
+    async fn set_mark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()> {
+        let set_mark = R::ROLES.set_mark.ok_or_else(|| Error::bug("this kind of object keeps its mark"))?;
+        set_mark(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior, mark).await
     }
 
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {

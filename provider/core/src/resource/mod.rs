@@ -8,6 +8,7 @@ mod op;
 mod problems;
 mod remains;
 mod review;
+pub mod roles;
 mod state;
 
 use std::fmt::Display;
@@ -26,13 +27,14 @@ pub use self::problems::Problems;
 pub use self::remains::{Found, Recoverable, Recovery, Remains, Return, Seen};
 pub(crate) use self::review::Verdict;
 pub use self::review::{Action, Prospect, Review};
+pub use self::roles::{Dependent, Granting, HasDependents, Normalized, Revivable, Roles, SoftDeleted};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
 pub use crate::holds::{Life, Standing};
 use crate::net::{Page, PageRequest};
 use crate::run::Service;
-use crate::value::{Object, Properties};
+use crate::value::Properties;
 
 /// The inputs of a resource, or the arguments of a function.
 pub trait Declared: DeserializeOwned + Send + Sync + 'static {
@@ -100,6 +102,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
 
     const TIMING: Timing = Timing::DEFAULT;
 
+    /// Which of the traits in [`roles`] it implements too.
+    const ROLES: Roles<Self> = Roles::NONE;
+
     /// Reads an ID from state, or one that a user gave to import.
     fn parse_id(text: &str, settings: &SettingsOf<Self>) -> Result<Self::Id>;
 
@@ -109,53 +114,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Has a say in every diff and update.
     fn review(_review: &mut Review<'_>, _settings: &SettingsOf<Self>) {}
 
-    /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
-    fn trim_import(_inputs: &mut Object) {}
-
-    /// Takes out of the state, before it is compared with new inputs, what is no difference: what
-    /// only the old inputs put there, or another provider's spelling.
-    fn trim_state(_prior: &mut Prior, _inputs: &Properties) {}
-
-    /// Names for the additive grants that these inputs declare. Several resources, of any type and on
-    /// any provider instance, can declare one grant; see [`Op::claims_of_others`].
-    fn claims(_inputs: &Properties, _settings: &SettingsOf<Self>) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// What dependents learn about this object, if it is the [`Self::parent`] of any.
-    fn standing(_facts: &Facts, _inputs: &Properties) -> Option<Standing> {
-        None
-    }
-
-    /// What the object with these outputs depends on. Its state then holds a [`Link`].
-    fn parent(_outputs: &Properties, _settings: &SettingsOf<Self>) -> Option<Parent> {
-        None
-    }
-
-    /// Reads the parent with this ID. `None` if it is gone, or if the caller may not read it.
-    fn parent_life(_op: &Op<'_, Self>, _id: &str) -> impl Step<Option<Life>> {
-        async { Ok(None) }
-    }
-
     /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout
     /// or cancellation still leaves it in the state.
     fn create(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<StateOf<Self>>;
-
-    /// For a kind that is soft-deleted with its contents. Without it, any remains are revived.
-    fn recovery(_settings: &SettingsOf<Self>) -> Option<Recovery> {
-        None
-    }
-
-    /// Takes over what `create` reported through [`Op::name_held_by`], and brings it to what is
-    /// declared. Until it has its new mark, its facts are [`Facts::reviving`].
-    fn revive(
-        _op: &Op<'_, Self>,
-        _id: &Self::Id,
-        _remains: &Remains,
-        _want: &Self::Inputs,
-    ) -> impl Step<StateOf<Self>> {
-        async { Err(Error::bug("this kind of object cannot be revived")) }
-    }
 
     /// Serves refresh, import and `.get()`, and precedes every update. Only refresh and update
     /// have a `prior`.
@@ -174,11 +135,6 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// `delete` follow, and get it as [`Prior::found`]. By default nothing is read.
     fn find(_op: &Op<'_, Self>, _id: &Self::Id, _prior: &Prior) -> impl Step<Option<Found>> {
         async { Ok(Some(Found::default())) }
-    }
-
-    /// Gives the object that `find` found another owner mark. A kind with a `recovery` needs it.
-    fn remark(_op: &Op<'_, Self>, _id: &Self::Id, _prior: &Prior, _mark: &str) -> impl Step<()> {
-        async { Err(Error::bug("this kind of object cannot be given another mark")) }
     }
 
     /// Safe to repeat. Reports in one message what stays behind, and until when. The step that ends

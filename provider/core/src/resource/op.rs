@@ -81,7 +81,7 @@ impl<'a, R: Resource> Op<'a, R> {
     }
 
     /// The error for a create whose name belongs to what a delete has left. The lifecycle layer then
-    /// calls [`Resource::revive`], or refuses.
+    /// calls [`Revivable::revive`](super::Revivable::revive), or refuses.
     pub fn name_held_by(&self, id: impl Display, remains: Remains) -> Error {
         let error = self.name_taken(&id, remains.mark.as_deref());
         *lock(&self.scope.remains) = Some((id.to_string(), remains));
@@ -100,11 +100,11 @@ impl<'a, R: Resource> Op<'a, R> {
     }
 
     /// It stays up to date as the engine checks more of the program.
-    pub fn claims_of_others(&self) -> Result<Claims> {
+    pub fn grants_of_others(&self) -> Result<Claims> {
         Ok(Claims { ledger: self.run.service()?, holds: self.run.service()?, urn: self.scope.urn.clone() })
     }
 
-    /// Makes a name show in the [`Self::claims_of_others`] of every other resource.
+    /// Makes a name show in the [`Self::grants_of_others`] of every other resource.
     pub fn claim(&self, claim: &str) -> Result<()> {
         let (urn, grant) = (self.scope.urn.to_string(), Name::new(claim, None, None));
         self.run.service::<Holds>()?.note(Event::Claims { urn, grant })

@@ -8,7 +8,8 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{confirm, retry};
 use steady_core::resource::{
-    Change, Declared, Deletion, Facts, Life, Op, Parent, Prior, Problems, Reading, Resource, State, StateOf,
+    Change, Declared, Deletion, Dependent, Facts, Granting, Life, Normalized, Op, Parent, Prior, Problems,
+    Reading, Resource, Roles, State, StateOf,
 };
 use steady_core::value::{Field, Path, Properties, Value, from_typed};
 
@@ -51,6 +52,8 @@ impl<I: GrantInputs> Resource for Grant<I> {
     type Api = <I::Holder as Holder>::Api;
     type Id = GrantId<I::Holder>;
 
+    const ROLES: Roles<Self> = Roles::NONE.normalized().granting().dependent();
+
     fn parse_id(text: &str, settings: &Settings) -> Result<Self::Id> {
         GrantId::parse(text, !I::IS_BINDING, settings)
     }
@@ -62,35 +65,6 @@ impl<I: GrantInputs> Resource for Grant<I> {
                 problems.at(&at, "must not be empty");
             }
         }
-    }
-
-    /// The established provider lists deleted accounts among a binding's members, and primary addresses
-    /// for the aliases that it sent.
-    fn trim_state(prior: &mut Prior, inputs: &Properties) {
-        if let Some(Value::List(entries)) = prior.outputs.values.get_mut(MEMBERS) {
-            entries.retain(|entry| entry.as_str().is_none_or(|entry| Member::in_policy(entry).is_some()));
-        }
-        // While no member changes it does not matter which alias is whose.
-        if prior.inputs.values.get(MEMBERS) == inputs.values.get(MEMBERS)
-            && let Some(synonyms) = Self::inherited_synonyms(prior)
-        {
-            Path::of(MEMBERS).copy(&inputs.values, &mut prior.outputs.values);
-            prior.facts.synonyms = synonyms;
-        }
-    }
-
-    fn claims(inputs: &Properties, settings: &Settings) -> Vec<String> {
-        let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
-        terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
-    }
-
-    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
-        Self::declared(outputs, settings).ok()?.0.as_parent()
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, id: &str) -> Result<Option<Life>> {
-        let Some(holder) = I::Holder::recognise(id, op.settings()) else { return Ok(None) };
-        holder?.life(op.cx, &op.api).await
     }
 
     async fn create(op: &Op<'_, Self>, want: &I) -> Result<StateOf<Self>> {
@@ -166,6 +140,41 @@ impl<I: GrantInputs> Resource for Grant<I> {
         let Some(outcome) = outcome.or_gone()? else { return Ok(Deletion::Absent) };
         job.report(&outcome);
         Ok(if outcome.certain || outcome.spared > 0 { Deletion::Done } else { Deletion::Absent })
+    }
+}
+
+impl<I: GrantInputs> Normalized for Grant<I> {
+    /// The established provider lists deleted accounts among a binding's members, and primary addresses
+    /// for the aliases that it sent.
+    fn normalize_state(prior: &mut Prior, inputs: &Properties) {
+        if let Some(Value::List(entries)) = prior.outputs.values.get_mut(MEMBERS) {
+            entries.retain(|entry| entry.as_str().is_none_or(|entry| Member::in_policy(entry).is_some()));
+        }
+        // While no member changes it does not matter which alias is whose.
+        if prior.inputs.values.get(MEMBERS) == inputs.values.get(MEMBERS)
+            && let Some(synonyms) = Self::inherited_synonyms(prior)
+        {
+            Path::of(MEMBERS).copy(&inputs.values, &mut prior.outputs.values);
+            prior.facts.synonyms = synonyms;
+        }
+    }
+}
+
+impl<I: GrantInputs> Granting for Grant<I> {
+    fn grants(inputs: &Properties, settings: &Settings) -> Vec<String> {
+        let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
+        terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
+    }
+}
+
+impl<I: GrantInputs> Dependent for Grant<I> {
+    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
+        Self::declared(outputs, settings).ok()?.0.as_parent()
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, id: &str) -> Result<Option<Life>> {
+        let Some(holder) = I::Holder::recognise(id, op.settings()) else { return Ok(None) };
+        holder?.life(op.cx, &op.api).await
     }
 }
 

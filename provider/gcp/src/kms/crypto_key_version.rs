@@ -3,7 +3,8 @@
 use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::resource::{
-    Bond, Change, Deletion, Facts, Op, Parent, Prior, Reading, Resource, Review, State, StateOf,
+    Bond, Change, Deletion, Dependent, Facts, Normalized, Op, Parent, Prior, Reading, Resource, Review,
+    Roles, State, StateOf,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -26,6 +27,8 @@ impl Resource for CryptoKeyVersion {
     type Api = Kms;
     type Id = VersionName;
 
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent();
+
     fn parse_id(text: &str, settings: &Settings) -> Result<VersionName> {
         VersionName::parse(text, settings)
     }
@@ -34,19 +37,6 @@ impl Resource for CryptoKeyVersion {
         let id = &review.prior.id;
         let loss = format!("replacing this destroys {id}, and with it the means to use what it protects");
         deletion_policy::review(review, settings, Inputs::DELETION_POLICY, &loss);
-    }
-
-    /// No program can set a state such as PENDING_IMPORT.
-    fn trim_import(inputs: &mut Object) {
-        let is_settable = |state: &Value| matches!(state.as_str(), Some("ENABLED" | "DISABLED"));
-        inputs.retain(|name, value| name != Inputs::STATE.name || is_settable(value));
-    }
-
-    /// Under any other policy of its own, a version needs no protection from its key.
-    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
-        outputs.get(Inputs::DELETION_POLICY).filter(|policy| *policy == DeletionPolicy::Delete)?;
-        let key = outputs.get(Inputs::CRYPTO_KEY)?.resolve(settings).ok()?;
-        Some(Parent::new::<CryptoKeyInputs>(key, Bond::Content))
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -139,6 +129,23 @@ impl Resource for CryptoKeyVersion {
         }
         op.cx.report.info(fate(id, &version));
         Ok(Deletion::Done)
+    }
+}
+
+impl Normalized for CryptoKeyVersion {
+    /// No program can set a state such as PENDING_IMPORT.
+    fn normalize_import(inputs: &mut Object) {
+        let is_settable = |state: &Value| matches!(state.as_str(), Some("ENABLED" | "DISABLED"));
+        inputs.retain(|name, value| name != Inputs::STATE.name || is_settable(value));
+    }
+}
+
+impl Dependent for CryptoKeyVersion {
+    /// Under any other policy of its own, a version needs no protection from its key.
+    fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
+        outputs.get(Inputs::DELETION_POLICY).filter(|policy| *policy == DeletionPolicy::Delete)?;
+        let key = outputs.get(Inputs::CRYPTO_KEY)?.resolve(settings).ok()?;
+        Some(Parent::new::<CryptoKeyInputs>(key, Bond::Content))
     }
 }
 

@@ -17,7 +17,8 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing, generated,
+    Change, Deletion, Granting, Op, Prior, Problems, Reading, Resource, Review, Roles, State, StateOf,
+    Timing, generated,
 };
 use steady_core::value::{Properties, Value};
 
@@ -49,6 +50,7 @@ impl Resource for ContentLibraryItem {
         timeout: Duration::from_hours(12),
         ..Timing::DEFAULT
     };
+    const ROLES: Roles<Self> = Roles::NONE.granting();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {
         parse_id(text)
@@ -97,10 +99,6 @@ impl Resource for ContentLibraryItem {
 
     fn review(review: &mut Review<'_>, _: &Settings) {
         update::review(review);
-    }
-
-    fn claims(inputs: &Properties, _settings: &Settings) -> Vec<String> {
-        inputs.get(Inputs::LIBRARY_ID).iter().map(claim_on_library).collect()
     }
 
     async fn create(op: &ItemOp<'_>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -156,6 +154,12 @@ impl Resource for ContentLibraryItem {
 
     async fn delete(op: &ItemOp<'_>, id: &ContentId, _prior: &Prior) -> Result<Deletion> {
         op.api.delete_item(op.cx, id).await
+    }
+}
+
+impl Granting for ContentLibraryItem {
+    fn grants(inputs: &Properties, _settings: &Settings) -> Vec<String> {
+        inputs.get(Inputs::LIBRARY_ID).iter().map(claim_on_library).collect()
     }
 }
 

@@ -181,7 +181,7 @@ fn why_items_stay(
     library: &Library,
     prior: &Prior,
 ) -> Result<Option<&'static str>> {
-    Ok(if op.claims_of_others()?.has(&claim_on_library(id)) {
+    Ok(if op.grants_of_others()?.has(&claim_on_library(id)) {
         Some("The program declares an item in it. Give that another `libraryId`, or keep the library.")
     } else if library.is_subscribed() {
         // They are copies of the publisher's, and cannot be deleted one by one.

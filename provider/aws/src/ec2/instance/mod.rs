@@ -20,8 +20,8 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::net::{Progress, wait_until};
 use steady_core::resource::{
-    Bond, Change, Deletion, Found, Life, Op, Parent, Prior, Problems, Reading, Resource, Review, Seen,
-    StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Found, Life, Normalized, Op, Parent, Prior, Problems, Reading,
+    Resource, Review, Roles, Seen, StateOf, Timing,
 };
 use steady_core::value::{Field, Object, Properties};
 
@@ -50,6 +50,7 @@ impl Resource for Instance {
     type Id = RegionalId;
 
     const TIMING: Timing = regional::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
@@ -85,25 +86,6 @@ impl Resource for Instance {
         ));
     }
 
-    fn trim_import(inputs: &mut Object) {
-        volumes::trim_import(inputs);
-    }
-
-    fn trim_state(prior: &mut Prior, inputs: &Properties) {
-        inherited::respell(prior, inputs);
-        volumes::forget_undeclared(prior, inputs);
-        volumes::forget_detached(&mut prior.outputs.values, inputs);
-    }
-
-    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
-        let profile = Outputs::IAM_INSTANCE_PROFILE;
-        Some(Parent::new::<InstanceProfileInputs>(outputs.get(profile)?, Bond::Use(profile.name)))
-    }
-
-    async fn parent_life(op: &Op<'_, Self>, profile: &str) -> Result<Option<Life>> {
-        profile_life(&op.api, op.cx, profile).await
-    }
-
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         launch::launch(op, want).await
     }
@@ -133,7 +115,7 @@ impl Resource for Instance {
         };
         let trimmed = prior.map(|prior| {
             let mut trimmed = prior.clone();
-            Self::trim_state(&mut trimmed, &prior.inputs);
+            Self::normalize_state(&mut trimmed, &prior.inputs);
             trimmed
         });
         let prior = trimmed.as_ref();
@@ -194,6 +176,29 @@ impl Resource for Instance {
                 .info(format!("these volumes remain, and are charged until deleted: {}", kept.join(", ")));
         }
         Ok(Deletion::Done)
+    }
+}
+
+impl Normalized for Instance {
+    fn normalize_import(inputs: &mut Object) {
+        volumes::normalize_import(inputs);
+    }
+
+    fn normalize_state(prior: &mut Prior, inputs: &Properties) {
+        inherited::respell(prior, inputs);
+        volumes::forget_undeclared(prior, inputs);
+        volumes::forget_detached(&mut prior.outputs.values, inputs);
+    }
+}
+
+impl Dependent for Instance {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        let profile = Outputs::IAM_INSTANCE_PROFILE;
+        Some(Parent::new::<InstanceProfileInputs>(outputs.get(profile)?, Bond::Use(profile.name)))
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, profile: &str) -> Result<Option<Life>> {
+        profile_life(&op.api, op.cx, profile).await
     }
 }
 

@@ -44,7 +44,7 @@ pub fn check(inputs: &Properties, problems: &mut Problems) {
 }
 
 /// EC2 reports the operations per second of every type, but takes them only for some.
-pub fn trim_import(inputs: &mut Object) {
+pub fn normalize_import(inputs: &mut Object) {
     fn takes_iops(device: &Object) -> bool {
         !matches!(device.get("volumeType").and_then(Value::as_str), Some("gp2" | "sc1" | "st1" | "standard"))
     }

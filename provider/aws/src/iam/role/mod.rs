@@ -7,8 +7,8 @@ use serde_json::json;
 use steady_core::error::{OrGone, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, Review, Standing, State, StateOf,
-    Timing,
+    Change, Deletion, Facts, Found, Granting, HasDependents, Op, Prior, Problems, Reading, Resource, Review,
+    Roles, Standing, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -37,6 +37,7 @@ impl Resource for Role {
     type Id = RoleName;
 
     const TIMING: Timing = super::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.granting().has_dependents();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
         super::parse(text)
@@ -47,20 +48,8 @@ impl Resource for Role {
         problems.unless_within(inputs, Inputs::MAX_SESSION_DURATION, SESSION_SECONDS);
     }
 
-    fn claims(inputs: &Properties, _: &Settings) -> Vec<String> {
-        let Some(role) = inputs.get(Inputs::NAME) else { return Vec::new() };
-        let attached = inputs.get(Inputs::MANAGED_POLICY_ARNS).into_iter().flatten();
-        let inline = inputs.get(Inputs::INLINE_POLICIES).into_iter().flatten();
-        let inline = inline.map(|policy| role_policy::claim(&role, &policy.name));
-        attached.map(|arn| attachment::claim(&role, &arn)).chain(inline).collect()
-    }
-
     fn review(review: &mut Review<'_>, settings: &Settings) {
         tags::review(review, settings);
-    }
-
-    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
-        Standing::by_identity(facts)
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
@@ -164,6 +153,22 @@ impl Resource for Role {
         let deleted = retry(op.cx, attempt).await.or_gone()?;
         policies::note_boundary_released(&iam, name, prior);
         Ok(deleted.map_or(Deletion::Absent, |_| Deletion::Done))
+    }
+}
+
+impl Granting for Role {
+    fn grants(inputs: &Properties, _: &Settings) -> Vec<String> {
+        let Some(role) = inputs.get(Inputs::NAME) else { return Vec::new() };
+        let attached = inputs.get(Inputs::MANAGED_POLICY_ARNS).into_iter().flatten();
+        let inline = inputs.get(Inputs::INLINE_POLICIES).into_iter().flatten();
+        let inline = inline.map(|policy| role_policy::claim(&role, &policy.name));
+        attached.map(|arn| attachment::claim(&role, &arn)).chain(inline).collect()
+    }
+}
+
+impl HasDependents for Role {
+    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
+        Standing::by_identity(facts)
     }
 }
 

@@ -87,7 +87,7 @@ pub async fn update(
 
     let role = &mut live.outputs;
     let (name, want, known) = (&role.name, &change.want, Known::stored(Some(change.prior)));
-    let others = op.claims_of_others()?;
+    let others = op.grants_of_others()?;
     // A list that is declared for the first time may not have been read.
     if change.touches(Inputs::MANAGED_POLICY_ARNS) && !needs(Some(change.prior), Inputs::MANAGED_POLICY_ARNS)
     {

@@ -26,7 +26,7 @@ impl Item<'_> {
         })
     }
 
-    pub async fn remark(&self, cx: &Context, found: &Found, mark: &str) -> Result<()> {
+    pub async fn set_mark(&self, cx: &Context, found: &Found, mark: &str) -> Result<()> {
         let newest: &Document = found.seen.get()?;
         self.edit(cx, self.version_of(newest), json!({ "tags": tags::remarked(newest, mark) }))
             .await

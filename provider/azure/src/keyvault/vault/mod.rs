@@ -9,8 +9,8 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
-    Standing, StateOf, Timing, generated,
+    Change, Deletion, Facts, Found, Granting, HasDependents, Op, Prior, Problems, Reading, Recovery, Remains,
+    Resource, Review, Revivable, Roles, SoftDeleted, Standing, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -46,21 +46,11 @@ impl Resource for KeyVault {
     managed_as!(ids::VAULT);
 
     const TIMING: Timing = TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.granting().has_dependents().soft_deleted();
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, MOST_ON_RESOURCES, problems);
         properties::check(inputs, problems);
-    }
-
-    fn claims(inputs: &Properties, _settings: &Settings) -> Vec<String> {
-        let Some((name, principals)) = inputs.get(Inputs::NAME).zip(policies::declared_in(inputs)) else {
-            return Vec::new();
-        };
-        principals.iter().map(|principal| policies::claim(&name, principal)).collect()
-    }
-
-    fn standing(facts: &Facts, _inputs: &Properties) -> Option<Standing> {
-        Some(Standing::by_mark(facts))
     }
 
     fn review(review: &mut Review<'_>, _: &Settings) {
@@ -105,23 +95,6 @@ impl Resource for KeyVault {
         if want.access_policies.is_some() {
             op.api.vaults.of(id).note_new_grants();
         }
-        await_host(op, &live).await?;
-        Ok(live)
-    }
-
-    fn recovery(settings: &Settings) -> Option<Recovery> {
-        Some(recovery::policy(settings))
-    }
-
-    async fn revive(
-        op: &Op<'_, Self>,
-        id: &ResourceId,
-        remains: &Remains,
-        want: &Inputs,
-    ) -> Result<StateOf<Self>> {
-        let facts = initial_facts(want, op.new_mark()?);
-        let recovered = deleted::recover(op, id, remains.seen.get()?, want, &facts).await?;
-        let live = converge(op, id, want, recovered, &|_| true).await?;
         await_host(op, &live).await?;
         Ok(live)
     }
@@ -179,13 +152,49 @@ impl Resource for KeyVault {
         deleted::find(op, id, prior).await
     }
 
-    async fn remark(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior, mark: &str) -> Result<()> {
-        let body = Document(json!({ "tags": tags::remarked(prior.found.seen.get()?, mark) }));
-        Settling::new(op, id).change(Method::PATCH, body).await.map(drop)
-    }
-
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
         deleted::delete(op, id, &prior.found).await
+    }
+}
+
+impl Granting for KeyVault {
+    fn grants(inputs: &Properties, _settings: &Settings) -> Vec<String> {
+        let Some((name, principals)) = inputs.get(Inputs::NAME).zip(policies::declared_in(inputs)) else {
+            return Vec::new();
+        };
+        principals.iter().map(|principal| policies::claim(&name, principal)).collect()
+    }
+}
+
+impl HasDependents for KeyVault {
+    fn standing(facts: &Facts, _inputs: &Properties) -> Option<Standing> {
+        Some(Standing::by_mark(facts))
+    }
+}
+
+impl Revivable for KeyVault {
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &ResourceId,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        let facts = initial_facts(want, op.new_mark()?);
+        let recovered = deleted::recover(op, id, remains.seen.get()?, want, &facts).await?;
+        let live = converge(op, id, want, recovered, &|_| true).await?;
+        await_host(op, &live).await?;
+        Ok(live)
+    }
+}
+
+impl SoftDeleted for KeyVault {
+    fn recovery(settings: &Settings) -> Recovery {
+        recovery::policy(settings)
+    }
+
+    async fn set_mark(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior, mark: &str) -> Result<()> {
+        let body = Document(json!({ "tags": tags::remarked(prior.found.seen.get()?, mark) }));
+        Settling::new(op, id).change(Method::PATCH, body).await.map(drop)
     }
 }
 
@@ -274,7 +283,7 @@ async fn converge(
 
     if let Some(grant) = wanted.filter(|_| is_due(Inputs::ACCESS_POLICIES.name)) {
         let clears = recovered || (grant.is_empty() && had.is_none());
-        let others = op.claims_of_others()?;
+        let others = op.grants_of_others()?;
         let revoke = |principal: &str| {
             (clears || had.iter().flatten().any(|managed| managed == principal))
                 && !others.has(&policies::claim(&id.name(), principal))

@@ -16,7 +16,7 @@ const NEXT_READ_PATIENCE: Duration = Duration::from_secs(2);
 
 /// `unlisted` are the policies that the vault's own inputs leave out.
 pub async fn report(op: &Op<'_, KeyVault>, id: &ResourceId, mut unlisted: Vec<Policy>) -> Result<()> {
-    let others = op.claims_of_others()?;
+    let others = op.grants_of_others()?;
     let is_declared = |policy: &Policy| others.has(&policies::refreshed(&id.name(), &policy.principal()));
     while !unlisted.is_empty() {
         let look = || async { Ok(unlisted.iter().any(is_declared)) };

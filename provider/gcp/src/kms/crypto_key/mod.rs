@@ -12,8 +12,8 @@ use steady_core::context::Context;
 use steady_core::error::{OrGone, Result};
 use steady_core::ownership::OWNER_LABEL;
 use steady_core::resource::{
-    Change, Deletion, Facts, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, Standing, State,
-    StateOf,
+    Change, Deletion, Facts, HasDependents, Op, Prior, Problems, Reading, Remains, Resource, Review,
+    Revivable, Roles, Seen, Standing, State, StateOf,
 };
 use steady_core::value::Properties;
 
@@ -40,6 +40,8 @@ impl Resource for CryptoKey {
     type Api = Kms;
     type Id = CryptoKeyName;
 
+    const ROLES: Roles<Self> = Roles::NONE.has_dependents().revivable();
+
     fn parse_id(text: &str, settings: &Settings) -> Result<CryptoKeyName> {
         CryptoKeyName::parse(text, settings)
     }
@@ -62,22 +64,8 @@ impl Resource for CryptoKey {
         deletion_policy::review(review, settings, Inputs::DELETION_POLICY, &loss);
     }
 
-    fn standing(facts: &Facts, inputs: &Properties) -> Option<Standing> {
-        let protected = inputs.get(Inputs::DELETION_POLICY) == Some(DeletionPolicy::Prevent);
-        Some(Standing { protected, ..Standing::by_mark(facts) })
-    }
-
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         create::create(op, want).await
-    }
-
-    async fn revive(
-        op: &Op<'_, Self>,
-        id: &CryptoKeyName,
-        remains: &Remains,
-        want: &Inputs,
-    ) -> Result<StateOf<Self>> {
-        reuse::reuse(op, id, remains, want).await
     }
 
     async fn read(
@@ -133,6 +121,24 @@ impl Resource for CryptoKey {
             true => teardown::tear_down(op, id, prior).await,
             false => Ok(Deletion::Done),
         }
+    }
+}
+
+impl HasDependents for CryptoKey {
+    fn standing(facts: &Facts, inputs: &Properties) -> Option<Standing> {
+        let protected = inputs.get(Inputs::DELETION_POLICY) == Some(DeletionPolicy::Prevent);
+        Some(Standing { protected, ..Standing::by_mark(facts) })
+    }
+}
+
+impl Revivable for CryptoKey {
+    async fn revive(
+        op: &Op<'_, Self>,
+        id: &CryptoKeyName,
+        remains: &Remains,
+        want: &Inputs,
+    ) -> Result<StateOf<Self>> {
+        reuse::reuse(op, id, remains, want).await
     }
 }
 
