@@ -46,7 +46,7 @@ struct Advance {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct OutsideCall {
     method: String,
     path: String,
     #[serde(default)]
@@ -93,7 +93,7 @@ fn dispatch(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Pr
         }
         ("GET", "state") => write(sim.snapshot()),
         ("POST", "call") => {
-            let call: Call = read(request)?;
+            let call: OutsideCall = read(request)?;
             let (status, body) = sim.call(&call.method, &call.path, call.body);
             Ok(json!({ "status": status, "body": body }))
         }

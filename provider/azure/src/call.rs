@@ -14,7 +14,7 @@ use super::formats::Guid;
 const VAULT_API_VERSION: &str = "7.4";
 
 #[derive(Clone)]
-pub struct Call {
+pub struct AzureCall {
     pub method: Method,
     pub subscription: Guid,
     /// The vault that answers, if Resource Manager does not.
@@ -32,7 +32,7 @@ pub struct Call {
     pub action: String,
 }
 
-impl Call {
+impl AzureCall {
     /// A GET from Resource Manager. `path` is made of parsed names.
     pub fn arm(subscription: &Guid, path: impl Display, api_version: &str, action: impl Display) -> Self {
         Self {

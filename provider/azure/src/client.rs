@@ -14,7 +14,7 @@ use steady_core::run::{Run, Service};
 use tokio::sync::OnceCell;
 
 use super::auth::Credentials;
-use super::call::{Call, Reply, document, garbled};
+use super::call::{AzureCall, Reply, document, garbled};
 use super::cloud::{Audience, Cloud};
 use super::errors::{self, UNANSWERED};
 use super::formats::GroupName;
@@ -84,17 +84,17 @@ impl Azure {
     }
 
     /// Makes a call that is safe to repeat.
-    pub(super) async fn call(&self, cx: &Context, call: &Call) -> Result<Reply> {
+    pub(super) async fn call(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
         retry(cx, || self.attempt(cx, call)).await
     }
 
     /// Sends a call once.
-    pub(super) async fn attempt(&self, cx: &Context, call: &Call) -> Result<Reply> {
+    pub(super) async fn attempt(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
         self.exchange(cx, call).await.map_err(|error| error.during(format!("cannot {}", call.action)))
     }
 
-    async fn exchange(&self, cx: &Context, call: &Call) -> Result<Reply> {
-        let (cloud, Call { subscription, method, path, .. }) = (self.cloud(cx).await?, call);
+    async fn exchange(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
+        let (cloud, AzureCall { subscription, method, path, .. }) = (self.cloud(cx).await?, call);
         let (audience, base, scope, quotas) = match &call.vault {
             Some(vault) => {
                 let base = cloud.vault(&vault.name())?;

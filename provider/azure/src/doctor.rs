@@ -6,7 +6,7 @@ use steady_core::error::Result;
 use steady_core::examination::Examination;
 
 use super::auth::claims;
-use super::call::Call;
+use super::call::AzureCall;
 use super::cloud::Audience;
 use super::errors::AUTHORIZATION_FAILED;
 use super::{Azure, ids};
@@ -42,7 +42,7 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     }
     let subscription = azure.credentials.subscription(&cx).await?;
     let action = format!("list resources in subscription {subscription}");
-    let call = Call::arm(
+    let call = AzureCall::arm(
         &subscription,
         format!("/subscriptions/{subscription}/resources"),
         ids::GROUP.api_version,

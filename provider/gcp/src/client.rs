@@ -24,7 +24,7 @@ const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 const REQUEST_REASON: &str = "x-goog-request-reason";
 
-pub struct Call {
+pub struct GcpCall {
     method: Method,
     url: Url,
     body: Option<Json>,
@@ -33,7 +33,7 @@ pub struct Call {
     action: String,
 }
 
-impl Call {
+impl GcpCall {
     /// `path` is made of parsed names, which need no escaping.
     pub fn get(endpoint: &Endpoint, path: impl Display, action: impl Display) -> Self {
         let mut url = endpoint.url().clone();
@@ -119,7 +119,7 @@ impl Service for Gcp {
 
 impl Gcp {
     /// Sends a call once.
-    pub async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &Call) -> Result<T> {
+    pub async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &GcpCall) -> Result<T> {
         let parsed = self.exchange(cx, call).await.and_then(|response| {
             serde_json::from_slice(response.body()).map_err(|error| {
                 // The parser's own message can quote the reply, which may hold a secret.
@@ -134,7 +134,7 @@ impl Gcp {
         parsed.map_err(|error| error.during(format!("cannot {}", call.action)))
     }
 
-    async fn exchange(&self, cx: &Context, call: &Call) -> Result<Response> {
+    async fn exchange(&self, cx: &Context, call: &GcpCall) -> Result<Response> {
         let token = self.credentials.token(cx).await?;
         let mut request = http::Request::builder()
             .method(&call.method)

@@ -42,6 +42,6 @@ pub fn review(review: &mut Review<'_>, settings: &Settings, field: Field<Deletio
     review.replacement().refuse(unprotected(prior, field, settings).err());
     match destroys(prior, field) {
         true => review.replacement().warn(loss),
-        false => review.abandons(),
+        false => review.retains_on_delete(),
     }
 }

@@ -7,7 +7,7 @@ use steady_core::examination::Examination;
 
 use super::auth::Credentials;
 use super::errors::PERMISSION_DENIED;
-use super::{Call, Gcp};
+use super::{Gcp, GcpCall};
 use crate::types::Settings;
 
 pub fn is_configured(exam: &Examination) -> bool {
@@ -30,7 +30,8 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
         return Ok(());
     };
     let rings = format!("projects/{project}/locations/global/keyRings");
-    let call = Call::get(&endpoint, rings, format!("list key rings in {project}")).query("pageSize", Some(1));
+    let call =
+        GcpCall::get(&endpoint, rings, format!("list key rings in {project}")).query("pageSize", Some(1));
     let access = match run.service::<Gcp>()?.attempt::<IgnoredAny>(&cx, &call).await {
         Ok(_) => Ok(format!("may list key rings in {project}")),
         // No resource needs that permission.

@@ -14,7 +14,7 @@ pub mod types;
 use steady_core::catalog::Cloud;
 
 pub use self::auth::Credentials;
-pub use self::client::{Call, Gcp};
+pub use self::client::{Gcp, GcpCall};
 use crate::types::FORMATS;
 
 pub fn cloud() -> Cloud {

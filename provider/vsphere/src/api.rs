@@ -11,7 +11,7 @@ use steady_core::net::confirm;
 use steady_core::resource::{Deletion, Facts, Timing};
 
 use super::Vcenter;
-use super::call::Call;
+use super::call::VcenterCall;
 use super::errors::BARE_NOT_FOUND;
 use super::formats::ContentId;
 use super::wire::{Item, ItemFile, Library};
@@ -37,8 +37,8 @@ pub fn library_route(subscribed: bool) -> &'static str {
     if subscribed { "subscribed-library" } else { "local-library" }
 }
 
-/// What a declared item claims, so that its library's delete cannot take it along.
-pub fn claim_on_library(library: &ContentId) -> String {
+/// What a declared item holds like a grant, so that its library's delete cannot take it along.
+pub fn use_of_library(library: &ContentId) -> String {
     format!("an item in vSphere library {library}")
 }
 
@@ -61,22 +61,22 @@ where
     }
 }
 
-fn all_libraries() -> Call {
-    Call::content(Method::GET, "library", "list the libraries")
+fn all_libraries() -> VcenterCall {
+    VcenterCall::content(Method::GET, "library", "list the libraries")
 }
 
-fn all_items() -> Call {
-    Call::content(Method::POST, "library/item?action=find", "list the items").searching(json!({}))
+fn all_items() -> VcenterCall {
+    VcenterCall::content(Method::POST, "library/item?action=find", "list the items").searching(json!({}))
 }
 
 impl Vcenter {
     pub(super) async fn library(&self, cx: &Context, id: &ContentId) -> Result<Option<Library>> {
-        let call = Call::content(Method::GET, "library/{}", format!("read library {id}")).id(id);
+        let call = VcenterCall::content(Method::GET, "library/{}", format!("read library {id}")).id(id);
         self.or_absent(cx, self.call(cx, call).await, id, all_libraries).await
     }
 
     pub(super) async fn item(&self, cx: &Context, id: &ContentId) -> Result<Option<Item>> {
-        let call = Call::content(Method::GET, "library/item/{}", format!("read item {id}")).id(id);
+        let call = VcenterCall::content(Method::GET, "library/item/{}", format!("read item {id}")).id(id);
         self.or_absent(cx, self.call(cx, call).await, id, all_items).await
     }
 
@@ -87,12 +87,12 @@ impl Vcenter {
         subscribed: bool,
     ) -> Result<Deletion> {
         let route = format!("{}/{{}}", library_route(subscribed));
-        let call = Call::content(Method::DELETE, &route, format!("delete library {id}"));
+        let call = VcenterCall::content(Method::DELETE, &route, format!("delete library {id}"));
         self.delete(cx, call.id(id), self.library(cx, id)).await
     }
 
     pub(super) async fn delete_item(&self, cx: &Context, id: &ContentId) -> Result<Deletion> {
-        let call = Call::content(Method::DELETE, "library/item/{}", format!("delete item {id}"));
+        let call = VcenterCall::content(Method::DELETE, "library/item/{}", format!("delete item {id}"));
         self.delete(cx, call.id(id), self.item(cx, id)).await
     }
 
@@ -102,7 +102,8 @@ impl Vcenter {
         cx: &Context,
         name: &str,
     ) -> Result<Vec<(ContentId, Library)>> {
-        let call = Call::content(Method::POST, "library?action=find", format!("look for library `{name}`"));
+        let call =
+            VcenterCall::content(Method::POST, "library?action=find", format!("look for library `{name}`"));
         let mut found = Vec::new();
         for id in self.list(cx, call.searching(json!({ "name": name }))).await? {
             found.extend(self.library(cx, &id).await?.map(|library| (id, library)));
@@ -117,7 +118,8 @@ impl Vcenter {
         library: &ContentId,
         name: &str,
     ) -> Result<Vec<(ContentId, Item)>> {
-        let call = Call::content(Method::POST, "library/item?action=find", format!("look for item `{name}`"));
+        let call =
+            VcenterCall::content(Method::POST, "library/item?action=find", format!("look for item `{name}`"));
         let mut found = Vec::new();
         for id in self.list(cx, call.searching(json!({ "library_id": library, "name": name }))).await? {
             found.extend(self.item(cx, &id).await?.map(|item| (id, item)));
@@ -127,12 +129,16 @@ impl Vcenter {
 
     pub(super) async fn items_in(&self, cx: &Context, library: &ContentId) -> Result<Vec<ContentId>> {
         let action = format!("list the items of library {library}");
-        self.list(cx, Call::content(Method::GET, "library/item?library_id={}", action).id(library)).await
+        self.list(cx, VcenterCall::content(Method::GET, "library/item?library_id={}", action).id(library))
+            .await
     }
 
     pub(super) async fn files(&self, cx: &Context, item: &ContentId) -> Result<Vec<ItemFile>> {
-        let call =
-            Call::content(Method::GET, "library/item/{}/file", format!("list the files of item {item}"));
+        let call = VcenterCall::content(
+            Method::GET,
+            "library/item/{}/file",
+            format!("list the files of item {item}"),
+        );
         self.list(cx, call.on_rest("library/item/file?library_item_id={}").id(item)).await
     }
 
@@ -146,7 +152,7 @@ impl Vcenter {
     async fn delete<T>(
         &self,
         cx: &Context,
-        call: Call,
+        call: VcenterCall,
         read: impl Future<Output = Result<Option<T>>>,
     ) -> Result<Deletion> {
         match self.call::<IgnoredAny>(cx, call).await {
@@ -163,7 +169,7 @@ impl Vcenter {
         cx: &Context,
         reply: Result<T>,
         id: &ContentId,
-        everything: fn() -> Call,
+        everything: fn() -> VcenterCall,
     ) -> Result<Option<T>> {
         match reply {
             Err(error) if error.has_code(BARE_NOT_FOUND) => {

@@ -20,7 +20,7 @@ use crate::types::vsphere::Dialect;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b':');
 
 #[derive(Clone)]
-pub struct Call {
+pub struct VcenterCall {
     method: Method,
     /// Empty for a call that is known on `/rest` only.
     api: String,
@@ -44,7 +44,7 @@ fn escaped(text: impl Display) -> String {
     utf8_percent_encode(&text.to_string(), ESCAPED).to_string()
 }
 
-impl Call {
+impl VcenterCall {
     fn new(method: Method, api: String, rest: Option<String>, action: impl Display) -> Self {
         let effect = if method == Method::GET { Effect::Read } else { Effect::Write };
         let (may_be_empty, action) = (effect == Effect::Write, action.to_string());

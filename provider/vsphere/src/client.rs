@@ -17,7 +17,7 @@ use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
 use url::{Position, Url};
 
-use super::call::Call;
+use super::call::VcenterCall;
 use super::errors::classify;
 use super::formats::VcenterAddress;
 use crate::types::Settings;
@@ -97,17 +97,17 @@ impl Api for Vcenter {
 
 impl Vcenter {
     /// Makes a call that is safe to repeat.
-    pub(super) async fn call<T: DeserializeOwned>(&self, cx: &Context, call: Call) -> Result<T> {
+    pub(super) async fn call<T: DeserializeOwned>(&self, cx: &Context, call: VcenterCall) -> Result<T> {
         retry(cx, || self.attempt(cx, &call)).await
     }
 
     /// vcsim gives null for an empty list.
-    pub(super) async fn list<T: DeserializeOwned>(&self, cx: &Context, call: Call) -> Result<Vec<T>> {
+    pub(super) async fn list<T: DeserializeOwned>(&self, cx: &Context, call: VcenterCall) -> Result<Vec<T>> {
         Ok(self.call::<Option<_>>(cx, call).await?.unwrap_or_default())
     }
 
     /// Sends a call once.
-    pub(super) async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &Call) -> Result<T> {
+    pub(super) async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &VcenterCall) -> Result<T> {
         let login = self.login(cx).await?;
         let exchange = async {
             let response = self.send(cx, call, &login).await?;
@@ -145,8 +145,10 @@ impl Vcenter {
         if let Some(refusal) = self.refusal.get() {
             return Err(refusal.clone());
         }
-        let call =
-            Call::login(Method::POST, format!("log in to {} as {}", self.server.0.authority(), self.user));
+        let call = VcenterCall::login(
+            Method::POST,
+            format!("log in to {} as {}", self.server.0.authority(), self.user),
+        );
         let send = |dialect: Dialect| {
             let request = call.request(&self.server, &dialect);
             async move {
@@ -180,10 +182,10 @@ impl Vcenter {
 
     /// vCenter has room for a few thousand logins in all. If this fails, it ends this one when idle.
     pub(super) async fn log_out(&self, cx: &Context, login: &Login) {
-        let _ = self.send(cx, &Call::login(Method::DELETE, "log out"), login).await;
+        let _ = self.send(cx, &VcenterCall::login(Method::DELETE, "log out"), login).await;
     }
 
-    async fn send(&self, cx: &Context, call: &Call, login: &Login) -> Result<Response> {
+    async fn send(&self, cx: &Context, call: &VcenterCall, login: &Login) -> Result<Response> {
         let request = self.signed(call.request(&self.server, &login.dialect)?, login)?;
         self.network.send(cx, request, call.effect, self.timeout.max(call.duration)).await
     }
@@ -216,11 +218,11 @@ impl Vcenter {
     }
 }
 
-fn parse<T: DeserializeOwned>(call: &Call, response: &Response, dialect: &Dialect) -> Result<T> {
+fn parse<T: DeserializeOwned>(call: &VcenterCall, response: &Response, dialect: &Dialect) -> Result<T> {
     call.result(response.body(), dialect)
         .ok_or_else(|| call.effect.garbled("the reply is not what the API sends"))
 }
 
-fn failed(call: &Call, error: Error) -> Error {
+fn failed(call: &VcenterCall, error: Error) -> Error {
     error.or_patience(PATIENCE).during(format!("cannot {}", call.action))
 }

@@ -4,7 +4,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::resource::Function;
 
-use super::call::Call;
+use super::call::VcenterCall;
 use super::errors::is_unavailable;
 use super::sync::synced_items;
 use super::{Vcenter, wire};
@@ -28,7 +28,7 @@ impl Function for GetDatacenter {
     ) -> Result<GetDatacenterResult> {
         let name = args.name.as_deref().map(last_part);
         let found = api
-            .list(cx, Call::inventory("datacenter", &[("names", name)], "look for the datacenter"))
+            .list(cx, VcenterCall::inventory("datacenter", &[("names", name)], "look for the datacenter"))
             .await?;
         let sought = name.map_or("datacenter".into(), |name| format!("datacenter `{name}`"));
         let found: wire::Datacenter = only(found, &sought, "Give a `name` that only one has.")?;
@@ -50,7 +50,8 @@ impl Function for GetDatastore {
     ) -> Result<GetDatastoreResult> {
         let name = last_part(&args.name);
         let filters = [("names", Some(name)), ("datacenters", args.datacenter_id.as_deref())];
-        let found = api.list(cx, Call::inventory("datastore", &filters, "look for the datastore")).await?;
+        let found =
+            api.list(cx, VcenterCall::inventory("datastore", &filters, "look for the datastore")).await?;
         let found: wire::Datastore = only(found, &format!("datastore `{name}`"), "Give a `datacenterId`.")?;
         let stats = [("capacity", found.capacity), ("free", found.free_space)].into_iter();
         Ok(GetDatastoreResult {

@@ -11,7 +11,7 @@ use steady_core::net::retry;
 use url::Url;
 
 use super::Vcenter;
-use super::call::Call;
+use super::call::VcenterCall;
 use super::errors::RESOURCE_INACCESSIBLE;
 use super::formats::Thumbprint;
 use super::wire::Probe;
@@ -29,7 +29,7 @@ pub struct Server<'a> {
     declared: Option<&'a Thumbprint>,
     /// The input that declares a thumbprint.
     input: &'static str,
-    probe: Call,
+    probe: VcenterCall,
 }
 
 impl<'a> Server<'a> {
@@ -41,8 +41,11 @@ impl<'a> Server<'a> {
         declared: Option<&'a Thumbprint>,
     ) -> Option<Self> {
         let endpoint = json!({ "uri": url.as_str(), "ssl_certificate_thumbprint": declared });
-        let probe =
-            Call::content(Method::POST, "library/item/updatesession/file?action=probe", "probe the source");
+        let probe = VcenterCall::content(
+            Method::POST,
+            "library/item/updatesession/file?action=probe",
+            "probe the source",
+        );
         let probe = probe.only_on_rest().probing("source_endpoint", endpoint);
         Some(Self { api, cx, host: secure_host(url)?, declared, input: "sslThumbprint", probe })
     }
@@ -55,7 +58,8 @@ impl<'a> Server<'a> {
             "authentication_method": AuthenticationMethod::None,
             "ssl_thumbprint": declared,
         });
-        let probe = Call::content(Method::POST, "subscribed-library?action=probe", "probe the publisher");
+        let probe =
+            VcenterCall::content(Method::POST, "subscribed-library?action=probe", "probe the publisher");
         let (host, probe) = (secure_host(&url.parse().ok()?)?, probe.probing("subscription_info", info));
         Some(Self { api, cx, host, declared, input: "subscription.sslThumbprint", probe })
     }
@@ -113,7 +117,7 @@ impl<'a> Server<'a> {
 pub async fn attempt_subscribing<T: DeserializeOwned>(
     api: &Vcenter,
     cx: &Context,
-    call: &Call,
+    call: &VcenterCall,
     subscription: Option<&Subscription>,
 ) -> Result<T> {
     let error = match api.attempt(cx, call).await {

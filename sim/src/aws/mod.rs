@@ -169,7 +169,7 @@ impl Cloud for Aws {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Call {
+struct AwsCall {
     service: String,
     action: String,
     params: Value,
@@ -202,7 +202,7 @@ impl Admin<'_> {
     /// Parameters and result are as in boto3. A refusal has `Code` and `Message`.
     pub fn call(&self, service: &str, action: &str, params: Value) -> Result<Value, Value> {
         let call =
-            Call { service: service.into(), action: action.into(), params, region: self.region.clone() };
+            AwsCall { service: service.into(), action: action.into(), params, region: self.region.clone() };
         self.ask(json!({"ask": "call", "write": is_write(action), "call": call}))
     }
 
@@ -231,7 +231,7 @@ pub(crate) fn control(sim: &Simulator, route: &str, request: &Request) -> Result
     if route != "call" {
         return Err(Problem::NoSuchRoute);
     }
-    let Call { service, action, params, region } = read(request)?;
+    let AwsCall { service, action, params, region } = read(request)?;
     sim.aws()
         .in_region(&region)
         .call(&service, &action, params)

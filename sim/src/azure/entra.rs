@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::shape::text;
-use super::{CLIENT_ID, CLIENT_SECRET, Call, OBJECT_ID, REQUEST_TOKEN, Settings, TENANT, jwt, vault_suffix};
+use super::{
+    AzureCall, CLIENT_ID, CLIENT_SECRET, OBJECT_ID, REQUEST_TOKEN, Settings, TENANT, jwt, vault_suffix,
+};
 use crate::clock::after;
 use crate::cloud::Refusal;
 use crate::message::{Request, Response, json_response};
@@ -65,7 +67,7 @@ impl Entra {
         request.bearer_token().is_some_and(|token| self.tokens.contains_key(token))
     }
 
-    pub fn authenticate(&self, call: &Call, audience: &str) -> Result<(), Rejected> {
+    pub fn authenticate(&self, call: &AzureCall, audience: &str) -> Result<(), Rejected> {
         let token = call.request.bearer_token().ok_or(Rejected::Missing)?;
         let (_, end) =
             self.tokens.get(token).filter(|(host, _)| host == audience).ok_or(Rejected::Invalid)?;
@@ -97,7 +99,7 @@ impl Entra {
         assertion
     }
 
-    pub fn answer(&mut self, endpoint: Endpoint, call: &Call) -> Response {
+    pub fn answer(&mut self, endpoint: Endpoint, call: &AzureCall) -> Response {
         let origin = format!("https://{}", call.request.host);
         let reply = match (endpoint, call.method()) {
             (Endpoint::Clouds, "GET") if call.parameter("api-version") == Some("2022-09-01") => Ok(json!({
@@ -130,7 +132,7 @@ impl Entra {
         reply.map_or_else(failure, |reply| json_response(200, &reply))
     }
 
-    fn exchange(&mut self, call: &Call) -> Result<Value, Failure> {
+    fn exchange(&mut self, call: &AzureCall) -> Result<Value, Failure> {
         let form: BTreeMap<_, _> = call.request.form().unwrap_or_default().into_iter().collect();
         let field = |name: &str| form.get(name).map(String::as_str);
         if !call.segments[0].eq_ignore_ascii_case(TENANT) {
@@ -155,7 +157,7 @@ impl Entra {
         Ok(json!({ "token_type": "Bearer", "expires_in": lifetime, "access_token": token }))
     }
 
-    fn verify(&self, assertion: &str, call: &Call) -> Result<(), Failure> {
+    fn verify(&self, assertion: &str, call: &AzureCall) -> Result<(), Failure> {
         let by_certificate = || {
             let (header, claims) = (jwt::part(assertion, 0)?, jwt::part(assertion, 1)?);
             let key = self.certificates.get(text(&header["x5t"]).trim_end_matches('='))?;
@@ -179,7 +181,7 @@ impl Entra {
         }
     }
 
-    fn managed(&mut self, call: &Call, header: &str, value: &str) -> Result<Value, Failure> {
+    fn managed(&mut self, call: &AzureCall, header: &str, value: &str) -> Result<Value, Failure> {
         let sound = call.request.header(header) == Some(value) && call.parameter("api-version").is_some();
         let resource =
             call.parameter("resource").filter(|resource| sound && !resource.ends_with("/.default"));
@@ -195,7 +197,7 @@ impl Entra {
         }))
     }
 
-    fn for_job(&mut self, call: &Call, member: &str) -> Result<Value, Failure> {
+    fn for_job(&mut self, call: &AzureCall, member: &str) -> Result<Value, Failure> {
         if call.request.bearer_token() != Some(REQUEST_TOKEN) {
             return Err((401, "unauthorized", "The job's token is wrong."));
         }

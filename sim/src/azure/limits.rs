@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Call;
+use super::AzureCall;
 use super::error::{Error, Result};
 use crate::clock::after;
 
@@ -38,7 +38,7 @@ pub fn vault_throttled() -> Error {
 
 impl Limits {
     /// Takes a token from the subscription's bucket, and gives the header that says how many remain.
-    pub fn arm(&mut self, call: &Call, subscription: &str) -> Result<Headers> {
+    pub fn arm(&mut self, call: &AzureCall, subscription: &str) -> Result<Headers> {
         let (header, size, per_second) = match call.method() {
             "GET" | "HEAD" => ("x-ms-ratelimit-remaining-subscription-reads", 250.0, 25.0),
             "DELETE" => ("x-ms-ratelimit-remaining-subscription-deletes", 200.0, 10.0),
@@ -59,7 +59,7 @@ impl Limits {
     }
 
     /// Compute's own budgets for image versions.
-    pub fn image_version(&mut self, call: &Call, subscription: &str) -> Result<Headers> {
+    pub fn image_version(&mut self, call: &AzureCall, subscription: &str) -> Result<Headers> {
         let (verb, short, long) = match call.method() {
             "GET" => ("Get", 2000.0, 10_000.0),
             "DELETE" => ("Delete", 150.0, 1000.0),
@@ -77,7 +77,7 @@ impl Limits {
     /// `size` is what one vault allows of this class of request in ten seconds.
     pub fn vault(
         &mut self,
-        call: &Call,
+        call: &AzureCall,
         [subscription, vault]: [&str; 2],
         class: &str,
         size: f64,
@@ -89,7 +89,12 @@ impl Limits {
     }
 
     /// Counts a request in both windows if it fits both, and gives what remains in each.
-    fn spend(&mut self, call: &Call, budgets: [(String, Duration, f64); 2], weight: u32) -> Option<[u32; 2]> {
+    fn spend(
+        &mut self,
+        call: &AzureCall,
+        budgets: [(String, Duration, f64); 2],
+        weight: u32,
+    ) -> Option<[u32; 2]> {
         let [first, second] = budgets.each_ref().map(|(name, _, size)| {
             let window = self.windows.entry(name.clone()).or_default();
             while let Some((_, weight)) = window.entries.pop_front_if(|(end, _)| *end <= call.now) {

@@ -14,23 +14,22 @@ mod vault;
 
 use std::net::SocketAddr;
 
-use aws_lc_rs::digest;
-use http::{Method, StatusCode};
-use jiff::Timestamp;
-use percent_encoding::percent_decode_str;
-use serde_json::{Value, json};
-
 pub use admin::Admin;
 pub(crate) use admin::control;
+use aws_lc_rs::digest;
+use entra::Entra;
+use error::{Error, Result};
+use http::{Method, StatusCode};
+use jiff::Timestamp;
+use limits::Limits;
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
 pub use settings::{OperationForm, Settings, Variations};
+use store::Store;
 pub use store::{Item, ItemState, Snapshot};
 
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
 use crate::message::{Request, Response, error_page, json_response};
-use entra::Entra;
-use error::{Error, Result};
-use limits::Limits;
-use store::Store;
 
 pub const TENANT: &str = "11111111-1111-4111-8111-111111111111";
 /// The subscription that the binary announces. Every other one exists too.
@@ -70,7 +69,7 @@ pub(crate) struct Azure {
 }
 
 /// One request, and the moment and settings under which it is answered.
-struct Call<'a> {
+struct AzureCall<'a> {
     request: &'a Request,
     /// The path's segments, decoded, as they were spelt.
     segments: Vec<String>,
@@ -80,7 +79,7 @@ struct Call<'a> {
     outside: bool,
 }
 
-impl Call<'_> {
+impl AzureCall<'_> {
     fn method(&self) -> &str {
         self.request.method.as_str()
     }
@@ -174,7 +173,7 @@ impl Azure {
         self.store.snapshot()
     }
 
-    fn dispatch(&mut self, service: Service, call: &Call) -> Result<Response> {
+    fn dispatch(&mut self, service: Service, call: &AzureCall) -> Result<Response> {
         match service {
             Service::Entra(endpoint) => Ok(self.entra.answer(endpoint, call)),
             Service::Arm => arm::answer(self, call),
@@ -213,7 +212,7 @@ impl Cloud for Azure {
 
     fn answer(&mut self, request: &Request, context: &Context) -> Response {
         let Some(service) = Service::of(request) else { return error_page(StatusCode::NOT_FOUND) };
-        let call = Call {
+        let call = AzureCall {
             request,
             segments: segments(request),
             now: context.now,

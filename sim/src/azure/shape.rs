@@ -5,11 +5,11 @@
 
 use serde_json::{Map, Value};
 
-use super::Call;
+use super::AzureCall;
 use super::error::{Error, Result};
 
 /// The body, without its nulls.
-pub fn body(call: &Call, template: &Value, code: &'static str) -> Result<Value> {
+pub fn body(call: &AzureCall, template: &Value, code: &'static str) -> Result<Value> {
     let declared =
         call.request.header("content-type").is_some_and(|kind| kind.starts_with("application/json"));
     if !declared && !call.outside {

@@ -40,7 +40,7 @@ impl Resource for RolePolicyAttachment {
         let mut created = state(Outputs { role: want.role.clone(), policy_arn: want.policy_arn.clone() });
         let (iam, it) = (&op.api.iam(op.cx, &created.id), &created.outputs);
         let was_cut = op.api.iam_history.was_cut(it.role.as_str(), Tie::Policy, it.policy_arn.as_str());
-        let moves_out = op.take_over(&claim(&it.role, &it.policy_arn)).await?;
+        let moves_out = op.take_over(&grant_key(&it.role, &it.policy_arn)).await?;
         if !was_cut && !moves_out && look(iam, it).await?.is_some() {
             created.facts.notes.insert(TAKEN.into(), "true".into());
             op.cx.report.warn(format!(
@@ -80,7 +80,7 @@ impl Resource for RolePolicyAttachment {
 
     async fn delete(op: &Op<'_, Self>, id: &String, prior: &Prior) -> Result<Deletion> {
         let Outputs { role, policy_arn } = named_by(id, Some(prior))?;
-        if op.grants_of_others()?.has(&claim(&role, &policy_arn)) {
+        if op.grants_of_others()?.has(&grant_key(&role, &policy_arn)) {
             op.cx
                 .report
                 .info(format!("{policy_arn} stays attached to {role}, as another resource declares that"));
@@ -99,7 +99,7 @@ impl Resource for RolePolicyAttachment {
 
 impl Granting for RolePolicyAttachment {
     fn grants(inputs: &Properties, _: &Settings) -> Vec<String> {
-        declared(inputs).iter().map(|it| claim(&it.role, &it.policy_arn)).collect()
+        declared(inputs).iter().map(|it| grant_key(&it.role, &it.policy_arn)).collect()
     }
 }
 
@@ -113,7 +113,7 @@ impl Dependent for RolePolicyAttachment {
     }
 }
 
-pub fn claim(role: &RoleName, policy: &Arn) -> String {
+pub fn grant_key(role: &RoleName, policy: &Arn) -> String {
     format!("aws attachment {role} {policy}").to_ascii_lowercase()
 }
 

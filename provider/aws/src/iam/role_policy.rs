@@ -56,7 +56,7 @@ impl Resource for RolePolicy {
         let iam = op.api.iam(op.cx, id);
         let send = || async { put(&iam, id, &want.policy).await.map(|()| want.policy.clone()) };
         let look = |iam| async move { Client::inline_policy(&iam, &id.role, &id.name).await };
-        match op.take_over(&claim(&id.role, &id.name)).await? {
+        match op.take_over(&grant_key(&id.role, &id.name)).await? {
             true => {
                 // The role has let go of it, so it must reach the state even if the write fails.
                 if let Some(found) = look(iam.clone()).await? {
@@ -99,7 +99,7 @@ impl Resource for RolePolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &RolePolicyId, _: &Prior) -> Result<Deletion> {
-        if op.grants_of_others()?.has(&claim(&id.role, &id.name)) {
+        if op.grants_of_others()?.has(&grant_key(&id.role, &id.name)) {
             op.cx.report.info(format!("{id} stays, because the role's `inlinePolicies` declares it"));
             return Ok(Deletion::Done);
         }
@@ -117,7 +117,7 @@ impl Dependent for RolePolicy {
     }
 }
 
-pub fn claim(role: &RoleName, name: &IamName) -> String {
+pub fn grant_key(role: &RoleName, name: &IamName) -> String {
     format!("aws inline policy {role} {name}").to_ascii_lowercase()
 }
 

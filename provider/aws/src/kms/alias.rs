@@ -53,7 +53,7 @@ impl Resource for Alias {
 
     fn review(review: &mut Review<'_>, _: &Settings) {
         if review.differs(Inputs::TARGET_KEY_ID) {
-            review.unsettle(Outputs::TARGET_KEY_ARN);
+            review.mark_unknown(Outputs::TARGET_KEY_ARN);
         }
     }
 

@@ -9,7 +9,7 @@ use steady_core::net::{Progress, confirm, retry};
 use steady_core::resource::{Deletion, Found, Op, Prior};
 
 use super::{Managed, Operation, Status, is_going};
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::{CHILDREN_REMAIN, not_visible_yet};
 use crate::ids::Kind as ResourceKind;
@@ -62,7 +62,7 @@ pub async fn remove(
 }
 
 async fn attempt(azure: &Azure, cx: &Context, id: &ResourceId) -> Result<()> {
-    let call = Call::about(id, "delete").method(Method::DELETE);
+    let call = AzureCall::about(id, "delete").method(Method::DELETE);
     let reply = azure.write(cx, id, &call).await.or_gone()?.unwrap_or_default();
     let judge = |status| async move {
         match (azure.get(cx, id).await?, status) {

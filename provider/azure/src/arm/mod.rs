@@ -16,7 +16,7 @@ use steady_core::resource::{Op, OutputsOf, Reading, Resource, State, StateOf};
 pub use self::delete::{MOST_NAMED, delete, find, lingering_children, remove};
 pub use self::operation::{Operation, Status};
 pub use self::upsert::{Settling, create, ensure_free, update};
-use super::call::{Call, Reply};
+use super::call::{AzureCall, Reply};
 use super::document::Document;
 use super::errors::{CHILDREN_REMAIN, UNREGISTERED, not_visible_yet};
 use super::formats::AzureRegion;
@@ -77,8 +77,8 @@ pub async fn read<R: Managed>(op: &Op<'_, R>, id: &ResourceId) -> Result<Reading
     Ok(live.map_or(Reading::Absent, |live| Reading::Live(state::<R>(id, &live))))
 }
 
-pub fn reading(id: &ResourceId) -> Call {
-    Call::about(id, "read").query("$expand", id.kind.expand).requiring("/id")
+pub fn reading(id: &ResourceId) -> AzureCall {
+    AzureCall::about(id, "read").query("$expand", id.kind.expand).requiring("/id")
 }
 
 impl Azure {
@@ -109,7 +109,7 @@ impl Azure {
         .await
     }
 
-    pub(super) fn list(&self, cx: &Context, call: Call) -> impl Stream<Item = Result<Document>> {
+    pub(super) fn list(&self, cx: &Context, call: AzureCall) -> impl Stream<Item = Result<Document>> {
         paged(move |link| {
             let call = call.clone().at_link(link).requiring("/value");
             async move { Ok(self.call(cx, &call).await?.page()) }
@@ -123,7 +123,7 @@ impl Azure {
         kind: &ids::Kind,
     ) -> Result<Vec<Document>> {
         let path = parent.collection(kind);
-        self.list(cx, Call::arm(&parent.subscription, &path, kind.api_version, format!("list {path}")))
+        self.list(cx, AzureCall::arm(&parent.subscription, &path, kind.api_version, format!("list {path}")))
             .try_collect()
             .await
     }
@@ -152,15 +152,19 @@ impl Azure {
     }
 
     /// One attempt at a write to `id`. Refusals that will pass are marked so.
-    pub(super) async fn write(&self, cx: &Context, id: &ResourceId, call: &Call) -> Result<Reply> {
+    pub(super) async fn write(&self, cx: &Context, id: &ResourceId, call: &AzureCall) -> Result<Reply> {
         let error = match self.attempt(cx, call).await {
             Err(error) if error.kind == Kind::Conflict && !error.has_code(CHILDREN_REMAIN) => error,
             other => return other,
         };
         if let Some(namespace) = id.namespace().filter(|_| error.has_code(UNREGISTERED)) {
             let path = format!("/subscriptions/{}/providers/{namespace}/register", id.subscription);
-            let register =
-                Call::arm(&id.subscription, path, ids::GROUP.api_version, format!("register {namespace}"));
+            let register = AzureCall::arm(
+                &id.subscription,
+                path,
+                ids::GROUP.api_version,
+                format!("register {namespace}"),
+            );
             self.call(cx, &register.method(Method::POST)).await?;
             return Err(error.with_kind(Kind::NotVisibleYet).with_patience(REGISTRATION_PATIENCE));
         }

@@ -12,7 +12,7 @@ use steady_core::error::{Error, Kind, Result, quote};
 use steady_core::net::{Progress, retry_after, wait_until};
 use steady_core::sync::lock;
 
-use crate::call::{Call, Reply};
+use crate::call::{AzureCall, Reply};
 use crate::errors::{self, AUTHORIZATION_FAILED};
 use crate::{Azure, ResourceId};
 
@@ -86,7 +86,7 @@ impl Operation {
             return (Status::Running, Some(pause));
         }
         let (Monitor::Status(link) | Monitor::Location(link)) = &monitor;
-        let call = Call::about(id, "complete the operation on").polling(link);
+        let call = AzureCall::about(id, "complete the operation on").polling(link);
         let reply = match (azure.attempt(cx, &call).await, &monitor) {
             (Ok(reply), _) => reply,
             (Err(error), Monitor::Location(_)) if error.kind == Kind::Conflict => {

@@ -8,7 +8,7 @@ use steady_core::net::{Progress, confirm, create_once, retry};
 use steady_core::resource::{Op, StateOf};
 
 use super::{Managed, Operation, Status, has_failed, is_busy, state};
-use crate::call::{Call, Reply};
+use crate::call::{AzureCall, Reply};
 use crate::document::Document;
 use crate::errors::not_visible_yet;
 use crate::tags::{self, MOST_ON_RESOURCES, Tags};
@@ -31,7 +31,7 @@ impl<'a, R: Managed> Settling<'a, R> {
     /// Sends a PUT that makes the resource once, whatever becomes of the reply.
     pub async fn put_new(&self, body: Document, is_ours: impl Fn(&Document) -> bool + Sync) -> Result<Reply> {
         let (Self { op, id, .. }, is_ours) = (self, &is_ours);
-        let call = &Call::about(id, "create").send(Method::PUT, body.clone());
+        let call = &AzureCall::about(id, "create").send(Method::PUT, body.clone());
         let mut sent = false;
         let send = || {
             let again = std::mem::replace(&mut sent, true);
@@ -53,7 +53,7 @@ impl<'a, R: Managed> Settling<'a, R> {
 
     /// Sends a write to a resource that exists.
     pub async fn change(&self, method: Method, body: Document) -> Result<Reply> {
-        let (Self { op, id, .. }, call) = (self, &Call::about(self.id, "update").send(method, body));
+        let (Self { op, id, .. }, call) = (self, &AzureCall::about(self.id, "update").send(method, body));
         retry(op.cx, || async { op.api.write(op.cx, id, call).await.map_err(not_visible_yet) }).await
     }
 

@@ -10,7 +10,7 @@ use steady_core::value::Properties;
 
 use super::SharedImageGallery;
 use crate::arm::{self, Operation, Settling, Status};
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::AUTHORIZATION_FAILED;
 use crate::types::azure_compute::{
@@ -75,8 +75,8 @@ pub fn drift(prior: &Prior, live: &Document) -> Option<String> {
         .then(|| "it is not published to the community. The next `pulumi up` publishes it".into())
 }
 
-fn operation(id: &ResourceId, verb: &str, kind: &str) -> Call {
-    Call::about(id, verb).below("share").send(Method::POST, Document(json!({ "operationType": kind })))
+fn operation(id: &ResourceId, verb: &str, kind: &str) -> AzureCall {
+    AzureCall::about(id, verb).below("share").send(Method::POST, Document(json!({ "operationType": kind })))
 }
 
 pub async fn publish(

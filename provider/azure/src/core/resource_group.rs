@@ -12,7 +12,7 @@ use steady_core::resource::{
 use steady_core::value::Properties;
 
 use crate::arm::{self, Managed, managed_as};
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::formats::AzureRegion;
 use crate::types::Settings;
@@ -93,7 +93,7 @@ impl Resource for ResourceGroup {
 
 async fn ensure_empty(op: &Op<'_, ResourceGroup>, id: &ResourceId) -> Result<()> {
     let list = || async {
-        let listed = op.api.list(op.cx, Call::about(id, "list the contents of").below("resources"));
+        let listed = op.api.list(op.cx, AzureCall::about(id, "list the contents of").below("resources"));
         listed.map_ok(|item| item.word::<String>("/id")).try_collect::<Vec<_>>().await
     };
     let (mut readable, mut others) = (Vec::new(), Vec::new());

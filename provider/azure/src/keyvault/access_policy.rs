@@ -80,7 +80,7 @@ impl Resource for AccessPolicy {
         let (shared, wanted) = (op.api.vaults.of(vault), policy(want));
         let turn = op.cx.until_stopped(shared.writing.lock()).await?;
         let held = || async { Ok(policies::find(&op.api.expect(op.cx, vault).await?, &id.principal())) };
-        let moves_out = op.take_over(&policies::claim(&vault.name(), &id.principal())).await?;
+        let moves_out = op.take_over(&policies::grant_key(&vault.name(), &id.principal())).await?;
         match confirm(op.cx, READ_LAG, Option::is_some, held).await? {
             Some(held) if moves_out || shared.was_recovered() => op.exists(&state(id, held))?,
             Some(_) => return Err(op.name_taken(id, None)),
@@ -103,7 +103,7 @@ impl Resource for AccessPolicy {
         _prior: Option<&Prior>,
     ) -> Result<Reading<StateOf<Self>>> {
         if op.is_refresh()? {
-            op.claim(&policies::refreshed(&id.vault.name(), &id.principal()))?;
+            op.declare_grant(&policies::refreshed(&id.vault.name(), &id.principal()))?;
         }
         Ok(look(op, op.cx, id).await?.map_or(Reading::Absent, |held| Reading::Live(state(id, held))))
     }
@@ -121,7 +121,7 @@ impl Resource for AccessPolicy {
     }
 
     async fn delete(op: &Op<'_, Self>, id: &PolicyId, _prior: &Prior) -> Result<Deletion> {
-        if op.grants_of_others()?.has(&policies::claim(&id.vault.name(), &id.principal())) {
+        if op.grants_of_others()?.has(&policies::grant_key(&id.vault.name(), &id.principal())) {
             op.cx.report.info(format!("{id} stays, because the vault's `accessPolicies` declares it too"));
             return Ok(Deletion::Done);
         }

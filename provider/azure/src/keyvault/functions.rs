@@ -8,7 +8,7 @@ use super::item::{self, Collection, Item};
 use super::reach::Grant;
 use super::{KeyVault, key, secret};
 use crate::arm::Managed;
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::formats::{VaultId, VaultItemName};
 use crate::types::Settings;
@@ -53,7 +53,7 @@ async fn fetch<'a>(
     (vault, name, version): (&VaultId, &VaultItemName, Option<&VaultItemName>),
 ) -> Result<(Item<'a>, Document)> {
     let item = Item::new(azure, cx, collection, &vault.0, name).await?;
-    let call = version.into_iter().fold(item.about("read"), Call::below).requiring(collection.id_at);
+    let call = version.into_iter().fold(item.about("read"), AzureCall::below).requiring(collection.id_at);
     let bundle = item.call(cx, call, Grant::Awaited).await?;
     Ok((item, bundle))
 }
@@ -100,7 +100,7 @@ impl Function for GetSecrets {
             azure,
             cx,
             vault,
-            Call::vault(vault, "/secrets", format!("list the secrets of {vault}")),
+            AzureCall::vault(vault, "/secrets", format!("list the secrets of {vault}")),
         )
         .await?;
         let summary = |entry: &Document| GetSecretsSecret {

@@ -55,15 +55,15 @@ pub fn review(review: &mut Review<'_>) {
     }
     review.require_update("the key needs a new version", &OF_A_VERSION);
     if review.differs(Inputs::KEY_TYPE) {
-        review.unsettle(Outputs::KEY_SIZE);
-        review.unsettle(Outputs::CURVE);
+        review.mark_unknown(Outputs::KEY_SIZE);
+        review.mark_unknown(Outputs::CURVE);
     }
     // What the program does not declare may differ in a new version, such as the expiry that rotation gives.
     for name in [Outputs::NOT_BEFORE_DATE.name, Outputs::EXPIRATION_DATE.name, Outputs::RELEASE_POLICY.name] {
         let output = Field::<()>::new(name);
         let by_rotation = name == Outputs::EXPIRATION_DATE.name && rotates;
         if inputs.is_unset(output) && (by_rotation || !prior.outputs.is_unset(output)) {
-            review.unsettle(output);
+            review.mark_unknown(output);
         }
     }
     review.update().warn(format!(

@@ -10,7 +10,7 @@ use steady_core::net::{Progress, retry, wait_until};
 use steady_core::ownership::short_hash;
 use steady_core::value::{Properties, Value};
 
-use crate::call::{Call, Reply};
+use crate::call::{AzureCall, Reply};
 use crate::document::Document;
 use crate::formats::{Guid, VaultName};
 pub use crate::types::azure_keyvault::KeyVaultAccessPolicy as Policy;
@@ -24,14 +24,14 @@ pub fn principal(object: &Guid, application: Option<&Guid>) -> String {
     short_hash(format!("{object}/{}", application.map_or("", Guid::as_str)).as_bytes())
 }
 
-/// The name under which a vault's `accessPolicies` claims a principal's policy.
-pub fn claim(vault: &VaultName, principal: &str) -> String {
+/// Names a principal's policy, whichever resource declares it.
+pub fn grant_key(vault: &VaultName, principal: &str) -> String {
     format!("{}/{principal}", vault.as_str().to_lowercase())
 }
 
 /// The name under which a refresh says that a resource of its own declares the policy.
 pub fn refreshed(vault: &VaultName, principal: &str) -> String {
-    format!("refreshed {}", claim(vault, principal))
+    format!("refreshed {}", grant_key(vault, principal))
 }
 
 /// The principals in a vault's `accessPolicies`, as far as they are known.
@@ -117,7 +117,7 @@ pub async fn write(
 ) -> Result<Reply> {
     let body = Document::body(json!({ "properties": { "accessPolicies": entries } }));
     let call =
-        Call::about(vault, &format!("{how} access policies of")).below(format!("accessPolicies/{how}"));
+        AzureCall::about(vault, &format!("{how} access policies of")).below(format!("accessPolicies/{how}"));
     if how != "remove" {
         azure.vaults.of(vault).note_new_grants();
     }

@@ -15,7 +15,7 @@ use steady_core::sync::lock;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::call::{Call, Reply};
+use crate::call::{AzureCall, Reply};
 use crate::document::Document;
 use crate::errors::{
     AUTHORIZATION_FAILED, FIREWALL, NO_POLICY, NO_ROLE, NOT_PUBLIC, RECOVERABLE, UNANSWERED, UNEXPLAINED,
@@ -135,7 +135,7 @@ impl Azure {
         &self,
         cx: &Context,
         id: &ResourceId,
-        call: &Call,
+        call: &AzureCall,
         grant: Grant,
     ) -> Result<Reply> {
         retry(cx, || async { self.attempt_vault(cx, id, call, grant).await.map_err(passing) }).await
@@ -146,7 +146,7 @@ impl Azure {
         &self,
         cx: &Context,
         id: &ResourceId,
-        call: &Call,
+        call: &AzureCall,
         grant: Grant,
     ) -> Result<Reply> {
         let error = match self.attempt(cx, call).await {

@@ -24,7 +24,8 @@ pub enum Event {
     /// The resource's create, import or update has failed.
     Failed { urn: String },
     /// The resource declares a grant that others can declare too.
-    Claims { urn: String, grant: Name },
+    #[serde(rename = "claims")]
+    DeclaresGrant { urn: String, grant: Name },
     /// A parent's inputs have stopped declaring this grant, which a resource of its own may take over.
     Releases { grant: Name },
     /// This access has just been given, and the cloud may not honour it yet.
@@ -71,7 +72,7 @@ mod tests {
             Event::Replaces { urn: urn(), object: name() },
             Event::Doomed { object: name() },
             Event::Failed { urn: urn() },
-            Event::Claims { urn: urn(), grant: name() },
+            Event::DeclaresGrant { urn: urn(), grant: name() },
             Event::Releases { grant: name() },
             Event::Granted { access: name() },
             Event::Stands {

@@ -44,7 +44,7 @@ pub struct View {
     held: HashMap<String, Name>,
     outgoing: Index,
     doomed: Index,
-    claims: Index,
+    declared_grants: Index,
     released: Index,
     granted: Index,
     /// By the hashes of their names, oldest first.
@@ -92,7 +92,7 @@ impl View {
                 self.wishes.remove(&urn);
                 self.first_failure.get_or_insert(urn);
             }
-            Event::Claims { urn, grant } => self.claims.add(urn, grant),
+            Event::DeclaresGrant { urn, grant } => self.declared_grants.add(urn, grant),
             Event::Releases { grant } => self.released.add(String::new(), grant),
             Event::Granted { access } => self.granted.add(String::new(), access),
             Event::Stands { object, standing, new } => {
@@ -130,8 +130,8 @@ impl View {
         self.holders.urns(object).find(|holder| *holder != urn).map(String::from)
     }
 
-    pub fn is_claimed_by_another(&self, urn: &str, grant: &Name) -> bool {
-        self.claims.urns(grant).any(|claimant| claimant != urn)
+    pub fn is_declared_by_another(&self, urn: &str, grant: &Name) -> bool {
+        self.declared_grants.urns(grant).any(|declarer| declarer != urn)
     }
 
     pub fn is_released(&self, grant: &Name) -> bool {

@@ -14,7 +14,7 @@ use crate::run::Run;
 use crate::urn::Urn;
 use crate::value::{Path, Properties, Value};
 
-pub struct Call<'a> {
+pub struct ResourceCall<'a> {
     pub(super) run: Arc<Run>,
     pub(super) handover: &'a Mutex<Handover>,
     /// Always of steady's own type.
@@ -46,7 +46,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) fn context(&self, timeout: Option<Duration>) -> Context {
         Context::new(
             timeout.unwrap_or(self.resource.timing().timeout),

@@ -2,15 +2,15 @@
 
 use steady_schema::{Change, Property};
 
-use super::Call;
+use super::ResourceCall;
 use super::conform::Tolerance;
 use super::naming::{GENERATED, Naming};
 use crate::error::Result;
 use crate::holds::Event;
-use crate::resource::{LastCall, Problems, Prospect};
+use crate::resource::{LastCall, Objections, Problems};
 use crate::value::{Path, Properties, Value};
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub fn check(
         &self,
         olds: &Properties,
@@ -61,7 +61,7 @@ impl Call<'_> {
         }
         self.warn_of_secrets_in_the_id(&inputs);
         inputs.values.retain(|name, _| !left_open.contains(&name.as_str()));
-        self.ledger()?.note_claims(&self.urn, self.resource.grants(&inputs));
+        self.ledger()?.note_grants(&self.urn, self.resource.grants(&inputs));
         self.note_wish(olds)?;
         Ok((inputs, problems))
     }
@@ -91,7 +91,7 @@ impl Call<'_> {
             return Ok(());
         }
         if let Some(outgoing) = self.outgoing()?.filter(|outgoing| !outgoing.is_replaced_by_its_diff) {
-            let Prospect { refusal, warning } = outgoing.replacement;
+            let Objections { refusal, warning } = outgoing.replacement;
             let cause = format!(
                 "`replaceOnChanges` asks for a replacement, and {} was not touched",
                 outgoing.prior.id

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Call, Failure, Saved};
+use super::{Failure, ResourceCall, Saved};
 use crate::error::Result;
 use crate::resource::erased::RawState;
 use crate::value::Properties;
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) async fn create(
         &self,
         inputs: Properties,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Call;
+use super::ResourceCall;
 use super::read::LAST_LOOK;
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
@@ -11,7 +11,7 @@ use crate::ownership;
 use crate::resource::{Deletion, Found, Prior, Reading, Scope};
 use crate::value::Properties;
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) async fn delete(
         &self,
         id: &str,

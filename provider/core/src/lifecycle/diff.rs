@@ -3,7 +3,7 @@
 
 use steady_schema::Change;
 
-use super::Call;
+use super::ResourceCall;
 use super::compare::{Difference, Edit};
 use super::replacement::replacing;
 use super::revision::{Comparison, Revision};
@@ -20,7 +20,7 @@ pub struct Plan {
     pub delete_first: bool,
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub async fn diff(&self, revision: Revision) -> Result<Plan> {
         let reverted = self.reverted_inputs(&revision).await?;
         let encrypted = revision.old_outputs.secrets.clone();
@@ -79,8 +79,8 @@ impl Call<'_> {
             Phase::Dependent | Phase::Refresh => return Ok(()),
         }
         self.note_outgoing(changed.then(|| Outgoing {
-            replacement: self.prospect_of_replacement(&comparison),
-            abandons: comparison.verdict.abandons,
+            replacement: self.objections_to_replacement(&comparison),
+            retains_on_delete: comparison.verdict.retains_on_delete,
             differences:
                 differences.iter().filter(|it| it.certain || phase == Phase::Plan).cloned().collect(),
             is_replaced_by_its_diff: replaces,
@@ -91,14 +91,14 @@ impl Call<'_> {
     /// Passes on what the resource has to say against the update or the replacement.
     fn heed_review(&self, comparison: &Comparison, differences: &[Difference], phase: Phase) -> Result<()> {
         let replaces = differences.iter().any(|difference| difference.change.replaces());
-        let prospect = if replaces {
-            self.prospect_of_replacement(comparison)
+        let objections = if replaces {
+            self.objections_to_replacement(comparison)
         } else {
             comparison.verdict.update.clone()
         };
         // The engine deletes a dependent on a mere "may replace".
         let causes = replacing(differences, phase == Phase::Dependent);
-        match prospect.refusal {
+        match objections.refusal {
             Some(refusal) if !replaces => return Err(refusal.advise("Nothing was touched.")),
             Some(refusal) if !causes.is_empty() => {
                 let id = &comparison.prior.id;
@@ -110,7 +110,7 @@ impl Call<'_> {
         if let Some(reason) = comparison.other_reason().filter(|_| differences.is_empty()) {
             self.report.info(format!("an update is due: {reason}"));
         }
-        prospect.warning.iter().for_each(|text| self.report.warn(text));
+        objections.warning.iter().for_each(|text| self.report.warn(text));
         Ok(())
     }
 

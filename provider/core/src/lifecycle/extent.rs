@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use steady_schema::{Shape, Type};
 
-use super::Call;
+use super::ResourceCall;
 use super::compare::Difference;
 use super::revision::Comparison;
 use crate::value::{Object, Path, Step, Value};
@@ -33,7 +33,7 @@ impl Extent {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) fn extent(&self, comparison: &Comparison, live: &Object) -> Extent {
         let (prior, mut found) = (&comparison.prior, live.clone());
         self.copy_local(&prior.outputs.values, &mut found);
@@ -91,8 +91,8 @@ impl Call<'_> {
             return;
         }
         for (name, property) in &self.declared.properties {
-            let unsettled = prior.repair().is_some() || comparison.verdict.unknown.contains(&name.as_str());
-            let stable = property.rules().stable && recorded.contains_key(name) && !(finished && unsettled);
+            let is_unknown = prior.repair().is_some() || comparison.verdict.unknown.contains(&name.as_str());
+            let stable = property.rules().stable && recorded.contains_key(name) && !(finished && is_unknown);
             if stable || self.is_stored(name) {
                 restore(&Path::of(name), shown, [recorded, &extent.found], outputs);
             }

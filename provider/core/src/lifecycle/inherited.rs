@@ -6,7 +6,7 @@ use steady_schema::Decides;
 
 use super::compare::Sides;
 use super::naming::{self, GENERATED};
-use super::{Call, package_of};
+use super::{ResourceCall, package_of};
 use crate::error::{Error, Result};
 use crate::resource::Prior;
 use crate::sync::lock;
@@ -36,7 +36,7 @@ impl Protection {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// Check's part in a takeover. Gives the inputs to leave out of its result: only Diff sees the
     /// outputs, and it has to know that nothing asks for an end to their protection.
     pub(super) fn check_handover(&self, olds: &Object, news: &Object) -> Result<Vec<&'static str>> {

@@ -1,7 +1,7 @@
 //! Keeps a dependent's link to its parent, and acts when the parent has begun another life.
 
 use super::revision::Comparison;
-use super::{Call, record};
+use super::{ResourceCall, record};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
@@ -10,7 +10,7 @@ use crate::value::Properties;
 
 const NEW_PARENT: &str = "what it depends on has been created again";
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     fn parent(&self, outputs: &Properties) -> Option<Parent> {
         let parent = self.resource.parent(outputs)?;
         let account = record::account_in(outputs).or_else(|| self.resource.inherited_account(outputs));

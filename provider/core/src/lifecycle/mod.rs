@@ -41,7 +41,7 @@ mod update;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use self::call::{Call, Failure, Saved};
+pub use self::call::{Failure, ResourceCall, Saved};
 pub use self::compare::{Difference, Edit};
 pub use self::conform::INTERNAL_PREFIX;
 pub use self::diff::Plan;
@@ -79,14 +79,14 @@ impl Provider {
     }
 
     /// Begins a call about one resource.
-    pub fn call(&self, urn: &str, report: Reporter) -> Result<Call<'_>> {
+    pub fn call(&self, urn: &str, report: Reporter) -> Result<ResourceCall<'_>> {
         let (urn, schema): (Urn, _) = (urn.parse()?, self.schema()?);
         let switched = schema.switched(&urn);
         let (has_incumbents_type, urn) = (switched.is_some(), switched.unwrap_or(urn));
         let found = schema.package.resources.get(&urn.token).zip(self.catalog.resource(&urn.token));
         let (declared, configure) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
         let run = self.run(&report)?;
-        Ok(Call {
+        Ok(ResourceCall {
             resource: configure(&run)?,
             run,
             handover: &self.handover,

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use steady_schema::{Change, Property};
 
-use super::Call;
+use super::ResourceCall;
 use super::compare::Sides;
 use super::steps::described;
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ impl Service for Reservations {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// Entries that already share an object, after an import, are left to their user.
     pub(super) fn reserve_name(&self, inputs: &Properties, is_new: bool) -> Result<()> {
         let inputs = self.conform(inputs.clone()).0;

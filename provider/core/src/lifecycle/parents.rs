@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{Call, Saved};
+use super::{ResourceCall, Saved};
 use crate::context::Context;
 use crate::error::Result;
 use crate::holds::{Event, HeldParent, Name};
@@ -35,15 +35,15 @@ impl Service for Sightings {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// Tells this resource's dependents that the program keeps it, and which grants its inputs let go of.
     pub(super) fn announce_kept(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
         let Some(standing) = self.resource.standing(&prior.facts, inputs) else { return Ok(()) };
         let (holds, account, mut old) = (self.holds()?, self.account_of(prior), prior.inputs.clone());
         Path::of(NAME.name).copy(&prior.outputs.values, &mut old.values);
         let [had, has] = [&old, inputs].map(|side| self.resource.grants(side));
-        for claim in had.iter().filter(|claim| !has.contains(claim)) {
-            holds.note(Event::Releases { grant: Name::new(claim, account.as_deref(), None) })?;
+        for key in had.iter().filter(|key| !has.contains(key)) {
+            holds.note(Event::Releases { grant: Name::new(key, account.as_deref(), None) })?;
         }
         let object = self.parent_name(&self.urn.token, &prior.id, account.as_deref());
         holds.note(Event::Stands { object, standing, new: false })

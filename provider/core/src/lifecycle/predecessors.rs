@@ -7,12 +7,12 @@ use steady_schema::{Change, Property};
 use super::lineage::{Lineage, Predecessor};
 use super::naming::{self, GENERATED};
 use super::record::RECORD;
-use super::{Call, Difference, Edit, Failure, Revision, Saved};
+use super::{Difference, Edit, Failure, ResourceCall, Revision, Saved};
 use crate::error::Result;
 use crate::resource::{Phase, Prior, Reading};
 use crate::value::{Path, Properties};
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// An input that a program drops, such as a name or a region, keeps its value and is no change.
     /// It is one if adding it made the replacement that the program now takes back.
     pub(super) async fn reverted_inputs(&self, revision: &Revision) -> Result<Vec<Difference>> {

@@ -3,10 +3,10 @@
 use steady_schema::{Property, Shape, Type, Unset};
 
 use super::revision::Comparison;
-use super::{Call, Schema};
+use super::{ResourceCall, Schema};
 use crate::value::{Object, Properties, Value};
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) fn preview_create(&self, inputs: &Properties) -> Properties {
         let outputs = self.declared.properties.iter().filter_map(|(name, property)| {
             let foreseen = match self.declared.input_properties.contains_key(name) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::compare::Sides;
 use super::conform::INTERNAL_PREFIX;
-use super::{Call, Saved};
+use super::{ResourceCall, Saved};
 use crate::context::Context;
 use crate::error::{Result, catch_panic};
 use crate::net::confirm;
@@ -21,7 +21,7 @@ pub(super) fn is_first_sight(outputs: &Properties, inputs: Option<&Properties>) 
     outputs.values.is_empty() || inputs.is_some_and(|inputs| inputs.values == outputs.values)
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// `None` takes the resource out of the state, or fails an import.
     pub(super) async fn read(
         &self,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, secrecy};
+use super::{ResourceCall, secrecy};
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
 use crate::resource::{Facts, Link, Prior};
@@ -38,7 +38,7 @@ pub(super) fn set_link(outputs: &mut Properties, link: Option<&Link>) {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// Reads stored outputs, whether steady or the established provider wrote them.
     pub(super) fn prior(&self, id: &str, mut outputs: Properties) -> Result<Prior> {
         // What is secret only as a precaution, such as a policy's name, may appear in messages.

@@ -2,13 +2,13 @@
 
 use steady_schema::Change;
 
-use super::Call;
+use super::ResourceCall;
 use super::compare::Difference;
 use super::lineage::Lineage;
 use super::revision::Comparison;
 use crate::error::{Error, Result};
 use crate::holds::View;
-use crate::resource::{Phase, Prospect};
+use crate::resource::{Objections, Phase};
 use crate::value::Properties;
 
 /// Why an object is not replaced, although its inputs call for it.
@@ -41,26 +41,26 @@ impl Obstacle {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     /// What a create never finished has not been given to the program, so nothing depends on it yet.
     pub(super) fn is_irreplaceable(&self, outputs: &Properties) -> bool {
         self.declared.language.steady.irreplaceable && !Lineage::of(outputs).never_finished
     }
 
     fn would_lose_the_irreplaceable(&self, comparison: &Comparison) -> bool {
-        self.is_irreplaceable(&comparison.prior.outputs) && !comparison.verdict.abandons
+        self.is_irreplaceable(&comparison.prior.outputs) && !comparison.verdict.retains_on_delete
     }
 
     /// What there is to say against a replacement. The loss of the irreplaceable never goes unsaid.
-    pub(super) fn prospect_of_replacement(&self, comparison: &Comparison) -> Prospect {
-        let mut prospect = comparison.verdict.replacement.clone();
-        if prospect.warning.is_none() && self.would_lose_the_irreplaceable(comparison) {
+    pub(super) fn objections_to_replacement(&self, comparison: &Comparison) -> Objections {
+        let mut objections = comparison.verdict.replacement.clone();
+        if objections.warning.is_none() && self.would_lose_the_irreplaceable(comparison) {
             let id = &comparison.prior.id;
-            prospect.warn(format!(
+            objections.warn(format!(
                 "replacing this resource deletes {id}. The new one has none of its past contents"
             ));
         }
-        prospect
+        objections
     }
 
     /// Refuses a replacement that must not or cannot happen. Otherwise says whether the old

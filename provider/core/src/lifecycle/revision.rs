@@ -5,7 +5,7 @@ use steady_schema::{Change, Property, Type, Unset};
 use super::compare::{Difference, Edit, Sides};
 use super::naming::GENERATED;
 use super::removal::{Finder, IMPORTED, Removals};
-use super::{Call, naming};
+use super::{ResourceCall, naming};
 use crate::error::{Error, Result};
 use crate::resource::{Action, Phase, Prior, Review, Verdict};
 use crate::value::{Object, Path, Properties, Value};
@@ -39,17 +39,13 @@ impl Comparison {
     pub fn want(&self, have: &Object) -> Object {
         let mut want = self.inputs.values.clone();
         self.removals.resets.iter().for_each(|(path, default)| path.set(Some(default.clone()), &mut want));
-        self.copy_ignored(have, &mut want);
-        want
-    }
-
-    fn copy_ignored(&self, have: &Object, want: &mut Object) {
         for path in &self.ignored {
             if let Some(map) = path.top().filter(|name| self.maps.contains(name)) {
                 want.entry(map.into()).or_insert_with(|| Value::Object(Object::new()));
             }
-            path.copy(have, want);
+            path.copy(have, &mut want);
         }
+        want
     }
 
     /// Whether something in this input goes back to its default.
@@ -68,7 +64,7 @@ impl Comparison {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) fn read_revision(&self, revision: Revision) -> Result<Comparison> {
         let ignored = revision.ignore_changes.iter().map(|path| path.parse());
         let ignored = ignored
@@ -98,7 +94,10 @@ impl Call<'_> {
         comparison.removals = self.removals(&comparison, generated);
         let mut want: Properties = comparison.want(&comparison.prior.outputs.values).into();
         self.resource.normalize_state(&mut comparison.prior, &want);
-        comparison.copy_ignored(&comparison.prior.outputs.values, &mut want.values);
+        // Only what is ignored comes from the state, which has just changed.
+        if !comparison.ignored.is_empty() {
+            want = comparison.want(&comparison.prior.outputs.values).into();
+        }
         comparison.differences =
             self.differences(&comparison, &comparison.prior.outputs.values, &want.values);
         self.review(&mut comparison, &want)?;

@@ -1,6 +1,6 @@
 //! The choice between making an object, reviving what a delete left under its name, and refusing.
 
-use super::Call;
+use super::ResourceCall;
 use crate::context::Context;
 use crate::error::{Error, Kind, Result};
 use crate::net::Retry;
@@ -9,7 +9,7 @@ use crate::resource::erased::RawState;
 use crate::resource::{Recoverable, Recovery, Remains, Return, Scope};
 use crate::value::Object;
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) async fn create_or_revive(
         &self,
         cx: &Context,

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::lineage::Lineage;
-use super::{Call, Failure, Revision, Saved};
+use super::{Failure, ResourceCall, Revision, Saved};
 use crate::error::{Error, Result};
 use crate::holds::{Event, Name, Occasion};
 use crate::ownership::short_hash;
@@ -12,7 +12,7 @@ use crate::resource::{LastCall, Prior};
 use crate::urn::Urn;
 use crate::value::{Path, Properties, Value};
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub async fn create_step(
         &self,
         inputs: Properties,
@@ -71,7 +71,7 @@ impl Call<'_> {
                 Lineage { never_finished: false, ..lineage }.store(&mut outputs);
                 let updated = self.prior(&prior.id, outputs.clone())?;
                 if updated.facts.synonyms != prior.facts.synonyms {
-                    self.note_claims(&updated, &inputs)?;
+                    self.note_grants(&updated, &inputs)?;
                 }
                 Ok(outputs)
             }
@@ -96,7 +96,7 @@ impl Call<'_> {
                 self.report.warn(format!("{id} was left in place, because {} holds it", described(&holder)));
                 Ok(())
             }
-            Occasion::MakingWay if irreplaceable && !self.abandons(id, &outputs, &inputs)? => Err(Error::permanent(format!(
+            Occasion::MakingWay if irreplaceable && !self.retains_on_delete(id, &outputs, &inputs)? => Err(Error::permanent(format!(
                 "{id} holds what no program can make again, so it is not deleted before its replacement exists"
             ))
             .advise(
@@ -115,7 +115,7 @@ impl Call<'_> {
         }
     }
 
-    fn abandons(&self, id: &str, outputs: &Properties, inputs: &Properties) -> Result<bool> {
+    fn retains_on_delete(&self, id: &str, outputs: &Properties, inputs: &Properties) -> Result<bool> {
         let unchanged = Revision {
             id: id.into(),
             old_outputs: outputs.clone(),
@@ -123,7 +123,7 @@ impl Call<'_> {
             new_inputs: inputs.clone(),
             ignore_changes: Vec::new(),
         };
-        Ok(self.read_revision(unchanged)?.verdict.abandons)
+        Ok(self.read_revision(unchanged)?.verdict.retains_on_delete)
     }
 
     /// What tells the object from all others, in every process of the deployment.
@@ -147,18 +147,18 @@ impl Call<'_> {
                 Path::of(name).copy(&prior.outputs.values, &mut inputs.values);
             }
         }
-        self.note_claims(prior, &inputs)?;
+        self.note_grants(prior, &inputs)?;
         self.announce_kept(prior, &inputs)?;
         self.holds()?.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
     }
 
-    fn note_claims(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
+    fn note_grants(&self, prior: &Prior, inputs: &Properties) -> Result<()> {
         let (holds, account) = (self.holds()?, self.account_of(prior));
-        for claim in self.resource.grants(inputs) {
-            let synonym = prior.facts.synonyms.get(&short_hash(claim.as_bytes()));
-            for name in synonym.into_iter().chain([&claim]) {
+        for key in self.resource.grants(inputs) {
+            let synonym = prior.facts.synonyms.get(&short_hash(key.as_bytes()));
+            for name in synonym.into_iter().chain([&key]) {
                 let grant = Name::new(name, account.as_deref(), None);
-                holds.note(Event::Claims { urn: self.urn.to_string(), grant })?;
+                holds.note(Event::DeclaresGrant { urn: self.urn.to_string(), grant })?;
             }
         }
         Ok(())

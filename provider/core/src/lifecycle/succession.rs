@@ -8,9 +8,9 @@ use std::time::Duration;
 use steady_schema::Change;
 
 use super::lineage::Lineage;
-use super::{Call, Difference, Failure, Saved};
+use super::{Difference, Failure, ResourceCall, Saved};
 use crate::error::Result;
-use crate::resource::{Prior, Prospect};
+use crate::resource::{Objections, Prior};
 use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::value::{Properties, Value};
@@ -24,9 +24,9 @@ pub(super) struct Outgoing {
     pub prior: Prior,
     pub differences: Vec<Difference>,
     pub is_replaced_by_its_diff: bool,
-    pub replacement: Prospect,
+    pub replacement: Objections,
     /// Its delete would leave the object for others to take.
-    pub abandons: bool,
+    pub retains_on_delete: bool,
 }
 
 /// By URN.
@@ -39,7 +39,7 @@ impl Service for Outgoings {
     }
 }
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) fn note_outgoing(&self, outgoing: Option<Outgoing>) -> Result<()> {
         let outgoings = self.run.service::<Outgoings>()?;
         let mut outgoings = lock(&outgoings.0);
@@ -71,7 +71,7 @@ impl Call<'_> {
             }
             lineage
                 .predecessors
-                .splice(..0, self.as_predecessor(&outgoing.prior).filter(|_| !outgoing.abandons));
+                .splice(..0, self.as_predecessor(&outgoing.prior).filter(|_| !outgoing.retains_on_delete));
             lineage.predecessors.truncate(MOST_PREDECESSORS);
             self.keep_place(&outgoing, &mut inputs);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::extent::CHANGING;
 use super::revision::{Comparison, Revision};
-use super::{Call, Failure, Saved};
+use super::{Failure, ResourceCall, Saved};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::net::confirm;
@@ -12,7 +12,7 @@ use crate::resource::erased::RawState;
 use crate::resource::{Change, Prior, Reading};
 use crate::value::{Path, Properties};
 
-impl Call<'_> {
+impl ResourceCall<'_> {
     pub(super) async fn update(
         &self,
         revision: Revision,

@@ -14,7 +14,7 @@ pub(crate) struct Ledger {
     /// By URN.
     last_calls: Mutex<HashMap<String, LastCall>>,
     /// For each grant that a checked resource declares, the URNs that declare it.
-    claims: Mutex<HashMap<String, HashSet<String>>>,
+    declared_grants: Mutex<HashMap<String, HashSet<String>>>,
     /// Where this process's objects are, in the cloud whose IDs leave the account out.
     pub account: OnceLock<String>,
 }
@@ -65,35 +65,36 @@ impl Ledger {
         }
     }
 
-    pub fn note_claims(&self, urn: &Urn, claims: Vec<String>) {
-        for claim in claims {
-            lock(&self.claims).entry(claim).or_default().insert(urn.to_string());
+    pub fn note_grants(&self, urn: &Urn, declared_grants: Vec<String>) {
+        for key in declared_grants {
+            lock(&self.declared_grants).entry(key).or_default().insert(urn.to_string());
         }
     }
 }
 
 /// The grants that the program's other resources declare, on any provider instance. A resource must
 /// not revoke them.
-pub struct Claims {
+pub struct DeclaredGrants {
     pub(super) ledger: Arc<Ledger>,
     pub(super) holds: Arc<Holds>,
     pub(super) urn: Urn,
 }
 
-impl Claims {
-    pub fn has(&self, claim: &str) -> bool {
-        self.has_besides(self.urn.as_str(), claim)
+impl DeclaredGrants {
+    pub fn has(&self, key: &str) -> bool {
+        self.has_besides(self.urn.as_str(), key)
     }
 
     /// Counts this resource's own new inputs too, which in a delete are those of its replacement.
-    pub fn anyone_has(&self, claim: &str) -> bool {
-        self.has_besides("", claim)
+    pub fn anyone_has(&self, key: &str) -> bool {
+        self.has_besides("", key)
     }
 
-    fn has_besides(&self, urn: &str, claim: &str) -> bool {
-        let is_checked_here =
-            lock(&self.ledger.claims).get(claim).is_some_and(|holders| holders.iter().any(|it| it != urn));
-        let grant = Name::new(claim, self.ledger.account.get().map(String::as_str), None);
-        is_checked_here || self.holds.consult(|view| view.is_claimed_by_another(urn, &grant)).unwrap_or(true)
+    fn has_besides(&self, urn: &str, key: &str) -> bool {
+        let is_checked_here = lock(&self.ledger.declared_grants)
+            .get(key)
+            .is_some_and(|holders| holders.iter().any(|it| it != urn));
+        let grant = Name::new(key, self.ledger.account.get().map(String::as_str), None);
+        is_checked_here || self.holds.consult(|view| view.is_declared_by_another(urn, &grant)).unwrap_or(true)
     }
 }

@@ -17,7 +17,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::ledger::Claims;
+pub use self::ledger::DeclaredGrants;
 pub(crate) use self::ledger::{LastCall, Ledger, Phase};
 pub use self::link::{Bond, Link, Parent};
 pub use self::name_taken::shell_quote;
@@ -26,7 +26,7 @@ pub(crate) use self::op::Scope;
 pub use self::problems::Problems;
 pub use self::remains::{Found, Recoverable, Recovery, Remains, Return, Seen};
 pub(crate) use self::review::Verdict;
-pub use self::review::{Action, Prospect, Review};
+pub use self::review::{Action, Objections, Review};
 pub use self::roles::{Dependent, Granting, HasDependents, Normalized, Revivable, Roles, SoftDeleted};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;

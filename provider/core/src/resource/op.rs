@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::erased::{RawState, erase};
 use super::name_taken::name_taken;
-use super::{Api, Claims, LastCall, Ledger, Remains, Resource, SettingsOf, StateOf};
+use super::{Api, DeclaredGrants, LastCall, Ledger, Remains, Resource, SettingsOf, StateOf};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::holds::{Event, Holds, Name};
@@ -100,14 +100,18 @@ impl<'a, R: Resource> Op<'a, R> {
     }
 
     /// It stays up to date as the engine checks more of the program.
-    pub fn grants_of_others(&self) -> Result<Claims> {
-        Ok(Claims { ledger: self.run.service()?, holds: self.run.service()?, urn: self.scope.urn.clone() })
+    pub fn grants_of_others(&self) -> Result<DeclaredGrants> {
+        Ok(DeclaredGrants {
+            ledger: self.run.service()?,
+            holds: self.run.service()?,
+            urn: self.scope.urn.clone(),
+        })
     }
 
-    /// Makes a name show in the [`Self::grants_of_others`] of every other resource.
-    pub fn claim(&self, claim: &str) -> Result<()> {
-        let (urn, grant) = (self.scope.urn.to_string(), Name::new(claim, None, None));
-        self.run.service::<Holds>()?.note(Event::Claims { urn, grant })
+    /// Makes a key show in the [`Self::grants_of_others`] of every other resource.
+    pub fn declare_grant(&self, key: &str) -> Result<()> {
+        let (urn, grant) = (self.scope.urn.to_string(), Name::new(key, None, None));
+        self.run.service::<Holds>()?.note(Event::DeclaresGrant { urn, grant })
     }
 
     /// Whether a read is for a refresh, and not part of another operation.
@@ -122,12 +126,12 @@ impl<'a, R: Resource> Op<'a, R> {
 
     /// Whether a grant is leaving its parent's inputs in this deployment. If so it is this resource's
     /// from now on, and the parent's update leaves it.
-    pub async fn take_over(&self, claim: &str) -> Result<bool> {
+    pub async fn take_over(&self, key: &str) -> Result<bool> {
         let account = Some(self.api.account(self.cx).await?).filter(|_| R::Api::IDS_ARE_PER_ACCOUNT);
-        let (holds, grant) = (self.run.service::<Holds>()?, Name::new(claim, account.as_deref(), None));
+        let (holds, grant) = (self.run.service::<Holds>()?, Name::new(key, account.as_deref(), None));
         let is_released = holds.consult(|view| view.is_released(&grant))?;
         if is_released {
-            holds.note(Event::Claims { urn: self.scope.urn.to_string(), grant })?;
+            holds.note(Event::DeclaresGrant { urn: self.scope.urn.to_string(), grant })?;
         }
         Ok(is_released)
     }

@@ -33,19 +33,19 @@ pub(crate) struct Verdict {
     pub actions: BTreeMap<&'static str, Action>,
     /// Why an update is due even if no input differs.
     pub due: Option<&'static str>,
-    pub abandons: bool,
-    pub update: Prospect,
-    pub replacement: Prospect,
+    pub retains_on_delete: bool,
+    pub update: Objections,
+    pub replacement: Objections,
 }
 
 /// What there is to say against an update or a replacement.
 #[derive(Clone, Default)]
-pub struct Prospect {
+pub struct Objections {
     pub(crate) refusal: Option<Error>,
     pub(crate) warning: Option<String>,
 }
 
-impl Prospect {
+impl Objections {
     /// `None` refuses nothing.
     pub fn refuse(&mut self, reason: Option<Error>) {
         self.refusal = self.refusal.take().or(reason);
@@ -70,7 +70,7 @@ impl Review<'_> {
     }
 
     /// Makes an output unknown in the update's preview, unless the program declares it.
-    pub fn unsettle<T>(&mut self, output: Field<T>) {
+    pub fn mark_unknown<T>(&mut self, output: Field<T>) {
         self.verdict.unknown.push(output.name);
     }
 
@@ -81,15 +81,15 @@ impl Review<'_> {
     }
 
     /// Says that a delete would leave the object as it is.
-    pub fn abandons(&mut self) {
-        self.verdict.abandons = true;
+    pub fn retains_on_delete(&mut self) {
+        self.verdict.retains_on_delete = true;
     }
 
-    pub fn update(&mut self) -> &mut Prospect {
+    pub fn update(&mut self) -> &mut Objections {
         &mut self.verdict.update
     }
 
-    pub fn replacement(&mut self) -> &mut Prospect {
+    pub fn replacement(&mut self) -> &mut Objections {
         &mut self.verdict.replacement
     }
 }

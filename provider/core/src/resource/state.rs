@@ -36,8 +36,8 @@ pub struct Facts {
     /// Kept by the lifecycle layer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
-    /// For each grant that the cloud stores under another name, the hashes of the two claims. The
-    /// second is claimed along with the first.
+    /// For each grant that the cloud stores under another name, the hashes of the two keys. The
+    /// second is declared along with the first.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub synonyms: BTreeMap<String, String>,
     /// The resource's own.

@@ -17,7 +17,7 @@ const PROBE_TITLE: &str = "steady alias check";
 const NEVER: &str = "request.time < timestamp(\"2000-01-01T00:00:00Z\")";
 
 /// Names one grant, whichever kind of resource declares it.
-pub fn claim(holder: &str, slot: &Slot, member: &Member) -> String {
+pub fn grant_key(holder: &str, slot: &Slot, member: &Member) -> String {
     serde_json::json!([holder, slot, member]).to_string()
 }
 
@@ -25,7 +25,7 @@ pub fn claim(holder: &str, slot: &Slot, member: &Member) -> String {
 pub struct Aliases {
     holder: String,
     slot: Slot,
-    /// The hash of the claim of each one's primary address, as a program may keep a member secret.
+    /// The hash of the grant key of each one's primary address, as a program may keep a member secret.
     primaries: BTreeMap<Member, String>,
 }
 
@@ -92,7 +92,7 @@ impl Aliases {
     }
 
     pub fn hash(&self, member: &Member) -> String {
-        short_hash(claim(&self.holder, &self.slot, member).as_bytes())
+        short_hash(grant_key(&self.holder, &self.slot, member).as_bytes())
     }
 }
 

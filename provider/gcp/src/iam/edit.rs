@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use steady_core::resource::Claims;
+use steady_core::resource::DeclaredGrants;
 
-use super::aliases::{self, Aliases, claim};
+use super::aliases::{self, Aliases, grant_key};
 use super::policy::Slot;
 use super::{Member, Policy, Role};
 
@@ -20,7 +20,7 @@ pub struct Edit {
     /// Whether everyone else loses the role too.
     pub is_exclusive: bool,
     /// Consulted at each write, because the program goes on declaring grants meanwhile.
-    pub claims: Claims,
+    pub declared_grants: DeclaredGrants,
     pub aliases: Aliases,
     pub probe_role: Role,
     /// The members that IAM accepted and does not list.
@@ -87,7 +87,7 @@ impl Edit {
             false => aliases.entries_for(&self.withdrawn, &present),
         };
         let (spared, removed): (BTreeSet<_>, _) =
-            unwanted.into_iter().partition(|entry| self.is_claimed(entry));
+            unwanted.into_iter().partition(|entry| self.is_declared(entry));
         let added: BTreeSet<_> = self.grant.iter().filter(|it| !is_in(it, &present)).cloned().collect();
 
         let may_stay = |member: &&Member| {
@@ -116,13 +116,17 @@ impl Edit {
     }
 
     /// The resource's own replacement may declare the same grant in another spelling.
-    fn is_claimed(&self, entry: &Member) -> bool {
-        if self.other_names.iter().any(|name| self.claims.anyone_has(&claim(name, &self.slot, entry))) {
+    fn is_declared(&self, entry: &Member) -> bool {
+        if self
+            .other_names
+            .iter()
+            .any(|name| self.declared_grants.anyone_has(&grant_key(name, &self.slot, entry)))
+        {
             return true;
         }
-        let (claim, is_alias) = (claim(&self.holder, &self.slot, entry), !self.withdrawn.contains(entry));
-        self.claims.has(&claim)
-            || self.claims.anyone_has(&self.aliases.hash(entry))
-            || (is_alias && !self.is_exclusive && self.claims.anyone_has(&claim))
+        let (key, is_alias) = (grant_key(&self.holder, &self.slot, entry), !self.withdrawn.contains(entry));
+        self.declared_grants.has(&key)
+            || self.declared_grants.anyone_has(&self.aliases.hash(entry))
+            || (is_alias && !self.is_exclusive && self.declared_grants.anyone_has(&key))
     }
 }

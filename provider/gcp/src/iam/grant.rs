@@ -13,7 +13,7 @@ use steady_core::resource::{
 };
 use steady_core::value::{Field, Path, Properties, Value, from_typed};
 
-use super::aliases::{Aliases, claim, exchanged};
+use super::aliases::{Aliases, exchanged, grant_key};
 use super::id::GrantId;
 use super::job::Job;
 use super::policy::{Condition, Slot};
@@ -163,7 +163,7 @@ impl<I: GrantInputs> Normalized for Grant<I> {
 impl<I: GrantInputs> Granting for Grant<I> {
     fn grants(inputs: &Properties, settings: &Settings) -> Vec<String> {
         let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
-        terms.members.iter().map(|member| claim(&holder.to_string(), &terms.slot, member)).collect()
+        terms.members.iter().map(|member| grant_key(&holder.to_string(), &terms.slot, member)).collect()
     }
 }
 

@@ -62,7 +62,7 @@ impl<'a, I: GrantInputs> Job<'a, I> {
             withdrawn: &before - &grant,
             grant,
             is_exclusive: I::IS_BINDING,
-            claims: op.grants_of_others()?,
+            declared_grants: op.grants_of_others()?,
             probe_role: <I::Holder as Holder>::Api::HARMLESS_ROLE.parse().map_err(Error::bug)?,
             unlisted: BTreeSet::new(),
             settled: BTreeSet::new(),

@@ -24,7 +24,7 @@ use crate::errors::NOT_FOUND;
 use crate::formats::{Location, ProjectId};
 use crate::iam::{POLICY_VERSION, Policy, PolicyApi, Role};
 use crate::types::Settings;
-use crate::{Call, Gcp, labels};
+use crate::{Gcp, GcpCall, labels};
 
 const PAGE_SIZE: u64 = 1000;
 
@@ -113,13 +113,14 @@ impl PolicyApi for Kms {
 
     async fn read_policy(&self, cx: &Context, holder: &str) -> Result<Policy> {
         let (path, action) = (format!("{holder}:getIamPolicy"), format!("read the IAM policy of {holder}"));
-        let call = Call::get(&self.endpoint, path, action);
+        let call = GcpCall::get(&self.endpoint, path, action);
         self.attempt(cx, holder, &call.query("options.requestedPolicyVersion", Some(POLICY_VERSION))).await
     }
 
     async fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> Result<Policy> {
         let (path, action) = (format!("{holder}:setIamPolicy"), format!("change the IAM policy of {holder}"));
-        self.attempt(cx, holder, &Call::post(&self.endpoint, path, action, json!({ "policy": policy }))).await
+        self.attempt(cx, holder, &GcpCall::post(&self.endpoint, path, action, json!({ "policy": policy })))
+            .await
     }
 
     fn note_grant(&self, holder: &str, role: &Role) -> Result<()> {
@@ -174,7 +175,7 @@ impl Kms {
         collection: &Collection,
         page: PageRequest,
     ) -> Result<Page<T>> {
-        let call = Call::get(&self.endpoint, collection, format!("list {collection}"))
+        let call = GcpCall::get(&self.endpoint, collection, format!("list {collection}"))
             .query("filter", collection.filter.as_ref())
             .query("pageSize", Some(page.size))
             .query("pageToken", page.token);
@@ -197,8 +198,12 @@ impl Kms {
         verb: &str,
         body: &Json,
     ) -> Result<T> {
-        let call =
-            Call::post(&self.endpoint, format!("{name}:{verb}"), format!("{verb} with {name}"), body.clone());
+        let call = GcpCall::post(
+            &self.endpoint,
+            format!("{name}:{verb}"),
+            format!("{verb} with {name}"),
+            body.clone(),
+        );
         let need = if verb == "encrypt" { Need::Encrypt } else { Need::Decrypt };
         let reply = self.attempt_needing(cx, need, name, &call.harmless()).await;
         reply.map_err(|error| self.recent.excuse_state(name, error))
@@ -211,8 +216,11 @@ impl Kms {
         name: &VersionName,
         format: Option<&str>,
     ) -> Result<ExportedKey> {
-        let call =
-            Call::get(&self.endpoint, format!("{name}/publicKey"), format!("read the public key of {name}"));
+        let call = GcpCall::get(
+            &self.endpoint,
+            format!("{name}/publicKey"),
+            format!("read the public key of {name}"),
+        );
         let (name, call) = (&name.to_string(), call.query("publicKeyFormat", format));
         let reply = self.attempt_needing(cx, Need::PublicKey, name, &call).await;
         reply.map_err(|error| self.recent.excuse_state(name, error))
@@ -221,7 +229,7 @@ impl Kms {
     /// One attempt.
     pub async fn create_ring(&self, cx: &Context, name: &KeyRingName) -> Result<Ring> {
         let rings = Collection::rings(&name.project, &name.location);
-        let call = Call::post(&self.endpoint, rings, format!("create {name}"), json!({}));
+        let call = GcpCall::post(&self.endpoint, rings, format!("create {name}"), json!({}));
         let created = self.gcp.attempt(cx, &call.query("keyRingId", Some(&name.ring))).await;
         created.inspect(|ring| self.recent.note(&name.to_string(), ring))
     }
@@ -234,17 +242,21 @@ impl Kms {
         body: &Json,
         empty: bool,
     ) -> Result<Key> {
-        let call =
-            Call::post(&self.endpoint, Collection::keys(&name.ring), format!("create {name}"), body.clone())
-                .query("cryptoKeyId", Some(&name.key))
-                .query("skipInitialVersionCreation", empty.then_some(true));
+        let call = GcpCall::post(
+            &self.endpoint,
+            Collection::keys(&name.ring),
+            format!("create {name}"),
+            body.clone(),
+        )
+        .query("cryptoKeyId", Some(&name.key))
+        .query("skipInitialVersionCreation", empty.then_some(true));
         let created = self.attempt_needing(cx, Need::Create, &name.ring.to_string(), &call).await;
         created.inspect(|key| self.recent.note(&name.to_string(), key))
     }
 
     /// One attempt. A second would make a second version.
     pub async fn create_version(&self, cx: &Context, key: &CryptoKeyName, body: &Json) -> Result<Version> {
-        let call = Call::post(
+        let call = GcpCall::post(
             &self.endpoint,
             Collection::versions(key),
             format!("add a version to {key}"),
@@ -272,12 +284,12 @@ impl Kms {
         let (path, action) =
             (format!("{}:updatePrimaryVersion", version.key), format!("make {version} primary"));
         let body = json!({ "cryptoKeyVersionId": version.number.to_string() });
-        self.change(cx, &version.key, Call::post(&self.endpoint, path, action, body)).await
+        self.change(cx, &version.key, GcpCall::post(&self.endpoint, path, action, body)).await
     }
 
     pub async fn destroy_version(&self, cx: &Context, name: &VersionName) -> Result<Version> {
         let call =
-            Call::post(&self.endpoint, format!("{name}:destroy"), format!("destroy {name}"), json!({}));
+            GcpCall::post(&self.endpoint, format!("{name}:destroy"), format!("destroy {name}"), json!({}));
         self.change(cx, name, call).await
     }
 
@@ -288,7 +300,7 @@ impl Kms {
     }
 
     async fn get<T: DeserializeOwned>(&self, cx: &Context, name: &(impl Display + Sync)) -> Result<T> {
-        let (call, name) = (&Call::get(&self.endpoint, name, format!("read {name}")), &name.to_string());
+        let (call, name) = (&GcpCall::get(&self.endpoint, name, format!("read {name}")), &name.to_string());
         retry(cx, || self.attempt(cx, name, call)).await
     }
 
@@ -296,7 +308,7 @@ impl Kms {
         &self,
         cx: &Context,
         name: &(impl Display + Sync),
-        call: Call,
+        call: GcpCall,
     ) -> Result<T> {
         let name = &name.to_string();
         retry(cx, || self.attempt_change(cx, name, &call)).await
@@ -306,7 +318,7 @@ impl Kms {
         &self,
         cx: &Context,
         name: &str,
-        call: &Call,
+        call: &GcpCall,
     ) -> Result<T> {
         self.recent.expect_change(name);
         self.attempt(cx, name, call).await.inspect(|changed| self.recent.note(name, changed))
@@ -318,18 +330,18 @@ impl Kms {
         cx: &Context,
         need: Need,
         name: &str,
-        call: &Call,
+        call: &GcpCall,
     ) -> Result<T> {
         self.attempt(cx, name, call).await.map_err(|error| self.new_grants.excuse(need, name, error))
     }
 
     /// `name` is the object that has to exist.
-    async fn attempt<T: DeserializeOwned>(&self, cx: &Context, name: &str, call: &Call) -> Result<T> {
+    async fn attempt<T: DeserializeOwned>(&self, cx: &Context, name: &str, call: &GcpCall) -> Result<T> {
         self.gcp.attempt(cx, call).await.map_err(|error| self.recent.excuse_absence(name, error))
     }
 
-    fn patch(&self, name: &impl Display, fields: &Fields) -> Call {
-        Call::patch(&self.endpoint, name, format!("update {name}"), fields.body.clone())
+    fn patch(&self, name: &impl Display, fields: &Fields) -> GcpCall {
+        GcpCall::patch(&self.endpoint, name, format!("update {name}"), fields.body.clone())
             .query("updateMask", Some(fields.mask.join(",")))
     }
 }

@@ -9,7 +9,7 @@ use steady_core::net::retry;
 
 use super::target::Target;
 use crate::Vcenter;
-use crate::call::Call;
+use crate::call::VcenterCall;
 use crate::errors::RESOURCE_BUSY;
 use crate::formats::Machine;
 use crate::wire::{Capture, ManagedObject};
@@ -28,7 +28,7 @@ pub async fn find(api: &Vcenter, cx: &Context, machine: &Machine) -> Result<Stri
         return Ok(id.clone());
     }
     let arguments = json!({ "uuid": machine, "vmSearch": true });
-    let call = Call::search_index("FindAllByUuid", arguments, format!("look for machine {machine}"));
+    let call = VcenterCall::search_index("FindAllByUuid", arguments, format!("look for machine {machine}"));
     let search =
         || async { api.attempt(cx, &call).await.map_err(|error| error.with_patience(SEARCH_PATIENCE)) };
     let found: Option<Vec<ManagedObject>> = retry(cx, search)
@@ -51,7 +51,7 @@ pub async fn capture(api: &Vcenter, cx: &Context, machine: &str, target: &Target
         "target": { "library_id": target.library, "library_item_id": target.item },
         "create_spec": {},
     });
-    let call = Call::capture(arguments, LONGEST_SILENCE, format!("copy {machine}"))?;
+    let call = VcenterCall::capture(arguments, LONGEST_SILENCE, format!("copy {machine}"))?;
     let attempt = || async {
         cx.report.status(format!("waiting for vCenter to copy {machine}"));
         match api.attempt::<Capture>(cx, &call).await {

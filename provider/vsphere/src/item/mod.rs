@@ -25,8 +25,8 @@ use steady_core::value::{Properties, Value};
 use self::content::{Content, tidying};
 use self::target::{Holds, Target};
 use super::Vcenter;
-use super::api::{READ_LAG, claim_on_library, facts, parse_id, text};
-use super::call::Call;
+use super::api::{READ_LAG, facts, parse_id, text, use_of_library};
+use super::call::VcenterCall;
 use super::errors::{ALREADY_EXISTS, is_unavailable};
 use super::formats::{ContentId, ItemType, Place};
 use super::wire::Item;
@@ -159,7 +159,7 @@ impl Resource for ContentLibraryItem {
 
 impl Granting for ContentLibraryItem {
     fn grants(inputs: &Properties, _settings: &Settings) -> Vec<String> {
-        inputs.get(Inputs::LIBRARY_ID).iter().map(claim_on_library).collect()
+        inputs.get(Inputs::LIBRARY_ID).iter().map(use_of_library).collect()
     }
 }
 
@@ -214,7 +214,8 @@ async fn create_empty(op: &ItemOp<'_>, want: &Inputs, name: &str) -> Result<Cont
     let library = &want.library_id;
     let spec =
         json!({ "library_id": library, "name": name, "description": want.description, "type": want.r#type });
-    let call = Call::content(Method::POST, "library/item", format!("create item `{name}`")).creating(spec)?;
+    let call =
+        VcenterCall::content(Method::POST, "library/item", format!("create item `{name}`")).creating(spec)?;
     let find = |cx: Context| async move {
         for (id, item) in op.api.items_named(&cx, library, name).await? {
             if item.name == name

@@ -10,7 +10,7 @@ use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{Progress, meanwhile, retry, wait_until};
 
 use crate::Vcenter;
-use crate::call::Call;
+use crate::call::VcenterCall;
 use crate::errors::{INVALID_ARGUMENT, RESOURCE_BUSY};
 use crate::formats::{Checksum, ContentId};
 use crate::wire::{Transfer, UpdateSession, Validation};
@@ -36,7 +36,7 @@ impl<'a> Session<'a> {
     /// `item` must be this stack's, because its other sessions are cancelled.
     pub async fn open(api: &'a Vcenter, cx: &'a Context, item: &ContentId) -> Result<Self> {
         // No client token: after a long silence, it would bring back a session that has expired.
-        let call = Call::content(Method::POST, SESSIONS, format!("begin the import into item {item}"))
+        let call = VcenterCall::content(Method::POST, SESSIONS, format!("begin the import into item {item}"))
             .body("create_spec", json!({ "library_item_id": item }));
         let attempt = || async {
             let opened = api.attempt(cx, &call).await;
@@ -51,7 +51,8 @@ impl<'a> Session<'a> {
     /// Those of a killed run or of a lost reply. vCenter lists only the user's own.
     async fn cancel_leftovers(api: &'a Vcenter, cx: &'a Context, item: &ContentId) -> Result<()> {
         let route = format!("{SESSIONS}?library_item_id={{}}");
-        for id in api.list(cx, Call::content(Method::GET, &route, "list the imports").id(item)).await? {
+        for id in api.list(cx, VcenterCall::content(Method::GET, &route, "list the imports").id(item)).await?
+        {
             let leftover = Self { api, cx, id };
             if leftover
                 .read()
@@ -156,17 +157,18 @@ impl<'a> Session<'a> {
     }
 
     async fn read(&self) -> Result<UpdateSession> {
-        let call = Call::content(Method::GET, &format!("{SESSIONS}/{{}}"), "read the state of the import");
+        let call =
+            VcenterCall::content(Method::GET, &format!("{SESSIONS}/{{}}"), "read the state of the import");
         self.api.call(self.cx, call.id(&self.id)).await
     }
 
-    fn action(&self, name: &str, action: &str) -> Call {
-        Call::content(Method::POST, &format!("{SESSIONS}/{{}}?action={name}"), action).id(&self.id)
+    fn action(&self, name: &str, action: &str) -> VcenterCall {
+        VcenterCall::content(Method::POST, &format!("{SESSIONS}/{{}}?action={name}"), action).id(&self.id)
     }
 
     /// A call about the session's files, whose routes differ between the dialects.
-    fn call(&self, method: Method, api: &str, action: &str, rest: &str) -> Call {
-        let call = Call::content(method, &format!("{SESSIONS}/{{}}{api}"), action);
+    fn call(&self, method: Method, api: &str, action: &str, rest: &str) -> VcenterCall {
+        let call = VcenterCall::content(method, &format!("{SESSIONS}/{{}}{api}"), action);
         call.on_rest(&format!("library/item/updatesession/file{rest}")).id(&self.id)
     }
 }

@@ -14,7 +14,7 @@ use super::content::{Content, no_source, tidying};
 use super::target::{Holds, Target, content_version};
 use super::{ContentLibraryItem, Inputs, ItemOp, namesake, still_empty};
 use crate::api::ensure_free_for_rename;
-use crate::call::Call;
+use crate::call::VcenterCall;
 use crate::formats::{Checksum, ContentId, FileSource, ItemType, Machine};
 
 const SOURCE: [&str; 3] = [Inputs::FILE_URL.name, Inputs::CHECKSUM.name, Inputs::SOURCE_UUID.name];
@@ -195,6 +195,6 @@ async fn import(
 }
 
 async fn patch(op: &ItemOp<'_>, cx: &Context, id: &ContentId, spec: Json) -> Result<()> {
-    let call = Call::content(Method::PATCH, "library/item/{}", format!("update item {id}"));
+    let call = VcenterCall::content(Method::PATCH, "library/item/{}", format!("update item {id}"));
     op.api.call::<IgnoredAny>(cx, call.id(id).body("update_spec", spec)).await.map(drop)
 }

@@ -16,8 +16,8 @@ use url::Url;
 
 use self::properties::{as_declared, backing, in_effect, outputs, publish_info, reflects, subscription_info};
 use super::Vcenter;
-use super::api::{READ_LAG, claim_on_library, ensure_free_for_rename, facts, library_route, parse_id, text};
-use super::call::Call;
+use super::api::{READ_LAG, ensure_free_for_rename, facts, library_route, parse_id, text, use_of_library};
+use super::call::VcenterCall;
 use super::errors::INVALID_ARGUMENT;
 use super::formats::ContentId;
 use super::trust::attempt_subscribing;
@@ -73,15 +73,16 @@ impl Resource for ContentLibrary {
         let subscription = in_effect(want.subscription.as_ref());
         let (subscribed, backings) =
             (subscription.is_some(), want.storage_backings.iter().map(|it| backing(it)));
-        let call = Call::content(Method::POST, library_route(subscribed), format!("create library `{name}`"))
-            .creating(json!({
-                "name": name,
-                "description": want.description,
-                "type": if subscribed { "SUBSCRIBED" } else { "LOCAL" },
-                "storage_backings": backings.collect::<Json>(),
-                "publish_info": want.publication.as_ref().filter(|_| !subscribed).map(publish_info),
-                "subscription_info": subscription.map(subscription_info),
-            }))?;
+        let call =
+            VcenterCall::content(Method::POST, library_route(subscribed), format!("create library `{name}`"))
+                .creating(json!({
+                    "name": name,
+                    "description": want.description,
+                    "type": if subscribed { "SUBSCRIBED" } else { "LOCAL" },
+                    "storage_backings": backings.collect::<Json>(),
+                    "publish_info": want.publication.as_ref().filter(|_| !subscribed).map(publish_info),
+                    "subscription_info": subscription.map(subscription_info),
+                }))?;
         let is_ours = |it: &Library| {
             (&it.name, text(&it.description), it.storage())
                 == (name, want.description.clone(), want.storage_backings.clone())
@@ -181,7 +182,7 @@ fn why_items_stay(
     library: &Library,
     prior: &Prior,
 ) -> Result<Option<&'static str>> {
-    Ok(if op.grants_of_others()?.has(&claim_on_library(id)) {
+    Ok(if op.grants_of_others()?.has(&use_of_library(id)) {
         Some("The program declares an item in it. Give that another `libraryId`, or keep the library.")
     } else if library.is_subscribed() {
         // They are copies of the publisher's, and cannot be deleted one by one.
@@ -222,7 +223,7 @@ async fn patch(
         if let Some(current) = current {
             spec["publish_info"]["current_password"] = json!(current);
         }
-        let call = Call::content(Method::PATCH, &route, format!("update library {}", live.id));
+        let call = VcenterCall::content(Method::PATCH, &route, format!("update library {}", live.id));
         let call = call.id(&live.id).body("update_spec", spec);
         async move {
             retry(op.cx, || attempt_subscribing::<IgnoredAny>(&op.api, op.cx, &call, subscription)).await

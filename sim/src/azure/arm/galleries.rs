@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, same_text, text};
 use super::super::store::{Resource, Store, below};
-use super::super::{Call, OperationForm, empty, spelling, with_header};
+use super::super::{AzureCall, OperationForm, empty, spelling, with_header};
 use super::{found, no_route, of_type, operations, retagged, upserted, versions, visible};
 use crate::clock::after;
 use crate::message::{Response, json_response};
@@ -19,7 +19,7 @@ pub struct Kind {
     pub name: &'static str,
     pub template: fn() -> Value,
     /// Checks new properties and gives them to the resource.
-    pub configure: fn(&Store, &Call, &mut Resource, Value) -> Result<()>,
+    pub configure: fn(&Store, &AzureCall, &mut Resource, Value) -> Result<()>,
 }
 
 const GALLERY: Kind =
@@ -27,7 +27,7 @@ const GALLERY: Kind =
 const IMAGE: Kind =
     Kind { name: "Microsoft.Compute/galleries/images", template: image_template, configure: image };
 
-pub fn route(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> {
+pub fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response> {
     let (kind, parent) = match path {
         [] | [_] | [_, "share"] => (GALLERY, 4),
         [_, "images"] | [_, "images", _] => (IMAGE, 8),
@@ -56,7 +56,7 @@ pub fn route(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> 
     }
 }
 
-fn render(resource: &Resource, call: &Call) -> Value {
+fn render(resource: &Resource, call: &AzureCall) -> Value {
     let mut body = resource.body.clone();
     // Compute answers with the group's name in capitals.
     let recased = text(&body["id"]).split('/').enumerate().map(|(index, part)| match index {
@@ -71,7 +71,7 @@ fn render(resource: &Resource, call: &Call) -> Value {
     body
 }
 
-fn refuse_if_busy(resource: &Resource, call: &Call) -> Result<()> {
+fn refuse_if_busy(resource: &Resource, call: &AzureCall) -> Result<()> {
     match resource.state() {
         "Deleting" if call.method() != "DELETE" => {
             Err(Error::new(409, "OperationNotAllowed", "The resource is marked for deletion."))
@@ -83,7 +83,7 @@ fn refuse_if_busy(resource: &Resource, call: &Call) -> Result<()> {
     }
 }
 
-fn write(store: &mut Store, call: &Call, kind: &Kind) -> Result<Response> {
+fn write(store: &mut Store, call: &AzureCall, kind: &Kind) -> Result<Response> {
     let key = call.own_key();
     let mut template = json!({ "location!": "", "tags": { "*": "" }, "properties": (kind.template)() });
     if kind.name == GALLERY.name {
@@ -117,7 +117,7 @@ fn write(store: &mut Store, call: &Call, kind: &Kind) -> Result<Response> {
 /// Starts an operation in the resource's present state. With no `response`, the answer is a 202.
 fn start(
     store: &mut Store,
-    call: &Call,
+    call: &AzureCall,
     key: &str,
     resource: Resource,
     response: Option<Response>,
@@ -143,7 +143,7 @@ fn start(
     }
 }
 
-fn delete(store: &mut Store, call: &Call) -> Result<Response> {
+fn delete(store: &mut Store, call: &AzureCall) -> Result<Response> {
     let key = call.own_key();
     let Some(mut resource) = store.resources.get(&key).cloned() else {
         return Ok(empty(StatusCode::NO_CONTENT));
@@ -174,7 +174,7 @@ fn delete(store: &mut Store, call: &Call) -> Result<Response> {
     Ok(start(store, call, &key, resource, None))
 }
 
-fn share(store: &mut Store, call: &Call) -> Result<Response> {
+fn share(store: &mut Store, call: &AzureCall) -> Result<Response> {
     let body = shape::body(call, &json!({ "operationType!": "Reset|EnableCommunity" }), INVALID)?;
     let mut gallery = found(store, call, &call.key(8))?.clone();
     refuse_if_busy(&gallery, call)?;
@@ -189,12 +189,12 @@ fn share(store: &mut Store, call: &Call) -> Result<Response> {
     Ok(start(store, call, &call.key(8), gallery, None))
 }
 
-fn is_future(date: &Value, call: &Call) -> bool {
+fn is_future(date: &Value, call: &AzureCall) -> bool {
     text(date).parse::<Timestamp>().is_ok_and(|date| date > call.now)
 }
 
 /// Checks a new `endOfLifeDate`, and spells it as Compute does. One that is left out stays.
-pub fn settle_end_of_life(old: &Value, new: &mut Value, call: &Call) -> Result<()> {
+pub fn settle_end_of_life(old: &Value, new: &mut Value, call: &AzureCall) -> Result<()> {
     let old = &old["endOfLifeDate"];
     let Some(date) = new.get("endOfLifeDate").or(Some(old)).filter(|date| !date.is_null()) else {
         return Ok(());
@@ -215,7 +215,7 @@ pub fn unchanged(old: &Value, new: &Value, name: &str) -> Result<()> {
     Err(Error::new(409, "PropertyChangeNotAllowed", format!("Changing property '{name}' is not allowed.")))
 }
 
-fn check_name(call: &Call, punctuation: &str) -> Result<()> {
+fn check_name(call: &AzureCall, punctuation: &str) -> Result<()> {
     let name = call.name();
     let valid =
         shape::is_word(name, 80, punctuation) && name.trim_matches(|c| punctuation.contains(c)) == name;
@@ -235,7 +235,7 @@ fn gallery_template() -> Value {
     })
 }
 
-fn gallery(store: &Store, call: &Call, gallery: &mut Resource, mut new: Value) -> Result<()> {
+fn gallery(store: &Store, call: &AzureCall, gallery: &mut Resource, mut new: Value) -> Result<()> {
     check_name(call, "_.")?;
     let namesake = |other: &Resource| {
         same_text(&other.body["name"], &gallery.body["name"]) && other.body["id"] != gallery.body["id"]
@@ -276,7 +276,7 @@ fn image_template() -> Value {
     })
 }
 
-fn image(store: &Store, call: &Call, image: &mut Resource, mut new: Value) -> Result<()> {
+fn image(store: &Store, call: &AzureCall, image: &mut Resource, mut new: Value) -> Result<()> {
     check_name(call, "_.-")?;
     shape::fill(&mut new, &json!({ "hyperVGeneration": "V1", "architecture": "x64" }));
     let mut old = image.body["properties"].clone();

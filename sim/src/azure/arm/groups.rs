@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 
 use super::super::error::{Error, Result, require};
 use super::super::store::{Resource, Store, below};
-use super::super::{Call, empty, shape};
+use super::super::{AzureCall, empty, shape};
 use super::{no_route, operations, retagged, upserted, visible};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
 pub const TYPE: &str = "Microsoft.Resources/resourceGroups";
 
-fn group<'a>(store: &'a Store, call: &Call) -> Result<&'a Resource> {
+fn group<'a>(store: &'a Store, call: &AzureCall) -> Result<&'a Resource> {
     let missing = || format!("Resource group '{}' could not be found.", call.segments[3]);
     visible(store, call, &call.key(4)).ok_or_else(|| Error::new(404, "ResourceGroupNotFound", missing()))
 }
 
-fn refuse_if_deleting(group: &Resource, call: &Call) -> Result<()> {
+fn refuse_if_deleting(group: &Resource, call: &AzureCall) -> Result<()> {
     if group.state() == "Deleting" && matches!(call.method(), "PUT" | "PATCH") {
         let message = format!("The resource group '{}' is in deprovisioning state.", call.segments[3]);
         return Err(Error::new(409, "ResourceGroupBeingDeleted", message));
@@ -26,11 +26,11 @@ fn refuse_if_deleting(group: &Resource, call: &Call) -> Result<()> {
 }
 
 /// Refuses a request for something in a group that is missing or going.
-pub fn admit(store: &Store, call: &Call) -> Result<()> {
+pub fn admit(store: &Store, call: &AzureCall) -> Result<()> {
     refuse_if_deleting(group(store, call)?, call)
 }
 
-pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
+pub fn answer(store: &mut Store, call: &AzureCall) -> Result<Response> {
     let key = call.own_key();
     let template = json!({ "location!": "", "tags": { "*": "" }, "managedBy": "", "properties": {} });
     let body = |template| shape::body(call, template, "InvalidRequestContent");
@@ -84,7 +84,7 @@ pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
 }
 
 /// Lists a group or a subscription. What was just deleted still shows.
-pub fn resources(store: &Store, call: &Call, parent: &str) -> Result<Response> {
+pub fn resources(store: &Store, call: &AzureCall, parent: &str) -> Result<Response> {
     let mut conditions = Vec::new();
     for clause in call.parameter("$filter").into_iter().flat_map(|filter| filter.split(" and ")) {
         conditions.push(match clause.split_once(" eq ") {

@@ -13,7 +13,7 @@ use super::entra::Rejected;
 use super::error::{Error, Result, require};
 use super::shape::{self, text};
 use super::store::{Resource, Store, below};
-use super::{Azure, CLIENT_ID, Call, spelling, with_header};
+use super::{Azure, AzureCall, CLIENT_ID, spelling, with_header};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
@@ -40,7 +40,7 @@ pub fn unauthorized(action: &str, scope: &str) -> Error {
     Error::new(403, "AuthorizationFailed", message)
 }
 
-pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
+pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
     let lower: Vec<String> = call.segments.iter().map(|segment| segment.to_lowercase()).collect();
     let path: Vec<&str> = lower.iter().map(String::as_str).collect();
     let [_, subscription, rest @ ..] = path.as_slice() else { return Err(no_route()) };
@@ -68,7 +68,7 @@ pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
     Ok(headers.into_iter().fold(response, |response, (name, value)| with_header(response, name, value)))
 }
 
-fn admit(store: &Store, call: &Call, subscription: &str, path: &[&str]) -> Result<()> {
+fn admit(store: &Store, call: &AzureCall, subscription: &str, path: &[&str]) -> Result<()> {
     let namespace = match path {
         ["resourcegroups", _, "providers", namespace, ..] => *namespace,
         ["providers", namespace, kind, ..] if *kind != "register" => *namespace,
@@ -110,12 +110,12 @@ fn admit(store: &Store, call: &Call, subscription: &str, path: &[&str]) -> Resul
     Ok(())
 }
 
-fn is_registered(store: &Store, call: &Call, subscription: &str, namespace: &str) -> bool {
+fn is_registered(store: &Store, call: &AzureCall, subscription: &str, namespace: &str) -> bool {
     !call.settings.unregistered.iter().any(|listed| listed.eq_ignore_ascii_case(namespace))
         || store.registered.contains(&format!("{subscription}/{namespace}"))
 }
 
-fn route(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> {
+fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response> {
     let subscription = call.segments[1].to_lowercase();
     match (call.method(), path) {
         (_, ["resourcegroups", _]) => groups::answer(store, call),
@@ -155,7 +155,7 @@ fn no_route() -> Error {
     Error::new(400, "InvalidResourceType", "The resource type or the method is not known.")
 }
 
-impl Call<'_> {
+impl AzureCall<'_> {
     /// The ID that the first `length` segments spell.
     fn id(&self, length: usize) -> String {
         self.segments.iter().take(length).map(|segment| format!("/{segment}")).collect()
@@ -179,14 +179,14 @@ impl Call<'_> {
 }
 
 /// A resource that this region of Resource Manager has heard of.
-fn visible<'a>(store: &'a Store, call: &Call, key: &str) -> Option<&'a Resource> {
+fn visible<'a>(store: &'a Store, call: &AzureCall, key: &str) -> Option<&'a Resource> {
     store
         .resources
         .get(key)
         .filter(|resource| call.outside || after(resource.created, call.settings.read_lag) <= call.now)
 }
 
-fn found<'a>(store: &'a Store, call: &Call, key: &str) -> Result<&'a Resource> {
+fn found<'a>(store: &'a Store, call: &AzureCall, key: &str) -> Result<&'a Resource> {
     visible(store, call, key)
         .ok_or_else(|| Error::new(404, "ResourceNotFound", format!("The Resource '{key}' was not found.")))
 }
@@ -229,7 +229,7 @@ fn check_tags(tags: &Value) -> Result<()> {
 }
 
 /// The resource that a PUT with this body leaves, but for its properties.
-fn upserted(store: &Store, call: &Call, kind: &str, body: &Value) -> Result<Resource> {
+fn upserted(store: &Store, call: &AzureCall, kind: &str, body: &Value) -> Result<Resource> {
     let location = short_region(display_region(text(&body["location"]))?);
     let resource = store.resources.get(&call.own_key()).cloned().unwrap_or_else(|| Resource {
         body: json!({ "id": call.id(call.segments.len()), "name": call.name(), "type": kind, "location": location }),
@@ -249,7 +249,7 @@ fn upserted(store: &Store, call: &Call, kind: &str, body: &Value) -> Result<Reso
 }
 
 /// The resource with the tags of a PATCH, which replace all.
-fn retagged(resource: &Resource, call: &Call, body: &Value) -> Result<Resource> {
+fn retagged(resource: &Resource, call: &AzureCall, body: &Value) -> Result<Resource> {
     let mut resource = resource.clone();
     if let Some(tags) = body.get("tags") {
         check_tags(tags)?;

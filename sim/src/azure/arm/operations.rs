@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::super::error::{Error, Result, require};
 use super::super::store::{Operation, Store};
-use super::super::{Call, empty, scrambled, with_header};
+use super::super::{AzureCall, empty, scrambled, with_header};
 use crate::message::{Response, json_response};
 
 const LONGEST_PAUSE: f64 = 15.0;
@@ -17,13 +17,13 @@ fn signature(number: u64) -> String {
 }
 
 /// `route` is what comes between the subscription and the operation's name.
-pub fn url(call: &Call, route: &str, number: u64) -> String {
+pub fn url(call: &AzureCall, route: &str, number: u64) -> String {
     let version = call.parameter("api-version").unwrap_or_default();
     format!("{}{}/{route}/{number}?api-version={version}&c={}", call.origin(), call.id(2), signature(number))
 }
 
 /// A 202 that sends the client to `location`.
-pub fn accepted(store: &Store, call: &Call, number: u64, location: &str) -> Response {
+pub fn accepted(store: &Store, call: &AzureCall, number: u64, location: &str) -> Response {
     let left = store
         .operations
         .get(&number)
@@ -32,7 +32,7 @@ pub fn accepted(store: &Store, call: &Call, number: u64, location: &str) -> Resp
     with_header(response, "retry-after", left.floor().clamp(0.0, LONGEST_PAUSE))
 }
 
-pub fn poll(store: &Store, call: &Call, name: &str) -> Result<Response> {
+pub fn poll(store: &Store, call: &AzureCall, name: &str) -> Result<Response> {
     let number = name.parse().ok().filter(|_| !call.settings.variations.operations_not_found);
     let found = number.and_then(|number| Some((number, store.operations.get(&number)?)));
     let (number, operation) =

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::super::error::{Result, require};
 use super::super::shape::{self, list, same_text};
 use super::super::store::Store;
-use super::super::{Call, spelling};
+use super::super::{AzureCall, spelling};
 use super::{found, no_route, vaults};
 use crate::message::{Response, json_response};
 
@@ -32,7 +32,7 @@ pub fn check(policies: &[Value], tenant: &Value) -> Result<()> {
     require(sound, "BadRequest", "An invalid value was provided for 'accessPolicies'.")
 }
 
-pub fn change(store: &mut Store, call: &Call, how: &str) -> Result<Response> {
+pub fn change(store: &mut Store, call: &AzureCall, how: &str) -> Result<Response> {
     let mut body =
         shape::body(call, &json!({ "properties!": { "accessPolicies!": template() } }), "BadRequest")?;
     if call.settings.variations.respells && how != "remove" {

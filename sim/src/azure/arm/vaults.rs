@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, list as items, text};
 use super::super::store::{DeletedVault, Event, Resource, Store};
-use super::super::{CLIENT_ID, Call, empty, spelling, vault_suffix};
+use super::super::{AzureCall, CLIENT_ID, empty, spelling, vault_suffix};
 use super::{VAULT_TYPE, found, no_route, of_type, operations, policies, retagged, upserted};
 use crate::clock::after;
 use crate::message::{Response, json_response};
@@ -37,7 +37,7 @@ fn is_valid_name(name: &str) -> bool {
         && !name.contains("--")
 }
 
-fn render(vault: &Resource, call: &Call) -> Value {
+fn render(vault: &Resource, call: &AzureCall) -> Value {
     let mut body = vault.body.clone();
     let uri = format!("https://{}.{}", text(&body["name"]), vault_suffix(&call.request.host));
     let settled = vault.state() == "Succeeded";
@@ -48,13 +48,13 @@ fn render(vault: &Resource, call: &Call) -> Value {
     body
 }
 
-pub fn list(store: &Store, call: &Call, parent: &str) -> Response {
+pub fn list(store: &Store, call: &AzureCall, parent: &str) -> Response {
     let vaults = of_type(store, parent, VAULT_TYPE).filter(|_| !call.settings.variations.stale_vault_lists);
     let size = call.parameter("$top").and_then(|top| top.parse().ok()).unwrap_or(100);
     call.page(&call.origin(), vaults.map(|vault| render(vault, call)).collect(), size)
 }
 
-pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
+pub fn answer(store: &mut Store, call: &AzureCall) -> Result<Response> {
     let key = call.own_key();
     match call.method() {
         "GET" => {}
@@ -78,7 +78,7 @@ pub fn answer(store: &mut Store, call: &Call) -> Result<Response> {
     Ok(json_response(200, &render(written.map_or_else(|| found(store, call, &key), Ok)?, call)))
 }
 
-fn put(store: &mut Store, call: &Call, key: &String) -> Result<()> {
+fn put(store: &mut Store, call: &AzureCall, key: &String) -> Result<()> {
     let (mut body, name) = (shape::body(call, &template(), "BadRequest")?, call.name().to_lowercase());
     require(is_valid_name(&name), "VaultNameNotValid", format!("The vault name '{name}' is invalid."))?;
     let mut vault = upserted(store, call, VAULT_TYPE, &body)?;
@@ -147,7 +147,7 @@ fn put(store: &mut Store, call: &Call, key: &String) -> Result<()> {
 }
 
 /// Gives a vault new properties, within the rules of the one-way settings.
-fn configure(vault: &mut Resource, mut new: Value, call: &Call) -> Result<()> {
+fn configure(vault: &mut Resource, mut new: Value, call: &AzureCall) -> Result<()> {
     refuse_if_busy(vault, call)?;
     let old = &vault.body["properties"];
     let rule = |holds, message: &str| require(holds, "BadRequest", message);
@@ -208,14 +208,14 @@ fn configure(vault: &mut Resource, mut new: Value, call: &Call) -> Result<()> {
     Ok(())
 }
 
-pub fn note_grants(vault: &mut Resource, call: &Call) {
+pub fn note_grants(vault: &mut Resource, call: &AzureCall) {
     let policies = &vault.body["properties"]["accessPolicies"];
     if vault.grants.last().is_none_or(|(_, last)| last != policies) {
         vault.grants.push((call.now, policies.clone()));
     }
 }
 
-pub fn refuse_if_busy(vault: &Resource, call: &Call) -> Result<()> {
+pub fn refuse_if_busy(vault: &Resource, call: &AzureCall) -> Result<()> {
     if !call.outside
         && vault.grants.last().is_some_and(|(at, _)| call.now < after(*at, call.settings.vault_busy))
     {
@@ -226,7 +226,7 @@ pub fn refuse_if_busy(vault: &Resource, call: &Call) -> Result<()> {
 }
 
 /// The routes below `providers/Microsoft.KeyVault` of a subscription.
-pub fn in_subscription(store: &mut Store, call: &Call, path: &[&str]) -> Result<Response> {
+pub fn in_subscription(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response> {
     let here = |gone: &&DeletedVault| text(&gone.vault.body["id"]).to_lowercase().starts_with(&call.key(2));
     match (call.method(), path) {
         ("GET", ["vaults"]) => Ok(list(store, call, &call.key(2))),
@@ -267,7 +267,7 @@ fn in_location(vault: &Resource) -> String {
     format!("providers/Microsoft.KeyVault/locations/{}", text(&vault.body["location"]))
 }
 
-fn render_deleted(DeletedVault { vault, deleted, .. }: &DeletedVault, call: &Call) -> Value {
+fn render_deleted(DeletedVault { vault, deleted, .. }: &DeletedVault, call: &AzureCall) -> Value {
     let body = &vault.body;
     let mut shown = json!({
         "id": format!("{}/{}/deletedVaults/{}", call.id(2), in_location(vault), text(&body["name"])),
@@ -283,7 +283,7 @@ fn render_deleted(DeletedVault { vault, deleted, .. }: &DeletedVault, call: &Cal
     shown
 }
 
-fn purge(store: &mut Store, call: &Call, name: &str, gone: DeletedVault) -> Result<Response> {
+fn purge(store: &mut Store, call: &AzureCall, name: &str, gone: DeletedVault) -> Result<Response> {
     if gone.vault.is_purge_protected() {
         return Err(Error::new(405, "MethodNotAllowed", "Operation 'DeletedVaultPurge' is not allowed."));
     }

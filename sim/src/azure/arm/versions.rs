@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::super::Call;
+use super::super::AzureCall;
 use super::super::error::{Result, require};
 use super::super::shape::{self, list, text};
 use super::super::store::{Replica, Resource, Store};
@@ -55,7 +55,7 @@ fn source(properties: &Value) -> Vec<String> {
     given.map(|id| text(id).to_lowercase()).collect()
 }
 
-fn configure(_store: &Store, call: &Call, version: &mut Resource, mut new: Value) -> Result<()> {
+fn configure(_store: &Store, call: &AzureCall, version: &mut Resource, mut new: Value) -> Result<()> {
     let numbers: Vec<_> = call.name().split('.').map(str::parse::<i32>).collect();
     let numbered = numbers.len() == 3 && numbers.iter().all(|number| matches!(number, Ok(0..)));
     require(numbered, INVALID, "The name must be three 32-bit integers.")?;
@@ -130,7 +130,7 @@ fn configure(_store: &Store, call: &Call, version: &mut Resource, mut new: Value
     Ok(())
 }
 
-fn start_copy(call: &Call, region: &str, shallow: bool) -> Replica {
+fn start_copy(call: &AzureCall, region: &str, shallow: bool) -> Replica {
     let settings = call.settings;
     let full = settings
         .region_seconds
@@ -141,7 +141,7 @@ fn start_copy(call: &Call, region: &str, shallow: bool) -> Replica {
 }
 
 /// Adds what a version's replies show beyond what was sent.
-pub fn add_progress(version: &Resource, call: &Call, properties: &mut Value) {
+pub fn add_progress(version: &Resource, call: &AzureCall, properties: &mut Value) {
     if version.replicas.is_empty() {
         return;
     }

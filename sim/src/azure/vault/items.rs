@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, text};
 use super::super::store::{Item, ItemState as State, Resource, Store, below};
-use super::super::{Call, empty, scrambled, spelling};
+use super::super::{AzureCall, empty, scrambled, spelling};
 use super::{BAD, forbidden, keys};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
 /// The secret or key that a request is about.
 pub struct Target<'a> {
-    pub call: &'a Call<'a>,
+    pub call: &'a AzureCall<'a>,
     pub vault: &'a Resource,
     /// `secrets` or `keys`.
     pub collection: &'a str,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::shape::{self, list, text};
 use super::super::store::{Item, ItemState, Store};
-use super::super::{Call, spelling};
+use super::super::{AzureCall, spelling};
 use super::items::Target;
 use super::{BAD, forbidden};
 use crate::message::{Response, body_as_json, json_response};
@@ -24,7 +24,7 @@ fn hardware_weight(kind: &Value) -> u32 {
     if text(kind).ends_with("-HSM") { 2 } else { 1 }
 }
 
-pub fn creation_weight(call: &Call) -> u32 {
+pub fn creation_weight(call: &AzureCall) -> u32 {
     hardware_weight(&body_as_json(&call.request.body)["kty"])
 }
 
@@ -39,7 +39,7 @@ pub fn weight(bundle: &Value) -> u32 {
 }
 
 /// Moves `key_ops` from a request's body into the bundle, and checks the release policy.
-pub fn edit(call: &Call, bundle: &mut Value, body: &mut Value) -> Result<()> {
+pub fn edit(call: &AzureCall, bundle: &mut Value, body: &mut Value) -> Result<()> {
     let operations = shape::take(body, "key_ops");
     let elliptic = text(&bundle["key"]["kty"]).starts_with("EC");
     let known = if elliptic { &OPERATIONS[2..4] } else { &OPERATIONS };

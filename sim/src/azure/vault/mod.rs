@@ -5,6 +5,7 @@ mod keys;
 
 use std::net::Ipv4Addr;
 
+use items::Target;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -12,10 +13,9 @@ use super::entra::Rejected;
 use super::error::{Error, Result, require};
 use super::shape::{list, same_text, text};
 use super::store::{Resource, Store};
-use super::{Azure, Call, OBJECT_ID, Settings, TENANT};
+use super::{Azure, AzureCall, OBJECT_ID, Settings, TENANT};
 use crate::clock::after;
 use crate::message::Response;
-use items::Target;
 
 const BAD: &str = "BadParameter";
 const VERSIONS: [&str; 5] = ["7.4", "7.5", "7.6", "2025-07-01", "2026-04-01"];
@@ -48,7 +48,7 @@ pub fn no_role(action: &str) -> Error {
     )
 }
 
-pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
+pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
     let (name, suffix) = split(&call.request.host);
     let missing = || Error::new(404, "VaultNotFound", format!("The vault '{name}' was not found."));
     let vault = azure.store.vault(&name).ok_or_else(missing)?.clone();
@@ -103,7 +103,7 @@ pub fn answer(azure: &mut Azure, call: &Call) -> Result<Response> {
     action(&target, &mut azure.store)
 }
 
-fn authenticate(azure: &Azure, call: &Call, vault: &Resource, suffix: &str) -> Result<()> {
+fn authenticate(azure: &Azure, call: &AzureCall, vault: &Resource, suffix: &str) -> Result<()> {
     let tenant = text(&vault.body["properties"]["tenantId"]);
     let message = match azure.entra.authenticate(call, suffix) {
         Ok(()) if tenant.eq_ignore_ascii_case(TENANT) => return Ok(()),
@@ -117,11 +117,11 @@ fn authenticate(azure: &Azure, call: &Call, vault: &Resource, suffix: &str) -> R
     Err(Error::new(401, "Unauthorized", message).header("www-authenticate", challenge))
 }
 
-fn has_arrived(call: &Call, written: Timestamp) -> bool {
+fn has_arrived(call: &AzureCall, written: Timestamp) -> bool {
     after(written, call.settings.grant_lag) <= call.now
 }
 
-fn check_network(call: &Call, vault: &Resource) -> Result<()> {
+fn check_network(call: &AzureCall, vault: &Resource) -> Result<()> {
     let in_force = vault.firewalls.iter().rfind(|(written, _)| has_arrived(call, *written));
     let Some((_, properties)) = in_force.or(vault.firewalls.first()) else { return Ok(()) };
     if !text(&properties["publicNetworkAccess"]).eq_ignore_ascii_case("Enabled") {
@@ -145,7 +145,7 @@ fn check_network(call: &Call, vault: &Resource) -> Result<()> {
 }
 
 /// With roles, the caller may do all that the settings do not deny. Access policies are enforced.
-fn authorize(call: &Call, vault: &Resource, collection: &str, permission: &str) -> Result<()> {
+fn authorize(call: &AzureCall, vault: &Resource, collection: &str, permission: &str) -> Result<()> {
     let action = format!("{collection}/{permission}");
     if vault.body["properties"]["enableRbacAuthorization"] == true {
         let allowed = has_arrived(call, vault.created) && !call.denies(&action);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::material::Material;
 use super::model::{Version, VersionId};
-use super::{Call, Kms};
+use super::{Kms, KmsCall};
 use crate::google::enums::PublicKeyFormat;
 use crate::google::error::{Error, Result, require};
 use crate::google::wire::{self, Binary, Integer};
@@ -102,7 +102,7 @@ impl Kms {
         Ok((version, material))
     }
 
-    fn encrypting_version(&self, call: &Call) -> Result<VersionId> {
+    fn encrypting_version(&self, call: &KmsCall) -> Result<VersionId> {
         let named = VersionId::parse(call.name).ok();
         let name = named.as_ref().map_or(call.name, |id| &id.key);
         self.check_purpose(name, |purpose| purpose == Purpose::EncryptDecrypt)?;
@@ -114,7 +114,7 @@ impl Kms {
         })
     }
 
-    pub(super) fn encrypt(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn encrypt(&mut self, call: &KmsCall) -> Result<Value> {
         let body: EncryptBody = call.input.body()?;
         let (plaintext, associated) = (body.plaintext.0, body.additional_authenticated_data.0);
         require(!plaintext.is_empty(), "The field plaintext is required.")?;
@@ -140,7 +140,7 @@ impl Kms {
         }))
     }
 
-    pub(super) fn decrypt(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn decrypt(&mut self, call: &KmsCall) -> Result<Value> {
         let body: DecryptBody = call.input.body()?;
         let (ciphertext, associated) = (body.ciphertext.0, body.additional_authenticated_data.0);
         verify("ciphertext", &ciphertext, body.ciphertext_crc32c)?;
@@ -160,7 +160,7 @@ impl Kms {
         }))
     }
 
-    pub(super) fn asymmetric_decrypt(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn asymmetric_decrypt(&mut self, call: &KmsCall) -> Result<Value> {
         let body: AsymmetricDecryptBody = call.input.body()?;
         let verified = verify("ciphertext", &body.ciphertext.0, body.ciphertext_crc32c)?;
         let id = VersionId::parse(call.name)?;
@@ -176,7 +176,7 @@ impl Kms {
         }))
     }
 
-    pub(super) fn public_key(&mut self, call: &mut Call) -> Result<Value> {
+    pub(super) fn public_key(&mut self, call: &mut KmsCall) -> Result<Value> {
         let format: Option<PublicKeyFormat> = call.input.enumeration("publicKeyFormat")?;
         call.input.no_body()?;
         let id = VersionId::parse(call.name)?;

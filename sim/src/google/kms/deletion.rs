@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::model::{VersionId, location_of};
 use super::store::{Store, below};
-use super::{Call, Kms, render};
+use super::{Kms, KmsCall, render};
 use crate::clock::after;
 use crate::google::VersionState::{Destroyed, GenerationFailed, ImportFailed};
 use crate::google::error::{Error, Result};
@@ -19,7 +19,7 @@ pub struct Operation {
     done_at: Timestamp,
 }
 
-fn refuse_if(too_early: bool, why: &str, call: &Call) -> Result<()> {
+fn refuse_if(too_early: bool, why: &str, call: &KmsCall) -> Result<()> {
     if !too_early {
         return Ok(());
     }
@@ -32,7 +32,7 @@ fn metadata(message: &str) -> Value {
 }
 
 impl Kms {
-    pub(super) fn delete_version(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn delete_version(&mut self, call: &KmsCall) -> Result<Value> {
         call.input.no_body()?;
         let version = self.store.version(&VersionId::parse(call.name)?)?;
         let is_over = matches!(version.state, Destroyed | GenerationFailed | ImportFailed);
@@ -42,7 +42,7 @@ impl Kms {
         Ok(self.start_operation(metadata("DeleteCryptoKeyVersionMetadata"), call))
     }
 
-    pub(super) fn delete_key(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn delete_key(&mut self, call: &KmsCall) -> Result<Value> {
         call.input.no_body()?;
         refuse_if(self.store.key(call.name)?.next_rotation_time.is_some(), "a rotation is scheduled", call)?;
         refuse_if(self.store.versions_of(call.name).next().is_some(), "it still has versions", call)?;
@@ -52,7 +52,7 @@ impl Kms {
         Ok(self.start_operation(metadata, call))
     }
 
-    pub(super) fn delete_ring(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn delete_ring(&mut self, call: &KmsCall) -> Result<Value> {
         call.input.no_body()?;
         refuse_if(below(&self.store.keys, call.name).next().is_some(), "it still has keys", call)?;
         self.erase(call.name)?;
@@ -60,7 +60,7 @@ impl Kms {
         Ok(self.start_operation(metadata("DeleteKeyRingMetadata"), call))
     }
 
-    fn start_operation(&mut self, metadata: Value, call: &Call) -> Value {
+    fn start_operation(&mut self, metadata: Value, call: &KmsCall) -> Value {
         let name = format!("{}/operations/{}", location_of(call.name), self.store.next_uuid());
         let reply = json!({ "name": name, "metadata": metadata });
         let done_at = after(call.env.now, call.env.settings.operation_time);
@@ -68,7 +68,7 @@ impl Kms {
         reply
     }
 
-    pub(super) fn get_operation(&self, call: &Call) -> Result<Value> {
+    pub(super) fn get_operation(&self, call: &KmsCall) -> Result<Value> {
         call.input.no_body()?;
         let operation =
             self.operations.get(call.name).ok_or_else(|| Error::not_found("Operation", call.name))?;
@@ -78,7 +78,7 @@ impl Kms {
     }
 }
 
-pub fn get_retired(store: &Store, call: &Call) -> Result<Value> {
+pub fn get_retired(store: &Store, call: &KmsCall) -> Result<Value> {
     call.input.no_body()?;
     let found = below(&store.retired, location_of(call.name)).find(|(_, record)| record.name == call.name);
     let (key, record) = found.ok_or_else(|| Error::not_found("RetiredResource", call.name))?;

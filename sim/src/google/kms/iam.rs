@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::policy::{AuditConfig, Binding, Policy};
 use super::store::Store;
-use super::{Call, members, not_updatable};
+use super::{KmsCall, members, not_updatable};
 use crate::google::error::{Code, Error, Result, require};
 use crate::google::wire::{self, Binary, Integer, camel_case};
 use crate::google::{Env, Variations};
@@ -82,14 +82,14 @@ fn show(mut policy: Policy, asked_version: i64, variations: &Variations) -> Valu
     })
 }
 
-pub fn get(store: &Store, call: &mut Call) -> Result<Value> {
+pub fn get(store: &Store, call: &mut KmsCall) -> Result<Value> {
     let version = call.input.scalar("options.requestedPolicyVersion")?;
     call.input.no_body()?;
     check_version(version)?;
     Ok(show(current(store, call.name)?, version, &call.env.settings.variations))
 }
 
-pub fn set(store: &mut Store, call: &Call) -> Result<Value> {
+pub fn set(store: &mut Store, call: &KmsCall) -> Result<Value> {
     let variations = &call.env.settings.variations;
     let body: SetBody = call.input.body()?;
     let given = body.policy.ok_or_else(|| Error::invalid("The field policy is required."))?;
@@ -171,7 +171,7 @@ fn accept_bindings(given: &[Binding], existing: &[Binding], env: Env) -> Result<
         .collect())
 }
 
-pub fn test_permissions(store: &Store, call: &Call) -> Result<Value> {
+pub fn test_permissions(store: &Store, call: &KmsCall) -> Result<Value> {
     let TestBody { mut permissions } = call.input.body()?;
     let exists = store.ring_or_key(call.name).is_ok();
     permissions.retain(|permission| exists && !call.env.settings.denied_permissions.contains(permission));

@@ -12,7 +12,7 @@ use super::render::{self, View};
 use super::route::check_id;
 use super::store::Store;
 use super::versions::{VersionBody, wrong_state};
-use super::{Call, not_updatable};
+use super::{KmsCall, not_updatable};
 use crate::clock::after;
 use crate::google::error::{Error, Result, require};
 use crate::google::wire::{Seconds, Time};
@@ -75,7 +75,7 @@ struct PrimaryBody {
     crypto_key_version_id: String,
 }
 
-pub fn create_ring(store: &mut Store, call: &mut Call) -> Result<Value> {
+pub fn create_ring(store: &mut Store, call: &mut KmsCall) -> Result<Value> {
     let id = call.input.text("keyRingId");
     call.input.body::<RingBody>()?;
     check_id("key_ring_id", id)?;
@@ -91,12 +91,12 @@ pub fn create_ring(store: &mut Store, call: &mut Call) -> Result<Value> {
     Ok(render::ring(&name, store.ring(&name)?))
 }
 
-pub fn get_ring(store: &Store, call: &Call) -> Result<Value> {
+pub fn get_ring(store: &Store, call: &KmsCall) -> Result<Value> {
     call.input.no_body()?;
     Ok(render::ring(call.name, store.ring(call.name)?))
 }
 
-pub fn create(store: &mut Store, call: &mut Call) -> Result<Value> {
+pub fn create(store: &mut Store, call: &mut KmsCall) -> Result<Value> {
     let env = call.env;
     let id = call.input.text("cryptoKeyId");
     let skip_version: bool = call.input.scalar("skipInitialVersionCreation")?;
@@ -239,12 +239,12 @@ fn show(store: &Store, name: &str) -> Result<Value> {
     Ok(render::key(store, name, store.key(name)?, View::Full))
 }
 
-pub fn get(store: &Store, call: &Call) -> Result<Value> {
+pub fn get(store: &Store, call: &KmsCall) -> Result<Value> {
     call.input.no_body()?;
     show(store, call.name)
 }
 
-pub fn update(store: &mut Store, call: &mut Call) -> Result<Value> {
+pub fn update(store: &mut Store, call: &mut KmsCall) -> Result<Value> {
     let mask = call.update_mask()?;
     let body: KeyBody = call.input.body()?;
     let mut key = store.key(call.name)?.clone();
@@ -270,7 +270,7 @@ pub fn update(store: &mut Store, call: &mut Call) -> Result<Value> {
     show(store, call.name)
 }
 
-pub fn update_primary(store: &mut Store, call: &Call) -> Result<Value> {
+pub fn update_primary(store: &mut Store, call: &KmsCall) -> Result<Value> {
     let env = call.env;
     let body: PrimaryBody = call.input.body()?;
     let id = VersionId::within(call.name, &body.crypto_key_version_id)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::paging::{Listing, Position};
 use super::store::{Store, below};
-use super::{Call, render};
+use super::{KmsCall, render};
 use crate::google::error::Result;
 
 /// The top-level fields that a filter may name.
@@ -19,14 +19,14 @@ fn by_name<'a, V>(row: (&'a String, V)) -> (Position<'a>, (&'a String, V)) {
     (Position::Text(row.0.into()), row)
 }
 
-pub fn rings(store: &Store, call: &mut Call) -> Result<Value> {
+pub fn rings(store: &Store, call: &mut KmsCall) -> Result<Value> {
     let listing = Listing::filtered(call, RING_FIELDS)?;
     let page =
         listing.page(below(&store.rings, call.name).map(by_name), |(name, ring)| render::ring(name, ring));
     Ok(json!({ "keyRings": page.items, "nextPageToken": page.next_token, "totalSize": page.total }))
 }
 
-pub fn keys(store: &Store, call: &mut Call) -> Result<Value> {
+pub fn keys(store: &Store, call: &mut KmsCall) -> Result<Value> {
     let view = call.input.enumeration("versionView")?.unwrap_or_default();
     let listing = Listing::filtered(call, KEY_FIELDS)?;
     store.ring(call.name)?;
@@ -35,7 +35,7 @@ pub fn keys(store: &Store, call: &mut Call) -> Result<Value> {
     Ok(json!({ "cryptoKeys": page.items, "nextPageToken": page.next_token, "totalSize": page.total }))
 }
 
-pub fn versions(store: &Store, call: &mut Call) -> Result<Value> {
+pub fn versions(store: &Store, call: &mut KmsCall) -> Result<Value> {
     let view = call.input.enumeration("view")?.unwrap_or_default();
     let listing = Listing::filtered(call, VERSION_FIELDS)?;
     store.key(call.name)?;
@@ -48,7 +48,7 @@ pub fn versions(store: &Store, call: &mut Call) -> Result<Value> {
     Ok(json!({ "cryptoKeyVersions": page.items, "nextPageToken": page.next_token, "totalSize": page.total }))
 }
 
-pub fn retired(store: &Store, call: &mut Call) -> Result<Value> {
+pub fn retired(store: &Store, call: &mut KmsCall) -> Result<Value> {
     let listing = Listing::plain(call)?;
     let rows = below(&store.retired, call.name).map(by_name);
     let page = listing.page(rows, |(key, record)| render::retired(key, record));

@@ -19,15 +19,15 @@ mod versions;
 
 use std::collections::HashMap;
 
+use model::VersionId;
+pub(super) use route::Route;
+use route::Rpc;
 use serde_json::Value;
 
 use super::Env;
 use super::error::{Code, Error, Result, require};
 use super::wire::{Input, camel_case};
 use crate::message::{Request, Response};
-use model::VersionId;
-pub(super) use route::Route;
-use route::Rpc;
 
 #[derive(Default)]
 pub(super) struct Kms {
@@ -39,14 +39,14 @@ pub(super) struct Kms {
 }
 
 /// One call, as its handler sees it.
-struct Call<'a> {
+struct KmsCall<'a> {
     /// The resource addressed, or the parent of the collection addressed.
     name: &'a str,
     input: Input<'a>,
     env: Env<'a>,
 }
 
-impl Call<'_> {
+impl KmsCall<'_> {
     /// The paths of the `updateMask` parameter, in camelCase.
     fn update_mask(&mut self) -> Result<Vec<String>> {
         let mask = self.input.text("updateMask");
@@ -66,7 +66,7 @@ fn not_updatable(path: &str) -> Error {
 impl Kms {
     pub fn answer(&mut self, route: &Route, request: &Request, env: Env, stale: bool) -> Result<Response> {
         route.check_name()?;
-        let mut call = Call { name: &route.resource, input: Input::new(request)?, env };
+        let mut call = KmsCall { name: &route.resource, input: Input::new(request)?, env };
         if stale {
             self.store.flip();
         }
@@ -81,7 +81,7 @@ impl Kms {
     }
 
     /// Each handler checks everything before it changes anything.
-    fn dispatch(&mut self, rpc: Rpc, call: &mut Call) -> Result<Value> {
+    fn dispatch(&mut self, rpc: Rpc, call: &mut KmsCall) -> Result<Value> {
         let store = &mut self.store;
         match rpc {
             Rpc::CreateRing => keys::create_ring(store, call),

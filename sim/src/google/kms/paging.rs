@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_URL_SAFE, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Call;
+use super::KmsCall;
 use super::filter::Filter;
 use crate::google::Paging;
 use crate::google::error::{Error, Result};
@@ -54,11 +54,11 @@ pub struct Page {
 
 impl<'a> Listing<'a> {
     /// For a list that takes neither `filter` nor `orderBy`.
-    pub fn plain(call: &mut Call<'a>) -> Result<Self> {
+    pub fn plain(call: &mut KmsCall<'a>) -> Result<Self> {
         Self::new(call, "")
     }
 
-    pub fn filtered(call: &mut Call<'a>, fields: &str) -> Result<Self> {
+    pub fn filtered(call: &mut KmsCall<'a>, fields: &str) -> Result<Self> {
         let (filter, order) = (call.input.text("filter"), call.input.text("orderBy"));
         let descending = match order.split_whitespace().collect::<Vec<_>>()[..] {
             [] | ["name"] | ["name", "asc"] => false,
@@ -69,7 +69,7 @@ impl<'a> Listing<'a> {
         Ok(Self { filter: Filter::parse(filter, fields)?, descending, ..listing })
     }
 
-    fn new(call: &mut Call<'a>, selection: &str) -> Result<Self> {
+    fn new(call: &mut KmsCall<'a>, selection: &str) -> Result<Self> {
         let asked = usize::try_from(call.input.scalar::<i32>("pageSize")?)
             .map_err(|_| Error::invalid("The field page_size must not be negative."))?;
         let list = crc32c::crc32c(format!("{}\n{selection}", call.name).as_bytes());

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::model::{ExternalOptions, Version, VersionId};
 use super::render::{self, View};
 use super::store::Store;
-use super::{Call, not_updatable};
+use super::{KmsCall, not_updatable};
 use crate::google::ProtectionLevel;
 use crate::google::VersionState::{self, DestroyScheduled, Disabled, Enabled, ExternalDestructionFailed};
 use crate::google::error::{Error, Result, require};
@@ -73,7 +73,7 @@ fn show(store: &Store, id: &VersionId) -> Result<Value> {
     Ok(render::version(id, store.version(id)?, View::Full))
 }
 
-pub fn create(store: &mut Store, call: &Call) -> Result<Value> {
+pub fn create(store: &mut Store, call: &KmsCall) -> Result<Value> {
     let body: VersionBody = call.input.body()?;
     let state = settable(body.state.or(Some(Enabled)))?;
     let key = store.key(call.name)?;
@@ -96,12 +96,12 @@ pub fn create(store: &mut Store, call: &Call) -> Result<Value> {
     show(store, &id)
 }
 
-pub fn get(store: &Store, call: &Call) -> Result<Value> {
+pub fn get(store: &Store, call: &KmsCall) -> Result<Value> {
     call.input.no_body()?;
     show(store, &VersionId::parse(call.name)?)
 }
 
-pub fn update(store: &mut Store, call: &mut Call) -> Result<Value> {
+pub fn update(store: &mut Store, call: &mut KmsCall) -> Result<Value> {
     let mask = call.update_mask()?;
     let body: VersionBody = call.input.body()?;
     let id = VersionId::parse(call.name)?;
@@ -140,7 +140,7 @@ pub fn update(store: &mut Store, call: &mut Call) -> Result<Value> {
     show(store, &id)
 }
 
-pub fn destroy(store: &mut Store, call: &Call) -> Result<Value> {
+pub fn destroy(store: &mut Store, call: &KmsCall) -> Result<Value> {
     call.input.body::<Empty>()?;
     let id = VersionId::parse(call.name)?;
     let settings = call.env.settings;
@@ -156,7 +156,7 @@ pub fn destroy(store: &mut Store, call: &Call) -> Result<Value> {
     show(store, &id)
 }
 
-pub fn restore(store: &mut Store, call: &Call) -> Result<Value> {
+pub fn restore(store: &mut Store, call: &KmsCall) -> Result<Value> {
     call.input.body::<Empty>()?;
     let id = VersionId::parse(call.name)?;
     match store.version(&id)?.state {

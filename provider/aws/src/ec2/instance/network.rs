@@ -16,8 +16,8 @@ pub const GROUP_LISTS: [Field<Vec<String>>; 2] = [Inputs::VPC_SECURITY_GROUP_IDS
 
 pub fn review(review: &mut Review<'_>) {
     if review.differs(Inputs::VPC_SECURITY_GROUP_IDS) || review.differs(Inputs::SECURITY_GROUPS) {
-        review.unsettle(Outputs::VPC_SECURITY_GROUP_IDS);
-        review.unsettle(Outputs::SECURITY_GROUPS);
+        review.mark_unknown(Outputs::VPC_SECURITY_GROUP_IDS);
+        review.mark_unknown(Outputs::SECURITY_GROUPS);
     } else if drops_a_list(&review.prior.inputs, review.inputs) {
         review.require_update("the security groups are now in one list", &GROUP_LISTS.map(|list| list.name));
     }

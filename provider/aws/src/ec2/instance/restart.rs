@@ -64,11 +64,11 @@ pub fn review(review: &mut Review<'_>) {
     };
     review.update().warn(warning);
     for output in [Outputs::INSTANCE_STATE, Outputs::PUBLIC_IP, Outputs::PUBLIC_DNS] {
-        review.unsettle(output);
+        review.mark_unknown(output);
     }
     if review.differs(Inputs::INSTANCE_TYPE) {
-        review.unsettle(Outputs::CPU_OPTIONS);
-        review.unsettle(Outputs::CREDIT_SPECIFICATION);
+        review.mark_unknown(Outputs::CPU_OPTIONS);
+        review.mark_unknown(Outputs::CREDIT_SPECIFICATION);
     }
 }
 

@@ -66,9 +66,9 @@ impl Resource for LaunchTemplate {
             review.require_update("the latest version becomes the default", &[Outputs::DEFAULT_VERSION.name]);
         }
         if VERSIONED.iter().any(|name| review.differs(Field::<()>::new(name))) {
-            review.unsettle(Outputs::LATEST_VERSION);
+            review.mark_unknown(Outputs::LATEST_VERSION);
             if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
-                review.unsettle(Outputs::DEFAULT_VERSION);
+                review.mark_unknown(Outputs::DEFAULT_VERSION);
             }
         }
     }

@@ -161,8 +161,8 @@ impl Granting for Role {
         let Some(role) = inputs.get(Inputs::NAME) else { return Vec::new() };
         let attached = inputs.get(Inputs::MANAGED_POLICY_ARNS).into_iter().flatten();
         let inline = inputs.get(Inputs::INLINE_POLICIES).into_iter().flatten();
-        let inline = inline.map(|policy| role_policy::claim(&role, &policy.name));
-        attached.map(|arn| attachment::claim(&role, &arn)).chain(inline).collect()
+        let inline = inline.map(|policy| role_policy::grant_key(&role, &policy.name));
+        attached.map(|arn| attachment::grant_key(&role, &arn)).chain(inline).collect()
     }
 }
 

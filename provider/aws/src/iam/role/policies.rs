@@ -107,7 +107,7 @@ pub async fn update(
                 iam.detach(name, makes_room.ok_or(error)?).await?;
             }
         }
-        for arn in surplus.into_iter().filter(|arn| !others.has(&attachment::claim(name, arn))) {
+        for arn in surplus.into_iter().filter(|arn| !others.has(&attachment::grant_key(name, arn))) {
             iam.detach(name, arn).await?;
         }
         role.managed_policy_arns = want.managed_policy_arns.clone();
@@ -125,7 +125,7 @@ pub async fn update(
                 iam.delete_inline_policy(name, &makes_room.ok_or(error)?.name).await?;
             }
         }
-        for policy in surplus.into_iter().filter(|it| !others.has(&role_policy::claim(name, &it.name))) {
+        for policy in surplus.into_iter().filter(|it| !others.has(&role_policy::grant_key(name, &it.name))) {
             iam.delete_inline_policy(name, &policy.name).await?;
         }
         role.inline_policies = want.inline_policies.clone();

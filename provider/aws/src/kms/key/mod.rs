@@ -57,7 +57,7 @@ impl Resource for Key {
     fn review(review: &mut Review<'_>, settings: &Settings) {
         tags::review(review, settings);
         if review.differs(Inputs::ENABLE_KEY_ROTATION) {
-            review.unsettle(Outputs::ROTATION_PERIOD_IN_DAYS);
+            review.mark_unknown(Outputs::ROTATION_PERIOD_IN_DAYS);
         }
         let id = &review.prior.id;
         review.replacement().warn(format!(

@@ -12,7 +12,7 @@ use steady_core::value::Field;
 use url::Url;
 
 use super::{Collection, Item};
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::is_withheld;
 use crate::formats::{VaultId, VaultItemName, VaultName};
@@ -97,7 +97,7 @@ impl ItemId {
     async fn search(&self, azure: &Azure, cx: &Context, name: &VaultName) -> Result<ResourceId> {
         let subscription = azure.credentials.subscription(cx).await?;
         let list = |path, kind: &ids::Kind| {
-            Call::arm(
+            AzureCall::arm(
                 &subscription,
                 format!("/subscriptions/{subscription}/{path}"),
                 kind.api_version,

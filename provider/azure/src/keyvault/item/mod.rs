@@ -1,6 +1,6 @@
 //! What secrets and keys share: their addresses, their versions and their soft deletion.
 
-mod claim;
+mod create;
 mod delete;
 mod id;
 
@@ -19,7 +19,7 @@ use url::Url;
 pub use self::id::ItemId;
 use super::reach::{Grant, VAULT_GONE, passing};
 use super::recovery;
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::is_withheld;
 use crate::formats::{AzureDate, VaultItemName};
@@ -92,19 +92,23 @@ impl<'a> Item<'a> {
     }
 
     /// A GET of the item. `verb` is for messages.
-    pub fn about(&self, verb: &str) -> Call {
-        Call::vault(&self.vault, format!("/{}/{}", self.collection.name, self.name), format!("{verb} {self}"))
+    pub fn about(&self, verb: &str) -> AzureCall {
+        AzureCall::vault(
+            &self.vault,
+            format!("/{}/{}", self.collection.name, self.name),
+            format!("{verb} {self}"),
+        )
     }
 
-    fn about_deleted(&self, verb: &str) -> Call {
-        Call::vault(
+    fn about_deleted(&self, verb: &str) -> AzureCall {
+        AzureCall::vault(
             &self.vault,
             format!("/deleted{}/{}", self.collection.name, self.name),
             format!("{verb} the deleted {self}"),
         )
     }
 
-    pub async fn call(&self, cx: &Context, call: Call, grant: Grant) -> Result<Document> {
+    pub async fn call(&self, cx: &Context, call: AzureCall, grant: Grant) -> Result<Document> {
         Ok(self.azure.call_vault(cx, &self.vault, &call, grant).await?.body)
     }
 
@@ -217,12 +221,12 @@ enum Trace {
 
 /// The request that adds a version.
 pub struct NewVersion {
-    pub call: Call,
+    pub call: AzureCall,
     pub method: Method,
     pub body: Document,
 }
 
-pub async fn list(azure: &Azure, cx: &Context, vault: &ResourceId, call: Call) -> Result<Vec<Document>> {
+pub async fn list(azure: &Azure, cx: &Context, vault: &ResourceId, call: AzureCall) -> Result<Vec<Document>> {
     let fetch = |link| {
         let call = call.clone().at_link(link).requiring("/value");
         async move { Ok(azure.call_vault(cx, vault, &call, Grant::Awaited).await?.page()) }

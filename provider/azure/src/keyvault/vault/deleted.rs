@@ -10,7 +10,7 @@ use steady_core::resource::{Deletion, Facts, Found, Op, Prior, Reading, Recovera
 
 use super::{DELETED_ON, Inputs, KeyVault, Outputs, properties, state};
 use crate::arm::{self, Operation, Settling, Status};
-use crate::call::Call;
+use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::is_withheld;
 use crate::formats::{AzureDate, AzureRegion};
@@ -23,12 +23,12 @@ const SECONDS_PER_DAY: i64 = 86_400;
 const DELETION_PATIENCE: Duration = Duration::from_mins(2);
 const PURGE_PATIENCE: Duration = Duration::from_mins(15);
 
-fn about(id: &ResourceId, location: &AzureRegion, verb: &str) -> Call {
+fn about(id: &ResourceId, location: &AzureRegion, verb: &str) -> AzureCall {
     let (subscription, name) = (&id.subscription, id.name::<String>());
     let path = format!(
         "/subscriptions/{subscription}/providers/Microsoft.KeyVault/locations/{location}/deletedVaults/{name}"
     );
-    Call::arm(subscription, path, ids::VAULT.api_version, format!("{verb} the deleted vault {name}"))
+    AzureCall::arm(subscription, path, ids::VAULT.api_version, format!("{verb} the deleted vault {name}"))
 }
 
 /// The deleted vault's `properties`. Reading them takes rights over the whole subscription.

@@ -162,7 +162,7 @@ impl Granting for KeyVault {
         let Some((name, principals)) = inputs.get(Inputs::NAME).zip(policies::declared_in(inputs)) else {
             return Vec::new();
         };
-        principals.iter().map(|principal| policies::claim(&name, principal)).collect()
+        principals.iter().map(|principal| policies::grant_key(&name, principal)).collect()
     }
 }
 
@@ -286,7 +286,7 @@ async fn converge(
         let others = op.grants_of_others()?;
         let revoke = |principal: &str| {
             (clears || had.iter().flatten().any(|managed| managed == principal))
-                && !others.has(&policies::claim(&id.name(), principal))
+                && !others.has(&policies::grant_key(&id.name(), principal))
         };
         let mut granted = Plan { grant, revoke: &revoke }.apply(&op.api, op.cx, id).await?;
         // For all else, that read may be older than the PATCH.

@@ -50,10 +50,10 @@ pub async fn reuse(
         held.facts.inherit_ownership(&Facts::reviving(former, creation.mark.as_deref()));
         op.exists(&held)?;
     }
-    let mut key = match claim(creation, found, None).await {
+    let mut key = match take_ownership(creation, found, None).await {
         // An organisation policy may refuse any update that leaves the key without a rotation period.
         Err(error) if is_refusal(&error) && want.rotation_period.is_some() => {
-            claim(creation, found, want.rotation_period).await?
+            take_ownership(creation, found, want.rotation_period).await?
         }
         other => other?,
     };
@@ -122,7 +122,7 @@ async fn add_first_version(creation: &Creation<'_>, found: &Key, highest: u64) -
 }
 
 /// Gives the key its new mark, and what else is declared. The schedule changes only if a `period` is given.
-async fn claim(creation: &Creation<'_>, found: &Key, period: Option<Seconds>) -> Result<Key> {
+async fn take_ownership(creation: &Creation<'_>, found: &Key, period: Option<Seconds>) -> Result<Key> {
     let Creation { op, id, want, .. } = *creation;
     let mut fields = Fields::default();
     fields.set("labels", Some(&creation.labels));
