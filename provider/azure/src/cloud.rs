@@ -2,10 +2,12 @@
 
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
-use steady_core::net::retry;
+use steady_core::issuer::Issuer;
+use steady_core::net::{Effect, retry};
 use url::Url;
 
-use super::auth::Issuer;
+use super::call::garbled;
+use super::document::Document;
 use super::formats::VaultName;
 
 /// The names of each cloud, and its hosts for signing in, for Resource Manager and for vaults.
@@ -53,7 +55,10 @@ impl Cloud {
         let mut url = https(host).map_err(|error| error.during("`azureMetadataHost`"))?;
         url.set_path("/metadata/endpoints");
         url.set_query(Some("api-version=2022-09-01"));
-        let ask = || issuer.ask(cx, http::Request::get(url.as_str()), String::new(), "/resourceManager");
+        let ask = async || {
+            let reply = Document(issuer.ask(cx, http::Request::get(url.as_str()), String::new()).await?);
+            if reply.has("/resourceManager") { Ok(reply) } else { Err(garbled(Effect::Read)) }
+        };
         let cloud = retry(cx, ask).await.and_then(|reply| {
             Self::at(
                 ["/authentication/loginEndpoint", "/resourceManager", "/suffixes/keyVaultDns"]

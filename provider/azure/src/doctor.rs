@@ -4,12 +4,13 @@ use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::in_words;
 use steady_core::error::Result;
 use steady_core::examination::Examination;
+use steady_core::jwt;
 
-use super::auth::claims;
 use super::call::AzureCall;
 use super::cloud::Audience;
 use super::errors::AUTHORIZATION_FAILED;
 use super::{Azure, ids};
+use crate::document::Document;
 
 /// Not just any setting: CI systems set the OIDC variables for every job.
 pub fn is_configured(exam: &Examination) -> bool {
@@ -59,7 +60,7 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
 }
 
 fn identity(token: &SecretString) -> String {
-    let claims = claims(token.expose_secret());
+    let claims = Document(jwt::claims(token.expose_secret()));
     match claims.optional::<String>("/oid").zip(claims.optional::<String>("/tid")) {
         Some((object, tenant)) => format!("object {object} in tenant {tenant}"),
         None => "not named in the token".into(),

@@ -29,3 +29,12 @@ pub fn sign(key: &RsaKeyPair, key_name: Option<(&str, &str)>, claims: &Json) -> 
         .map_err(|_| Error::permanent("the private key cannot sign"))?;
     Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
 }
+
+/// What a token says of itself, unverified. Null if it is no JWT.
+pub fn claims(token: &str) -> Json {
+    let bytes = token
+        .split('.')
+        .nth(1)
+        .and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
+    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}

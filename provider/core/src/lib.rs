@@ -10,6 +10,7 @@ pub mod examination;
 pub mod format;
 pub mod grpc;
 pub mod holds;
+pub mod issuer;
 pub mod json;
 pub mod jwt;
 pub mod lifecycle;

@@ -22,8 +22,10 @@ async fn a_program_runs_only_with_consent_and_only_when_its_last_answer_has_expi
     let (kept, told) = (folder.path().join("kept"), folder.path().join("told"));
     let later = sim.now().as_second() + 600;
     let fresh = answer(&sim.google().subject_token("fresh"), later);
-    let script = format!("echo $GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE > {}; echo '{fresh}'", told.display());
-    let config = running(folder.path(), &script, json!({"output_file": kept}));
+    let script =
+        format!("echo $GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE $https_proxy > {}; echo '{fresh}'", told.display());
+    let mut config = running(folder.path(), &script, json!({"output_file": kept}));
+    config["proxy"] = "http://proxy.test:3128".into();
 
     call(&setup(&sim, config.clone(), &[])).await.unwrap_err().assert_says(CONSENT.0);
     let setup = setup(&sim, config, &[CONSENT]);
@@ -33,7 +35,7 @@ async fn a_program_runs_only_with_consent_and_only_when_its_last_answer_has_expi
 
     write(&kept, answer("old", 1).to_string());
     assert_eq!(caller(&setup).await, "fresh");
-    assert_eq!(std::fs::read_to_string(told).unwrap().trim(), AUDIENCE);
+    assert_eq!(std::fs::read_to_string(told).unwrap().trim(), format!("{AUDIENCE} http://proxy.test:3128"));
 }
 
 #[tokio::test]
@@ -43,8 +45,10 @@ async fn a_program_that_fails_or_hangs_is_reported_without_its_output() {
     let cases = [
         (format!("echo '{refusal}'; exit 1"), json!({}), "/bin/sh failed: Not logged in."),
         (format!("echo '{}'", answer("hunter2", 1)), json!({}), "has expired"),
+        (format!("echo '{}'; exit 3", answer("hunter2", i64::MAX)), json!({}), "failed: exit status: 3"),
+        ("exec /usr/bin/yes hunter2".into(), json!({}), "1 MiB or more"),
         ("echo hunter2".into(), json!({}), "printed no answer"),
-        ("exec sleep 600".into(), json!({"timeout_millis": 50}), "did not finish within 50ms"),
+        ("exec /bin/sleep 600".into(), json!({"timeout_millis": 50}), "did not finish within 50ms"),
         (String::new(), json!({"command": "/no/such --key=hunter2"}), "/no/such cannot be started"),
     ];
     for (script, options, problem) in cases {

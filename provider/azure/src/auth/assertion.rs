@@ -5,11 +5,11 @@ use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::issuer::{Issuer, token_in};
 use steady_core::net::sensitive;
 use url::Url;
 
 use super::file::File;
-use super::issuer::Issuer;
 use crate::types::Settings;
 
 pub enum Assertion {
@@ -63,13 +63,14 @@ impl Assertion {
         cx.report.conceal([job_token]);
         let request = http::Request::builder().method(method).uri(url.as_str());
         let request = request.header(AUTHORIZATION, sensitive(format!("Bearer {job_token}"))?);
-        let (request, pointer) = match *method {
+        let (request, member) = match *method {
             Method::POST => {
-                (request.header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, 0), "/oidcToken")
+                (request.header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, 0), "oidcToken")
             }
-            _ => (request, "/value"),
+            _ => (request, "value"),
         };
-        let reply = issuer.ask(cx, request, String::new(), pointer).await;
-        Ok(reply.map_err(|error| error.during("cannot get one from the CI system"))?.word(pointer))
+        let reply = issuer.ask(cx, request, String::new()).await;
+        let assertion = reply.and_then(|reply| token_in(&reply, member).map(String::from));
+        assertion.map_err(|error| error.during("cannot get one from the CI system"))
     }
 }

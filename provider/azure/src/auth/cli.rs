@@ -1,17 +1,13 @@
-//! The account that `az` is signed in to. The program does its own networking.
+//! The account that `az` is signed in to.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use secrecy::SecretString;
-use steady_core::context::{Context, in_words};
+use steady_core::context::Context;
 use steady_core::error::{Error, Result, quote};
-use steady_core::machine::files;
+use steady_core::issuer::Issuer;
 use steady_core::net::Issued;
-use tokio::process::Command;
-use tokio::time::timeout;
 
-use super::issuer::Issuer;
 use super::source::plain_name;
 use crate::document::Document;
 use crate::types::Settings;
@@ -22,7 +18,6 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Cli {
     /// The option and value that pick one of its accounts.
     account: Vec<String>,
-    proxy: Option<String>,
 }
 
 impl Cli {
@@ -34,14 +29,14 @@ impl Cli {
             (None, Some(tenant)) => vec!["--tenant".into(), plain_name(tenant, "azureTenantId")?],
             (None, None) => Vec::new(),
         };
-        Ok(Self { account, proxy: settings.proxy.clone() })
+        Ok(Self { account })
     }
 
     pub async fn fetch(&self, cx: &Context, issuer: &Issuer, scope: &str) -> Result<Issued<SecretString>> {
         let arguments =
             ["get-access-token", "--scope", scope].into_iter().chain(self.account.iter().map(String::as_str));
         let reply = self.run(cx, issuer, arguments.collect(), "/accessToken").await?;
-        Ok(issuer.issued(&reply, "/accessToken"))
+        issuer.issued(&reply.0, "accessToken")
     }
 
     pub async fn default_subscription(&self, cx: &Context, issuer: &Issuer) -> Result<String> {
@@ -56,30 +51,20 @@ impl Cli {
         arguments: Vec<&str>,
         required: &str,
     ) -> Result<Document> {
-        let mut command = Command::new(PROGRAM);
-        command
-            .arg("account")
-            .args(arguments)
-            .args(["--output", "json"])
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
-        command.env_clear().envs(issuer.environment.variables());
-        command.envs(self.proxy.iter().map(|proxy| ("https_proxy", proxy)));
-        let problem = match cx.until_stopped(timeout(TIMEOUT, command.output())).await? {
-            Ok(Ok(output)) if output.status.success() => {
+        let arguments = [&["account"], &*arguments, &["--output", "json"]].concat();
+        let error = match issuer.run(cx, PROGRAM, &arguments, &[], TIMEOUT).await {
+            Ok(output) if output.status.success() => {
                 // On Windows, names come in the system's code page. What is read here is ASCII.
-                let text = files::decode(&output.stdout);
-                let reply = Document(serde_json::from_str(&text).unwrap_or_default());
+                let reply = Document(serde_json::from_str(&output.stdout).unwrap_or_default());
                 if reply.has(required) {
                     return Ok(reply);
                 }
-                "printed something unexpected".into()
+                Error::permanent(format!("{PROGRAM} printed something unexpected"))
             }
-            Ok(Ok(output)) => format!("failed: {}", quote(String::from_utf8_lossy(&output.stderr).trim())),
-            Ok(Err(error)) => format!("cannot be started: {error}"),
-            Err(_) => format!("did not finish within {}", in_words(TIMEOUT)),
+            Ok(output) => Error::permanent(format!("{PROGRAM} failed: {}", quote(output.stderr.trim()))),
+            Err(error) => error,
         };
-        Err(Error::permanent(format!("{PROGRAM} {problem}"))
-            .advise("Run `az login`, or set the ARM_* variables of another credential."))
+        cx.ensure_running()?;
+        Err(error.advise("Run `az login`, or set the ARM_* variables of another credential."))
     }
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
+use steady_core::issuer::Issuer;
 use steady_core::machine::Environment;
 use steady_core::net::{Issued, Metadata, sensitive};
 use url::Url;
 
-use super::issuer::Issuer;
 use crate::types::Settings;
 
 const MACHINE_ENDPOINT: &str = "http://169.254.169.254/metadata/identity/oauth2/token";
@@ -46,8 +46,8 @@ impl ManagedIdentity {
         if let Some(password) = &self.password {
             request = request.header("x-identity-header", sensitive(password.expose_secret().into())?);
         }
-        match issuer.ask(cx, request, String::new(), "/access_token").await {
-            Ok(reply) => Ok(issuer.issued(&reply, "/access_token")),
+        match issuer.ask(cx, request, String::new()).await {
+            Ok(reply) => issuer.issued(&reply, "access_token"),
             Err(error) if error.has_code("404") || error.has_code("410") => {
                 Err(error.with_kind(Kind::Transient).with_patience(RESTART_PATIENCE))
             }

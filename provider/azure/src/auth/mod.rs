@@ -1,14 +1,13 @@
 //! Azure credentials.
 //!
-//! They are written by hand because no credential of `azure_identity` can be given our clock or
-//! our environment: each caches its token by the system's time and reads the process's variables.
-//! It also fixes the address of a machine's identity, and needs OpenSSL for certificates.
+//! `azure_identity` cannot honour the settings: it fixes the address and the API version of a machine's
+//! identity, which `azureMsiEndpoint` and `azureMsiApiVersion` choose, and needs OpenSSL for
+//! certificates. For `az` it would supply one command line, and run that through a shell.
 
 mod assertion;
 mod certificate;
 mod cli;
 mod file;
-mod issuer;
 mod managed;
 mod source;
 
@@ -17,11 +16,11 @@ use std::sync::{Arc, OnceLock};
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::issuer::Issuer;
 use steady_core::net::{Issued, TokenCache};
 use steady_core::run::Run;
 use tokio::sync::OnceCell;
 
-pub use self::issuer::{Issuer, claims};
 use self::source::Source;
 use super::cloud::{Audience, Cloud};
 use super::formats::Guid;
@@ -38,9 +37,9 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn new(run: &Run) -> Result<Self> {
-        let (clock, environment) = (&run.platform.clock, run.platform.environment.clone());
+        let clock = &run.platform.clock;
         Ok(Self {
-            issuer: Issuer { network: run.service()?, clock: clock.clone(), environment },
+            issuer: Issuer::new(run)?,
             settings: run.settings::<Settings>()?,
             source: OnceLock::new(),
             subscription: OnceCell::new(),

@@ -2,19 +2,17 @@
 
 use std::fmt::{self, Display};
 
-use http::header::CONTENT_TYPE;
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::issuer::Issuer;
 use steady_core::machine::Environment;
 use steady_core::net::Issued;
-use url::form_urlencoded;
 
 use super::assertion::Assertion;
 use super::certificate::Certificate;
 use super::cli::Cli;
 use super::file::File;
-use super::issuer::Issuer;
 use super::managed::ManagedIdentity;
 use crate::cloud::Cloud;
 use crate::types::Settings;
@@ -100,22 +98,18 @@ impl Source {
             Proof::Federated(assertion) => ("client_assertion", assertion.fresh(cx, issuer).await?),
         };
         cx.report.conceal([&shown]);
-        let form = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs([
-                ("grant_type", "client_credentials"),
-                ("client_id", client),
-                ("scope", &scope),
-                (field, &shown),
-            ])
-            .extend_pairs((field == "client_assertion").then_some(("client_assertion_type", ASSERTION_TYPE)))
-            .finish();
-        let request = http::Request::post(url).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        match issuer.ask(cx, request, form, "/access_token").await {
-            Ok(reply) => Ok(issuer.issued(&reply, "/access_token")),
+        let mut form = vec![
+            ("grant_type", "client_credentials"),
+            ("client_id", client),
+            ("scope", &scope),
+            (field, &shown),
+        ];
+        form.extend((field == "client_assertion").then_some(("client_assertion_type", ASSERTION_TYPE)));
+        match issuer.exchange(cx, &url, &form, None).await {
             Err(error) if error.message.contains("AADSTS700024") => Err(error.advise(
                 "The assertion has expired. For long runs, use a token file that is kept fresh, or the CI system's request URL.",
             )),
-            Err(error) => Err(error),
+            other => other,
         }
     }
 }

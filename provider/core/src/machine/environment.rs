@@ -15,6 +15,11 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    /// With these set too.
+    pub fn with<'a>(&self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        Self(self.0.clone().into_iter().chain(Self::from_iter(variables).0).collect())
+    }
+
     /// All of them, for a child process.
     pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0.iter()

@@ -1,7 +1,8 @@
-//! What the machine offers besides a network: variables, a clock and files.
+//! What the machine offers besides a network: variables, a clock, files and programs.
 
 mod environment;
 pub mod files;
+pub mod subprocess;
 
 use std::sync::Arc;
 

@@ -1,24 +1,18 @@
-//! A program that prints a subject token. It does its own networking.
+//! A program that prints a subject token.
 
-use std::io::Read;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use steady_core::context::{Context, in_words};
+use steady_core::context::Context;
 use steady_core::error::{Error, Result, quote};
+use steady_core::issuer::Issuer;
 use steady_core::machine::files;
-use tokio::task::spawn_blocking;
-use tokio::time::timeout;
-
-use super::issuer::Issuer;
 
 /// A credentials file may come from anywhere, so running what it names takes the user's consent.
 const CONSENT_VARIABLE: &str = "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES";
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
-const LONGEST_OUTPUT: u64 = 1 << 20;
 
 pub struct Executable {
     /// Words between blanks. No shell sees them.
@@ -39,15 +33,6 @@ struct Answer {
     message: Option<String>,
 }
 
-/// Ends the program when its call ends.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 impl Executable {
     pub async fn subject_token(&self, cx: &Context, issuer: &Issuer) -> Result<String> {
         if issuer.environment.get(CONSENT_VARIABLE) != Some("1") {
@@ -59,27 +44,20 @@ impl Executable {
         if let Some(token) = kept.and_then(|text| token_in(&text, now).ok()) {
             return Ok(token);
         }
-        // The arguments may hold a secret.
         let mut words = self.command.split_whitespace();
-        let program = words.next().unwrap_or_default();
-        let output = cx.until_stopped(self.run(Command::new(program).args(words))).await?;
-        let token = output.and_then(|text| token_in(&text, now));
+        let (program, arguments) = (words.next().unwrap_or_default(), words.collect::<Vec<_>>());
+        let output_file = self.output_file.as_deref().map(Path::to_string_lossy);
+        let mut variables: Vec<_> =
+            self.variables.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        variables.push(("GOOGLE_EXTERNAL_ACCOUNT_INTERACTIVE", "0"));
+        variables.extend(output_file.as_deref().map(|path| ("GOOGLE_EXTERNAL_ACCOUNT_OUTPUT_FILE", path)));
+        let output =
+            issuer.run(cx, program, &arguments, &variables, self.timeout.unwrap_or(USUAL_TIMEOUT)).await?;
+        let token = token_in(&output.stdout, now).and_then(|token| match output.status.success() {
+            true => Ok(token),
+            false => Err(format!("failed: {}", output.status)),
+        });
         token.map_err(|problem| Error::permanent(format!("{program} {problem}")))
-    }
-
-    async fn run(&self, command: &mut Command) -> Result<String, String> {
-        command.envs(self.variables.clone()).env("GOOGLE_EXTERNAL_ACCOUNT_INTERACTIVE", "0");
-        command.envs(self.output_file.iter().map(|path| ("GOOGLE_EXTERNAL_ACCOUNT_OUTPUT_FILE", path)));
-        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut running = Running(child.map_err(|error| format!("cannot be started: {error}"))?);
-        let stdout = running.0.stdout.take().ok_or("has no output")?;
-
-        let limit = self.timeout.unwrap_or(USUAL_TIMEOUT);
-        match timeout(limit, spawn_blocking(|| std::io::read_to_string(stdout.take(LONGEST_OUTPUT)))).await {
-            Ok(Ok(Ok(output))) => Ok(output),
-            Ok(_) => Err("printed something other than text".into()),
-            Err(_) => Err(format!("did not finish within {}", in_words(limit))),
-        }
     }
 }
 

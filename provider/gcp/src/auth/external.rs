@@ -8,13 +8,13 @@ use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::format::Endpoint;
+use steady_core::issuer::{Client, Issuer, REQUEST_TIMEOUT, refusal};
 use steady_core::machine::files;
 use steady_core::net::Metadata;
 use url::{Host, Url};
 
-use super::Token;
 use super::executable::Executable;
-use super::issuer::{Client, Issuer, REQUEST_TIMEOUT, refusal};
+use super::{Token, oauth};
 use crate::types::gcp::ExternalCredentials;
 
 pub struct ExternalAccount {
@@ -67,7 +67,7 @@ impl ExternalAccount {
         let options = project.map(|project| json!({ "userProject": project }).to_string());
         form.extend(options.as_deref().map(|options| ("options", options)));
         let advice = "Check that the subject token is current, and that the identity pool accepts it.";
-        issuer.exchange(cx, &self.token_url, &form, self.client.as_ref(), advice).await
+        oauth::exchange(cx, issuer, &self.token_url, &form, self.client.as_ref(), advice).await
     }
 
     async fn subject_token(&self, cx: &Context, issuer: &Issuer) -> Result<String> {
@@ -105,7 +105,7 @@ async fn download(cx: &Context, issuer: &Issuer, url: &Url, headers: &HeaderMap)
     let response = issuer.send(cx, request, String::new(), REQUEST_TIMEOUT).await?;
     if response.status() != StatusCode::OK {
         let message = format!("{} answers HTTP {}", url.authority(), response.status());
-        return Err(Error { message, ..refusal(&response) });
+        return Err(Error { message, ..refusal(cx, &response) });
     }
     Ok(String::from_utf8_lossy(response.body()).into_owned())
 }

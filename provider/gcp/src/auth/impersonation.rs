@@ -9,13 +9,15 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
 use steady_core::context::Context;
-use steady_core::error::{Kind, Result};
+use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Endpoint;
+use steady_core::issuer::{Issuer, REQUEST_TIMEOUT, json_of};
+use steady_core::net::{Effect, Response};
 use url::Url;
 
-use super::issuer::{Issuer, REQUEST_TIMEOUT, decode, refusal};
 use super::source::Grant;
 use super::{QUOTA_PROJECT, Token, bearer};
+use crate::errors;
 use crate::formats::{ProjectId, Seconds, ServiceAccountId};
 
 const METHOD: &str = ":generateAccessToken";
@@ -85,7 +87,8 @@ impl Impersonation {
         let response = issuer.send(cx, request, body.to_string(), REQUEST_TIMEOUT).await?;
         match response.status() {
             StatusCode::OK => {
-                let Generated { access_token, expire_time } = decode(&response)?;
+                let Generated { access_token, expire_time } = serde_json::from_value(json_of(&response))
+                    .map_err(|_| Effect::Read.garbled("the reply holds no token"))?;
                 // A time in the past says more about this machine's clock than about the token.
                 let left = Duration::try_from(expire_time.duration_since((issuer.clock)())).unwrap_or(asked);
                 Ok(Token { token: access_token, lifetime: Some(left.min(asked)) })
@@ -95,5 +98,14 @@ impl Impersonation {
             }
             _ => Err(refusal(&response)),
         }
+    }
+}
+
+/// The caller must not take the refusal of a token for news about its resource, such as that it is gone.
+fn refusal(response: &Response) -> Error {
+    let error = Error { code: None, ..errors::classify(response, Effect::Read, "") };
+    match error.kind {
+        Kind::Conflict => error.with_kind(Kind::Permanent),
+        _ => error,
     }
 }

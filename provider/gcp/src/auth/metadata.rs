@@ -7,12 +7,12 @@ use http::StatusCode;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result, quote};
 use steady_core::format::Endpoint;
+use steady_core::issuer::{Issuer, REQUEST_TIMEOUT, json_of, refusal};
 use steady_core::machine::Environment;
 use steady_core::net::{Metadata, Response};
 use url::Url;
 
 use super::Token;
-use super::issuer::{Issuer, REQUEST_TIMEOUT, granted, refusal};
 
 pub const HOST_VARIABLE: &str = "GCE_METADATA_HOST";
 const USUAL_HOST: &str = "metadata.google.internal";
@@ -53,12 +53,12 @@ impl MetadataServer {
         };
         let status = response.status();
         let error =
-            Error { message: format!("{} answers HTTP {status}", url.authority()), ..refusal(&response) };
+            Error { message: format!("{} answers HTTP {status}", url.authority()), ..refusal(cx, &response) };
         match status {
             _ if !self.is_known() => {
                 Err(self.nothing_found(error.with_patience(SEARCH_PATIENCE).advise("It is not Google's.")))
             }
-            StatusCode::OK => granted(&response),
+            StatusCode::OK => issuer.issued(&json_of(&response), "access_token"),
             StatusCode::NOT_FOUND => {
                 Err(self.nothing_found(error.advise("This machine has no service account.")))
             }

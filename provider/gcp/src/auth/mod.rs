@@ -9,8 +9,8 @@ mod executable;
 mod external;
 mod file;
 mod impersonation;
-mod issuer;
 mod metadata;
+mod oauth;
 mod service_account;
 mod source;
 
@@ -20,12 +20,12 @@ use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::issuer::Issuer;
 use steady_core::net::{Issued, TokenCache, sensitive};
 use steady_core::run::{Run, Service};
 use steady_core::sync::lock;
 
 use self::discovery::Discovery;
-use self::issuer::Issuer;
 pub use self::source::Source;
 use crate::types::Settings;
 
@@ -47,11 +47,7 @@ impl Service for Credentials {
         Ok(Self {
             discovery: Discovery::new(run, run.settings()?),
             source: Mutex::default(),
-            issuer: Issuer {
-                network: run.service()?,
-                clock: run.platform.clock.clone(),
-                environment: run.platform.environment.clone(),
-            },
+            issuer: Issuer::new(run)?,
             scopes: run
                 .settings::<Settings>()?
                 .gcp_scopes

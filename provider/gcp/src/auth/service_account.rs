@@ -6,11 +6,11 @@ use aws_lc_rs::signature::RsaKeyPair;
 use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::Result;
+use steady_core::issuer::Issuer;
 use steady_core::jwt;
 use url::Url;
 
-use super::Token;
-use super::issuer::Issuer;
+use super::{Token, oauth};
 
 const ASSERTION_SECONDS: u32 = 3600;
 
@@ -44,7 +44,7 @@ impl ServiceAccount {
             "Check that {} and its key are enabled, and that this machine's clock is right.",
             self.email
         );
-        issuer.exchange(cx, url, &form, None, &advice).await
+        oauth::exchange(cx, issuer, url, &form, None, &advice).await
     }
 
     fn sign(&self, claims: &Json) -> Result<String> {

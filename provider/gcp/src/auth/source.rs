@@ -5,14 +5,14 @@ use futures_util::future::BoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 use steady_core::context::Context;
 use steady_core::error::Result;
+use steady_core::issuer::{Client, Issuer};
 use url::Url;
 
-use super::Token;
 use super::external::ExternalAccount;
 use super::impersonation::Impersonation;
-use super::issuer::{Client, Issuer};
 use super::metadata::MetadataServer;
 use super::service_account::ServiceAccount;
+use super::{Token, oauth};
 use crate::formats::ProjectId;
 
 const DEFAULT_SCOPES: [&str; 2] =
@@ -101,6 +101,7 @@ impl User {
             form.extend([("client_id", self.client.id.as_str()), ("client_secret", secret)]);
         }
         let advice = "Log in again with `gcloud auth application-default login`.";
-        issuer.exchange(cx, &self.token_url, &form, self.federated.then_some(&self.client), advice).await
+        oauth::exchange(cx, issuer, &self.token_url, &form, self.federated.then_some(&self.client), advice)
+            .await
     }
 }
