@@ -141,3 +141,19 @@ async fn credits_wait_for_a_type_that_has_them() {
     let after = change(&sim, &mut stack, &declared, json!({"instanceType": "t3.micro"})).await;
     assert_eq!(after["CreditSpecification"]["CpuCredits"], "unlimited");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_reads_its_template_once() {
+    let base = template(json!({"imageId": IMAGE, "instanceType": "t3.micro"}));
+    let without_image =
+        |it: Declaration| Declaration { inputs: with(&it.inputs, &json!({"ami": null})), ..it };
+    let mut reads = Vec::new();
+    let both = json!({"rootBlockDevice": {"volumeSize": 20}, "associatePublicIpAddress": true});
+    for inputs in [json!({}), both] {
+        let (sim, mut stack) = deployed(std::slice::from_ref(&base)).await;
+        stack.up(&[base.clone(), without_image(from_template(inputs))]).await.unwrap();
+        let order = order(&sim, &["DescribeLaunchTemplateVersions", "RunInstances"]);
+        reads.push(order.iter().position(|action| action == "RunInstances").unwrap());
+    }
+    assert_eq!(reads, [0, 1]);
+}

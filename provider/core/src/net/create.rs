@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
 use super::{Retry, confirm};
 use crate::context::Context;
 use crate::error::{Kind, Result};
@@ -13,7 +15,7 @@ const SEARCH_OVERTIME: Duration = Duration::from_secs(15);
 /// Sends a create, and after an unclear reply looks for its result before sending it again.
 ///
 /// `send` makes a single attempt. `find` answers with the object only if this create made it, and
-/// is asked for `lag` before its "no" is believed.
+/// is asked for `lag` before its "no", or an error of the kind [`Kind::NotVisibleYet`], is believed.
 pub async fn create_once<T, S, F>(
     cx: &Context,
     object: impl Display,
@@ -36,7 +38,8 @@ where
         in_doubt |= error.kind == Kind::OutcomeUnknown;
         // An earlier attempt can land late, and be the very reason for this refusal.
         if in_doubt {
-            match confirm(&search, lag, Option::is_none, || find(search.clone())).await {
+            let look = || find(search.clone()).map(Ok);
+            match confirm(&search, lag, is_inconclusive, look).await.flatten() {
                 Ok(Some(created)) => return Ok(created),
                 Ok(None) => {}
                 Err(blind) => {
@@ -52,4 +55,8 @@ where
             false => error,
         })?;
     }
+}
+
+fn is_inconclusive<T>(look: &Result<Option<T>>) -> bool {
+    look.as_ref().map_or_else(|error| error.kind == Kind::NotVisibleYet, Option::is_none)
 }

@@ -33,7 +33,8 @@ pub fn was_interrupted(prior: &Prior) -> bool {
 pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Instance>> {
     let region = op.api.region(op.cx, want.region.as_ref()).await?;
     let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
-    let want = &with_root_device(ec2, want).await?;
+    let template = template_if_needed(ec2, want).await?;
+    let want = &with_root_device(ec2, want, &template).await?;
     let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, nonce()? + &nonce()?);
     let mut volume_tags = tags::defaults(op.settings());
     volume_tags.extend(want.volume_tags.clone());
@@ -41,7 +42,7 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
         tag_specification("instance", &tagged.with_mark(mark.as_deref())),
         tag_specification("volume", &volume_tags),
     ];
-    let mut params = parameters(ec2, want).await?;
+    let mut params = parameters(ec2, want, &template).await?;
     params["ClientToken"] = json!(token);
     params["TagSpecification"] = tagging.into_iter().flatten().collect();
 
@@ -90,7 +91,7 @@ fn template_may_lag(error: Error) -> Error {
     if error.kind == Kind::Gone { lag(error.advise("Check `launchTemplate`."), TEMPLATE_LAG) } else { error }
 }
 
-async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
+async fn parameters(ec2: &Client<'_>, want: &Inputs, version: &Version) -> Result<Json> {
     let mut market = want.instance_market_options.clone();
     if let Some(market) = &mut market {
         market.market_type.get_or_insert_with(|| "spot".into());
@@ -123,7 +124,7 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs) -> Result<Json> {
         "BlockDeviceMapping": volumes::mappings(want)?,
     });
     let interfaces = match network::is_declared(want) {
-        true => template_interfaces(ec2, want).await?,
+        true => version.interfaces_for_launch(),
         false => Vec::new(),
     };
     network::place(ec2, want, interfaces, &mut params).await?;
@@ -148,28 +149,34 @@ async fn template_version(ec2: &Client<'_>, want: &Inputs, resolve: bool) -> Res
     retry(&ec2.cx, read).await
 }
 
-/// A caller who may not read the template finds out from the launch whether it has any.
-async fn template_interfaces(ec2: &Client<'_>, want: &Inputs) -> Result<Vec<Json>> {
-    let version = template_version(ec2, want, false).await.optional(false)?;
-    Ok(version.unwrap_or_default().interfaces_for_launch())
+/// A caller who may not read the template finds out from the launch whether it has any interfaces.
+async fn template_if_needed(ec2: &Client<'_>, want: &Inputs) -> Result<Version> {
+    let needs_image = want.root_block_device.is_some() && want.ami.is_none();
+    match needs_image {
+        true => template_version(ec2, want, false).await,
+        false if network::is_declared(want) => {
+            Ok(template_version(ec2, want, false).await.optional(false)?.unwrap_or_default())
+        }
+        false => Ok(Version::default()),
+    }
 }
 
-async fn template_image(ec2: &Client<'_>, want: &Inputs) -> Result<String> {
-    let mut version = template_version(ec2, want, false).await?;
-    if version.image().is_some_and(images::is_parameter) {
-        version = template_version(ec2, want, true).await?;
-    }
+async fn template_image(ec2: &Client<'_>, want: &Inputs, version: &Version) -> Result<String> {
+    let version = match version.image().is_some_and(images::is_parameter) {
+        true => &template_version(ec2, want, true).await?,
+        false => version,
+    };
     let image = version.image().map(String::from);
     image.ok_or_else(|| Error::permanent("neither `ami` nor the launch template names an image"))
 }
 
 /// The image says which device the program's `rootBlockDevice` describes.
-async fn with_root_device(ec2: &Client<'_>, want: &Inputs) -> Result<Inputs> {
+async fn with_root_device(ec2: &Client<'_>, want: &Inputs, template: &Version) -> Result<Inputs> {
     let mut completed = want.clone();
     if let Some(root) = &mut completed.root_block_device {
         let image = match &want.ami {
             Some(image) => image.clone(),
-            None => template_image(ec2, want).await?,
+            None => template_image(ec2, want, template).await?,
         };
         root.device_name = Some(images::root_device(ec2, &image).await?);
     }

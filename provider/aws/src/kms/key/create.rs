@@ -1,7 +1,5 @@
 //! Creates a key.
 
-use std::time::Duration;
-
 use serde_json::json;
 use steady_core::error::{OrGone, Result};
 use steady_core::net::create_once;
@@ -9,7 +7,7 @@ use steady_core::resource::{Op, StateOf};
 use steady_core::value::from_typed;
 
 use super::api::{self, Described};
-use super::search::Search;
+use super::search::{self, Search};
 use super::update::set_rotation;
 use super::{Inputs, Key, state};
 use crate::endpoints::Product;
@@ -39,8 +37,8 @@ pub async fn create(op: &Op<'_, Key>, want: &Inputs) -> Result<StateOf<Key>> {
             .await?
             .key_metadata)
     };
-    let find = |cx| async move { search.run(&kms.within(cx)).await };
-    let key = create_once(op.cx, format!("A new key in {region}"), Duration::ZERO, send, find).await?;
+    let find = |cx| async move { search.look(&kms.within(cx)).await };
+    let key = create_once(op.cx, format!("A new key in {region}"), search::LAG, send, find).await?;
 
     let kms = &kms.about(&key.key_id);
     let mut created = state(key, region, want.policy.clone().unwrap_or_default(), tagged, mark.as_deref());

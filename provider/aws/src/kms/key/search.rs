@@ -8,8 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
-use steady_core::error::{Error, OrGone, Result};
-use steady_core::net::confirm;
+use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::sync::lock;
 
 use super::api::{self, Metadata};
@@ -18,10 +17,7 @@ use crate::errors::is_denied;
 use crate::tags;
 
 /// A search that gives up too early makes a second key.
-const LAG: Duration = Duration::from_secs(30);
-
-/// How long past a deadline or Cancel it goes on.
-const OVERTIME: Duration = Duration::from_secs(45);
+pub const LAG: Duration = Duration::from_secs(30);
 
 /// A key that is older than the create by more than any clock is wrong cannot be ours.
 const CLOCK_MARGIN_SECONDS: f64 = 24.0 * 3600.0;
@@ -33,33 +29,15 @@ pub struct Search<'a> {
     ruled_out: Mutex<HashSet<String>>,
 }
 
-enum Look {
-    Found(Box<Metadata>),
-    Missing,
-    /// With the refusal that may have hidden the key.
-    Blind(Error),
-}
-
 impl<'a> Search<'a> {
     pub fn new(mark: Option<&'a str>, now: Timestamp) -> Self {
         let earliest = now.as_duration().as_secs_f64() - CLOCK_MARGIN_SECONDS;
         Self { mark, earliest, ruled_out: Mutex::default() }
     }
 
-    /// Allows for lag itself, as a refusal about another's key must not end it early.
-    pub async fn run(&self, kms: &Client<'_>) -> Result<Option<Metadata>> {
-        let kms = kms.within(kms.cx.with_overtime(OVERTIME));
-        let mark = self.mark.ok_or_else(|| {
-            Error::permanent("without an owner mark (`ownerMark`), nothing tells it from other keys")
-        })?;
-        match confirm(&kms.cx, LAG, |look| !matches!(look, Look::Found(_)), || self.look(&kms, mark)).await? {
-            Look::Found(key) => Ok(Some(*key)),
-            Look::Missing => Ok(None),
-            Look::Blind(refusal) => Err(refusal),
-        }
-    }
-
-    async fn look(&self, kms: &Client<'_>, mark: &str) -> Result<Look> {
+    /// One look. A refusal that may have hidden the key is [`Kind::NotVisibleYet`], because it may as
+    /// well be about another's key.
+    pub async fn look(&self, kms: &Client<'_>) -> Result<Option<Metadata>> {
         #[derive(Deserialize)]
         struct Page {
             keys: Vec<Listed>,
@@ -69,6 +47,9 @@ impl<'a> Search<'a> {
         struct Listed {
             key_id: String,
         }
+        let mark = self.mark.ok_or_else(|| {
+            Error::permanent("without an owner mark (`ownerMark`), nothing tells it from other keys")
+        })?;
         let (mut undescribed, mut unread, mut described_any) = (None, None, false);
         for Listed { key_id } in kms.list("ListKeys", json!({"Limit": 1000}), |page: Page| page.keys).await? {
             if lock(&self.ruled_out).contains(&key_id) {
@@ -81,7 +62,7 @@ impl<'a> Search<'a> {
             if key.creation_date >= self.earliest && key.key_manager.as_deref() != Some("AWS") {
                 let tags = noting_denial(api::tags(&kms).await.or_gone(), &mut unread)?.unwrap_or_default();
                 match tags::mark(&tags) {
-                    Some(found) if found == mark => return Ok(Look::Found(Box::new(key))),
+                    Some(found) if found == mark => return Ok(Some(key)),
                     Some(_) => {}
                     // Tags can lag behind their key.
                     None => continue,
@@ -90,7 +71,8 @@ impl<'a> Search<'a> {
             lock(&self.ruled_out).insert(key_id);
         }
         // Most accounts have keys that deny everything, so those count only if all do.
-        Ok(unread.or(undescribed.filter(|_| !described_any)).map_or(Look::Missing, Look::Blind))
+        let refusal = unread.or(undescribed.filter(|_| !described_any));
+        refusal.map_or(Ok(None), |refusal| Err(refusal.with_kind(Kind::NotVisibleYet)))
     }
 }
 
