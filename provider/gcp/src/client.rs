@@ -54,6 +54,10 @@ impl GcpCall {
         Self { method: Method::PATCH, ..Self::post(endpoint, path, action, body) }
     }
 
+    pub fn delete(endpoint: &Endpoint, path: impl Display, action: impl Display) -> Self {
+        Self { method: Method::DELETE, effect: Effect::Write, ..Self::get(endpoint, path, action) }
+    }
+
     /// For a POST that changes nothing.
     pub fn harmless(self) -> Self {
         Self { effect: Effect::Read, ..self }

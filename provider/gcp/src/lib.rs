@@ -9,12 +9,14 @@ pub mod formats;
 pub mod iam;
 pub mod kms;
 mod labels;
+mod operation;
 pub mod types;
 
 use steady_core::catalog::Cloud;
 
 pub use self::auth::Credentials;
 pub use self::client::{Gcp, GcpCall};
+pub use self::operation::Operation;
 use crate::types::FORMATS;
 
 pub fn cloud() -> Cloud {

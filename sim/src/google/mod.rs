@@ -6,27 +6,28 @@ mod enums;
 mod error;
 mod kms;
 mod pem;
+mod router;
 mod settings;
 mod wire;
 
 use std::net::SocketAddr;
 
-use http::StatusCode;
-use jiff::Timestamp;
-
 pub(crate) use admin::control;
 pub use admin::{Admin, AdminError};
+use auth::Auth;
 pub use enums::{ProtectionLevel, Purpose, VersionState};
 pub use error::Code;
+use error::Error;
+use http::StatusCode;
+use jiff::Timestamp;
 pub use kms::model::{CryptoKey, ExternalOptions, KeyRing, KeySnapshot, RetiredKey, Snapshot, Version};
 pub use kms::policy::{AuditConfig, AuditLogConfig, Binding, Condition, Policy};
+use kms::{Kms, Route};
+use router::Service;
 pub use settings::{Account, ApiState, Paging, Settings, Variations};
 
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
 use crate::message::{Request, Response, body_as_json, error_page, json_response};
-use auth::{Auth, Endpoint};
-use error::Error;
-use kms::{Kms, Route};
 
 /// The access token that needs no token call and does not expire.
 pub const ACCESS_TOKEN: &str = "steady-sim-token";
@@ -85,19 +86,7 @@ impl Google {
 
 impl Cloud for Google {
     fn describe(&self, request: &Request) -> Option<Description> {
-        let principal = self.auth.principal(request);
-        if let Some(endpoint) = Endpoint::of(request) {
-            let service = endpoint.service();
-            return Some(Description { service, token_call: true, principal, ..Description::default() });
-        }
-        let rpc = Route::of(request)?.rpc;
-        Some(Description {
-            service: "cloudkms",
-            write: rpc.is_write(),
-            reply_has_checksum: rpc.is_cryptography(),
-            principal,
-            ..Description::default()
-        })
+        Some(Description { principal: self.auth.principal(request), ..Service::of(request)?.describe() })
     }
 
     fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
@@ -106,13 +95,12 @@ impl Cloud for Google {
 
     fn answer(&mut self, request: &Request, context: &Context) -> Response {
         let env = Env { now: context.now, settings: &context.settings.google };
-        if let Some(endpoint) = Endpoint::of(request) {
-            return self.auth.answer(&endpoint, request, env);
-        }
-        let Some(route) = Route::of(request) else { return error_page(StatusCode::NOT_FOUND) };
-        let response = self
-            .call_kms(&route, request, env, context.mode)
-            .unwrap_or_else(|error| error.under(env.settings).response());
+        let answer = match Service::of(request) {
+            None => return error_page(StatusCode::NOT_FOUND),
+            Some(Service::Tokens(endpoint)) => return self.auth.answer(&endpoint, request, env),
+            Some(Service::Kms(route)) => self.call_kms(&route, request, env, context.mode),
+        };
+        let response = answer.unwrap_or_else(|error| error.under(env.settings).response());
         match env.settings.variations.names_by_number {
             true => response.map(|body| {
                 let [id, number] = [PROJECT, PROJECT_NUMBER].map(|project| format!("projects/{project}/"));
@@ -123,18 +111,10 @@ impl Cloud for Google {
     }
 
     fn refuse(&self, request: &Request, refusal: Refusal) -> Response {
-        match (refusal, Route::of(request)) {
-            (Refusal::Internal, _) => Error::internal().response(),
-            (Refusal::Throttled, Some(route)) => kms::gate::quota_exceeded(&route, None).response(),
-            (Refusal::Forbidden, Some(route)) => {
-                Error::denied(&route.permission(), &route.resource).response()
-            }
-            (Refusal::Throttled, None) => {
-                Error::new(Code::ResourceExhausted, "Too many requests.").response()
-            }
-            (Refusal::Forbidden, None) => {
-                Error::new(Code::PermissionDenied, "The caller does not have permission").response()
-            }
+        match (refusal, Service::of(request)) {
+            (Refusal::Throttled, Some(service)) => service.throttled().response(),
+            (Refusal::Forbidden, Some(service)) => service.forbidden().response(),
+            (Refusal::Internal, _) | (_, None) => Error::internal().response(),
         }
     }
 

@@ -75,13 +75,18 @@ impl Setup {
     }
 
     pub(super) fn plugin(&self, transcript: Arc<Transcript>) -> Plugin {
+        Plugin::new(self.provider(), Some(transcript))
+    }
+
+    /// One that has not been configured, for tests below the gRPC edge.
+    pub fn provider(&self) -> Provider {
         let (sim, clock_error) = (self.sim.clone(), self.clock_error);
         let platform = Platform {
             environment: self.environment.clone().into_iter().collect(),
             transport: Some(Arc::new(Link(sim.clone(), self.upload_pace, self.intercept.clone()))),
             clock: Arc::new(move || sim.now() + clock_error),
         };
-        Plugin::new(Provider::new(self.catalog, platform), Some(transcript))
+        Provider::new(self.catalog, platform)
     }
 }
 

@@ -11,6 +11,7 @@ mod links;
 mod lists;
 mod lookups;
 mod merging;
+mod operations;
 mod permissions;
 mod refresh;
 mod required_rotation;
