@@ -2,6 +2,7 @@
 //! paused clock while they answer.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
@@ -10,10 +11,14 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::message::{HTML, Response, response};
 
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The Python package `front`, by file name.
+const FRONT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/front.rs"));
 
 /// One for the whole process. It ends when its standard input, which `Child` holds, is closed.
 static SERVER: OnceLock<Result<(Child, u16), String>> = OnceLock::new();
@@ -76,10 +81,13 @@ fn start() -> Result<(Child, u16), String> {
     let tools = std::env::var_os("STEADY_TOOLS").map_or(Path::new(CRATE).join("../.tools"), PathBuf::from);
     let python = tools.join("moto/bin/python");
     let advice = "run `make install-moto`, and set STEADY_TOOLS if the tools are not in .tools";
+    // The front has read all of its files by the time that it prints its port.
+    let packages = unpack().map_err(|error| format!("cannot unpack moto's front: {error}"))?;
     let mut child = Command::new(&python)
         .args(["-m", "front"])
-        .current_dir(Path::new(CRATE).join("src/aws"))
+        .current_dir("/")
         .env_clear()
+        .env("PYTHONPATH", packages.path())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -87,4 +95,12 @@ fn start() -> Result<(Child, u16), String> {
     let port =
         child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok()?.parse().ok());
     Ok((child, port.ok_or(format!("moto did not start; {advice}"))?))
+}
+
+fn unpack() -> io::Result<TempDir> {
+    let packages = TempDir::new()?;
+    let front = packages.path().join("front");
+    fs::create_dir(&front)?;
+    FRONT.iter().try_for_each(|(name, text)| fs::write(front.join(name), text))?;
+    Ok(packages)
 }
