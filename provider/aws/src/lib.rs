@@ -2,7 +2,6 @@
 
 mod auth;
 mod client;
-mod connector;
 mod doctor;
 pub mod ec2;
 pub mod endpoints;
@@ -18,7 +17,6 @@ mod policy;
 mod protocol;
 mod regional;
 mod session;
-mod shared_files;
 mod tags;
 pub mod types;
 

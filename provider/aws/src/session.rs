@@ -21,8 +21,7 @@ use steady_core::sync::lock;
 use steady_core::value::{Field, Properties};
 use tokio::sync::OnceCell;
 
-use super::auth::Chain;
-use super::connector::system_time;
+use super::auth::{Chain, system_time};
 use super::endpoints::{Address, Product, address};
 use super::formats::{ArnParts, AwsRegion};
 use super::iam::history::History;

@@ -1,6 +1,9 @@
 //! AWS's shared configuration and credential chain, as aws-config reads them. It sees the run's
 //! environment with the provider's settings laid over it, and never the process's own.
 
+mod connector;
+mod shared_files;
+
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::Arc;
@@ -22,9 +25,9 @@ use steady_core::run::Run;
 use steady_core::sync::lock;
 use url::{Host, Url};
 
-use super::connector::{Connector, system_time};
-use super::endpoints::Product;
-use super::shared_files;
+use self::connector::Connector;
+pub use self::connector::system_time;
+use crate::endpoints::Product;
 use crate::types::Settings;
 use crate::types::aws::AssumeRole;
 

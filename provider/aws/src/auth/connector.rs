@@ -19,7 +19,7 @@ use steady_core::machine::Clock;
 use steady_core::net::{Effect, Metadata, Network};
 use steady_core::sync::lock;
 
-use super::errors::classify;
+use crate::errors::classify;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
