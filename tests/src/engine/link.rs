@@ -69,8 +69,9 @@ impl Setup {
         let user = self.sim.google().user_credentials("developer@example.com");
         self.environment.insert("GOOGLE_CREDENTIALS".into(), user.to_string());
         self.environment.retain(|name, _| !matches!(&**name, "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY"));
-        let agent = format!("http://127.0.0.1{}", aws::CONTAINER_CREDENTIALS);
-        self.environment.insert("AWS_CONTAINER_CREDENTIALS_FULL_URI".into(), agent);
+        let token_file = concat!(env!("CARGO_MANIFEST_DIR"), "/web-identity-token.txt");
+        self.environment.insert("AWS_WEB_IDENTITY_TOKEN_FILE".into(), token_file.into());
+        self.environment.insert("AWS_ROLE_ARN".into(), format!("arn:aws:iam::{}:role/ci", aws::ACCOUNT));
         self
     }
 

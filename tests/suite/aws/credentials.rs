@@ -1,5 +1,6 @@
 //! Where credentials come from, which account they may touch, and the route of their requests.
 
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -151,6 +152,31 @@ async fn an_assumed_role_is_renewed_during_a_long_wait() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn every_way_of_assuming_a_role_goes_to_the_endpoint_in_the_settings() {
+    let own = "arn:aws:iam::123456789012:role/ci";
+    let keys = format!("aws_access_key_id={ACCESS_KEY}\naws_secret_access_key={SECRET_KEY}");
+    let profiles = format!("[profile ci]\nrole_arn={own}\nsource_profile=keys\n[profile keys]\n{keys}");
+    let home = home_with(&[("config", &profiles)]);
+    for config in [
+        json!({}),
+        json!({"awsProfile": "ci"}),
+        json!({"awsProfile": "keys", "awsAssumeRoles": [{"roleArn": own}]}),
+    ] {
+        let ((_, mut stack), hosts) = (living_in(&home), Arc::new(Mutex::new(Vec::new())));
+        stack.setup = stack.setup.with_renewable_credentials();
+        stack.setup.config = with(&config, &json!({"awsEndpoints": [{"sts": "https://sts.corp.test"}]}));
+        let seen = hosts.clone();
+        stack.setup.intercept = Some(Arc::new(move |request| {
+            let is_assuming = request.body().starts_with(b"Action=AssumeRole");
+            seen.lock().unwrap().extend(is_assuming.then(|| request.uri().host().unwrap().to_owned()));
+            None
+        }));
+        stack.up(&[role(json!({}))]).await.unwrap();
+        assert_eq!(*hosts.lock().unwrap(), ["sts.corp.test"], "{config}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_slow_answer_from_sts_is_waited_for() {
     let (sim, mut stack) = world();
     sim.inject(Selector::action("AssumeRole"), Fault::Delayed { by: seconds(20) });
@@ -196,8 +222,10 @@ impl Transport for Recorder {
     }
 }
 
+/// aws-config reads some variables from the process, so each case is this test again in a process of its own.
 #[tokio::test(start_paused = true)]
 async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
+    const CASE: &str = "STEADY_TEST_CASE";
     let agent = format!("http://127.0.0.1{CONTAINER_CREDENTIALS}");
     let assume = format!(r#"awsAssumeRoles=[{{"roleArn": "{OTHER_ACCOUNT}"}}]"#);
     let sso = "[default]\nsso_session=corp\nsso_account_id=123456789012\nsso_role_name=dev\n\
@@ -221,9 +249,21 @@ async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
         ),
         (vec![("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://127.0.0.1")], region, "metadata service", false),
     ] {
+        match std::env::var(CASE) {
+            Ok(case) if case == source => {}
+            Ok(_) => continue,
+            Err(_) => {
+                let tools = std::env::var_os("STEADY_TOOLS").map(|folder| ("STEADY_TOOLS", folder));
+                let mut test = Command::new(std::env::current_exe().unwrap());
+                test.args(["--exact", std::thread::current().name().unwrap()]);
+                let run = test.env_clear().envs(variables).envs(tools).env(CASE, source).output().unwrap();
+                assert_has(&String::from_utf8_lossy(&run.stdout), "ok. 1 passed");
+                continue;
+            }
+        }
         let sim = Simulator::new();
         let recorder = Arc::new(Recorder(sim.clone(), Mutex::default()));
-        let environment = variables.into_iter().collect();
+        let environment = Platform::real().environment;
         let platform =
             Platform { environment, transport: Some(recorder.clone()), clock: Arc::new(move || sim.now()) };
         let settings = [setting.to_owned(), "proxy=http://proxy.test:3128".into()];

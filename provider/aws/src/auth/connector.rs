@@ -15,6 +15,7 @@ use http_body_util::BodyExt;
 use jiff::Timestamp;
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::format::Endpoint;
 use steady_core::machine::Clock;
 use steady_core::net::{Effect, Metadata, Network};
 use steady_core::sync::lock;
@@ -33,6 +34,8 @@ pub struct Connector {
     pub clock: Clock,
     /// The full address of a container's credential agent, if it is on this machine or its link.
     pub agent: Option<String>,
+    /// The setting's endpoint, which aws-config cannot be told for a web identity.
+    pub sts: Option<Endpoint>,
     /// How the latest request failed, which aws-config's errors do not tell in a usable form.
     pub failure: Arc<Mutex<Option<Error>>>,
 }
@@ -48,6 +51,12 @@ impl Connector {
         // The SDK takes a body that is not read to its end for a stalled upload, after 5 seconds.
         let body = body.collect().await.map_err(Error::permanent)?.to_bytes();
         let mut request = http::Request::from_parts(head, body);
+        // That request is not signed, so it can be sent elsewhere.
+        if let Some(sts) =
+            self.sts.as_ref().filter(|_| request.body().starts_with(b"Action=AssumeRoleWithWebIdentity"))
+        {
+            *request.uri_mut() = sts.url().as_str().parse().map_err(Error::permanent)?;
+        }
         let for_instance = request.uri().path().starts_with("/latest/");
         let for_container = self.agent.as_ref().is_some_and(|agent| request.uri() == agent.as_str());
         if for_instance || for_container {

@@ -1,20 +1,22 @@
-//! AWS's shared configuration and credential chain, as aws-config reads them. It sees the run's
-//! environment with the provider's settings laid over it, and never the process's own.
+//! AWS's shared configuration and credentials. steady chooses the source, and aws-config asks it.
 
 mod connector;
 mod shared_files;
+mod source;
 
-use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::Arc;
 
+use aws_config::imds::region::ImdsRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::sts::AssumeRoleProvider;
-use aws_config::{BehaviorVersion, SdkConfig};
+use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use aws_types::os_shim_internal::Env;
 use aws_types::service_config::ServiceConfigKey;
 use steady_core::context::Context;
 use steady_core::error::{Error, Result, causes};
@@ -27,69 +29,44 @@ use url::{Host, Url};
 
 use self::connector::Connector;
 pub use self::connector::system_time;
+use self::shared_files::SharedFiles;
+use self::source::{AGENT_VARIABLES, SESSION_NAME, Source};
 use crate::endpoints::Product;
 use crate::types::Settings;
 use crate::types::aws::AssumeRole;
 
-const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-const AGENT_VARIABLES: [&str; 2] =
-    ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
 const ECS_AGENT: &str = "http://169.254.170.2";
 
 pub struct Chain {
     network: Arc<Network>,
     clock: Clock,
-    variables: HashMap<String, String>,
+    environment: Environment,
     settings: Arc<Settings>,
 }
 
 impl Chain {
     pub fn new(run: &Run) -> Result<Self> {
-        let (network, clock) = (run.service()?, run.platform.clock.clone());
-        let mut variables: HashMap<_, _> =
-            run.platform.environment.iter().map(|(n, v)| (n.into(), v.into())).collect();
-        let settings = run.settings::<Settings>()?;
-        let keys = [&settings.aws_access_key, &settings.aws_secret_key, &settings.aws_token];
-        if keys[0].is_some() || settings.aws_profile.is_some() {
-            variables.retain(|name: &String, _| !KEY_VARIABLES.contains(&name.as_str()));
-        }
-        let overrides = KEY_VARIABLES.into_iter().zip(keys.map(Clone::clone)).chain([
-            ("AWS_PROFILE", settings.aws_profile.clone()),
-            ("AWS_REGION", settings.aws_region.as_ref().map(ToString::to_string)),
-            ("AWS_USE_FIPS_ENDPOINT", settings.aws_use_fips_endpoint.map(|on| on.to_string())),
-            ("AWS_USE_DUALSTACK_ENDPOINT", settings.aws_use_dualstack_endpoint.map(|on| on.to_string())),
-            (
-                "AWS_EC2_METADATA_DISABLED",
-                settings.aws_skip_metadata_api_check.filter(|on| *on).map(|on| on.to_string()),
-            ),
-        ]);
-        variables.extend(overrides.filter_map(|(name, value)| Some((name.into(), value?.trim().into()))));
-        Ok(Self { network, clock, variables, settings })
+        let (clock, environment) = (run.platform.clock.clone(), run.platform.environment.clone());
+        Ok(Self { network: run.service()?, clock, environment, settings: run.settings()? })
     }
 
     /// Whether a variable or a file says anything about who is calling.
     pub fn is_named(&self) -> bool {
-        self.has(&["AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ROLE_ARN"])
-            || self.has(&AGENT_VARIABLES)
-            || shared_files::present(&self.environment()).next().is_some()
+        let mut variables =
+            ["AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ROLE_ARN"].into_iter().chain(AGENT_VARIABLES);
+        variables.any(|name| self.environment.get(name).is_some())
+            || shared_files::present(&self.environment).next().is_some()
     }
 
-    /// The link of the chain that has something to offer, in words.
+    /// Where the credentials come from, in words.
     pub async fn source(&self) -> Result<String> {
-        let first = match shared_files::read(&self.environment()).await?.login {
-            _ if self.settings.aws_access_key.is_some() => "the setting `awsAccessKey`".into(),
-            _ if self.has(&["AWS_ACCESS_KEY_ID"]) => "AWS_ACCESS_KEY_ID".into(),
-            Some(profile) => format!("the profile `{profile}`"),
-            None if self.has(&["AWS_WEB_IDENTITY_TOKEN_FILE"]) => "AWS_WEB_IDENTITY_TOKEN_FILE".into(),
-            None if self.has(&AGENT_VARIABLES) => "the container's agent".into(),
-            None => "the instance metadata service".into(),
-        };
+        let first = Source::choose(&self.settings, &self.environment, &self.files(None).await?)?.to_string();
         let roles = self.settings.aws_assume_roles.iter();
         Ok(roles.fold(first, |source, role| format!("{source}, then the role {}", role.role_arn)))
     }
 
     pub async fn configuration(&self, cx: &Context) -> Result<SdkConfig> {
-        self.load(&self.connector(cx)).await
+        Ok(Box::pin(self.loader(&self.connector(cx), &self.files(None).await?).load()).await)
     }
 
     /// The endpoint that the settings, the environment or the profile give a service.
@@ -106,15 +83,24 @@ impl Chain {
         configured.map(str::parse).transpose().map_err(problem)
     }
 
-    /// One attempt at the chain, and then at each role to assume.
+    /// One attempt at the source, and then at each role to assume.
     pub async fn fetch(&self, cx: &Context) -> Result<Issued<Credentials>> {
-        if self.settings.aws_access_key.is_some() != self.settings.aws_secret_key.is_some() {
-            return Err(Error::permanent("`awsAccessKey` and `awsSecretKey` must be set together"));
+        let (connector, sts) = (self.connector(cx), self.endpoint_setting(Product::Sts));
+        let files = self.files(sts).await?;
+        let source = Source::choose(&self.settings, &self.environment, &files)?;
+        if matches!(source, Source::Instance) && !self.may_ask_instance() {
+            return Err(explain(&CredentialsError::not_loaded_no_source(), None));
         }
-        let connector = self.connector(cx);
-        let configuration = self.load(&connector).await?;
-        let mut provider =
-            configuration.credentials_provider().ok_or_else(|| Error::bug("there is no chain"))?;
+        let mut loader = self.loader(&connector, &files);
+        if let Some(sts) = sts {
+            loader = loader.endpoint_url(sts.to_string());
+        }
+        let configuration = Box::pin(loader.load()).await;
+        let config = provider_config(&connector)
+            .with_region(configuration.region().cloned())
+            .with_use_fips(configuration.use_fips())
+            .with_use_dual_stack(configuration.use_dual_stack());
+        let mut provider = source.provider(&config, &files);
         for role in &self.settings.aws_assume_roles {
             provider = assume(role, &configuration, provider).await;
         }
@@ -126,12 +112,18 @@ impl Chain {
         Ok(Issued { token, lifetime })
     }
 
-    fn environment(&self) -> Environment {
-        self.variables.iter().collect()
+    async fn files(&self, sts: Option<&Endpoint>) -> Result<SharedFiles> {
+        let named =
+            self.settings.aws_profile.as_deref().map(str::trim).or(self.environment.get("AWS_PROFILE"));
+        shared_files::read(&self.environment, named, sts).await
     }
 
-    fn has(&self, variables: &[&str]) -> bool {
-        variables.iter().any(|name| self.variables.contains_key(*name))
+    fn may_ask_instance(&self) -> bool {
+        let is_off = self
+            .environment
+            .get("AWS_EC2_METADATA_DISABLED")
+            .is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        !is_off && self.settings.aws_skip_metadata_api_check != Some(true)
     }
 
     fn endpoint_setting(&self, product: Product) -> Option<&Endpoint> {
@@ -145,8 +137,8 @@ impl Chain {
     }
 
     fn connector(&self, cx: &Context) -> Connector {
-        let [relative, full] = AGENT_VARIABLES.map(|name| self.variables.get(name));
-        let is_near = |url: &&String| {
+        let [relative, full] = AGENT_VARIABLES.map(|name| self.environment.get(name));
+        let is_near = |url: &&str| {
             Url::parse(url)
                 .is_ok_and(|url| url.scheme() == "http" || !matches!(url.host(), Some(Host::Domain(_))))
         };
@@ -154,24 +146,55 @@ impl Chain {
             network: self.network.clone(),
             cx: cx.clone(),
             clock: self.clock.clone(),
-            agent: relative.map(|path| format!("{ECS_AGENT}{path}")).or(full.filter(is_near).cloned()),
+            agent: relative
+                .map(|path| format!("{ECS_AGENT}{path}"))
+                .or(full.filter(is_near).map(String::from)),
+            sts: self.endpoint_setting(Product::Sts).cloned(),
             failure: Arc::default(),
         }
     }
 
-    async fn load(&self, connector: &Connector) -> Result<SdkConfig> {
-        let mut variables = self.variables.clone();
-        if let Some(sts) = self.endpoint_setting(Product::Sts) {
-            variables.insert("AWS_ENDPOINT_URL_STS".into(), sts.to_string());
-        }
-        let loader = aws_config::defaults(BehaviorVersion::latest())
-            .profile_files(shared_files::read(&self.environment()).await?.contents)
-            .env(Env::from(variables))
+    fn loader(&self, connector: &Connector, files: &SharedFiles) -> ConfigLoader {
+        let mut loader = aws_config::defaults(BehaviorVersion::latest())
+            .profile_files(files.contents.clone())
+            .profile_name(&files.profile)
+            .region(self.region(connector, files))
+            .no_credentials()
             .http_client(connector.http_client())
             .time_source(connector.clone())
             .retry_config(RetryConfig::disabled());
-        Ok(Box::pin(loader.load()).await)
+        if let Some(fips) = self.settings.aws_use_fips_endpoint {
+            loader = loader.use_fips(fips);
+        }
+        if let Some(dual_stack) = self.settings.aws_use_dualstack_endpoint {
+            loader = loader.use_dual_stack(dual_stack);
+        }
+        loader
     }
+
+    fn region(&self, connector: &Connector, files: &SharedFiles) -> RegionProviderChain {
+        let variable =
+            ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().find_map(|name| self.environment.get(name));
+        let given = self.settings.aws_region.as_ref().map(ToString::to_string).or(variable.map(String::from));
+        let profile = ProfileFileRegionProvider::builder()
+            .profile_files(files.contents.clone())
+            .profile_name(&files.profile);
+        let chain = RegionProviderChain::first_try(given.map(Region::new)).or_else(profile.build());
+        match self.may_ask_instance() {
+            true => {
+                chain.or_else(ImdsRegionProvider::builder().configure(&provider_config(connector)).build())
+            }
+            false => chain,
+        }
+    }
+}
+
+fn provider_config(connector: &Connector) -> ProviderConfig {
+    ProviderConfig::without_region()
+        .with_behavior_version(Some(BehaviorVersion::latest()))
+        .with_http_client(connector.http_client())
+        .with_time_source(connector.clone())
+        .with_retry_config(RetryConfig::disabled())
 }
 
 async fn assume(
@@ -181,7 +204,7 @@ async fn assume(
 ) -> SharedCredentialsProvider {
     let mut builder = AssumeRoleProvider::builder(role.role_arn.as_str())
         .configure(configuration)
-        .session_name(role.session_name.as_deref().unwrap_or("pulumi-steady"));
+        .session_name(role.session_name.as_deref().unwrap_or(SESSION_NAME));
     if let Some(id) = &role.external_id {
         builder = builder.external_id(id);
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use aws_config::profile::{Profile, ProfileSet};
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
-use aws_types::os_shim_internal::{Env, Fs};
 use steady_core::error::{Error, Result, causes};
+use steady_core::format::Endpoint;
 use steady_core::machine::{Environment, files};
 
 const FILES: [(EnvConfigFileKind, &str, &str); 2] = [
@@ -15,8 +15,14 @@ const FILES: [(EnvConfigFileKind, &str, &str); 2] = [
 ];
 
 /// A profile with any of these supplies credentials.
-const LOGIN_KEYS: [&str; 5] =
-    ["aws_access_key_id", "credential_process", "role_arn", "sso_session", "sso_start_url"];
+const LOGIN_KEYS: [&str; 6] = [
+    "aws_access_key_id",
+    "aws_secret_access_key",
+    "credential_process",
+    "role_arn",
+    "sso_session",
+    "sso_start_url",
+];
 
 const KEYS: [&str; 2] = ["aws_access_key_id", "aws_secret_access_key"];
 
@@ -26,8 +32,21 @@ const BEFORE_KEYS: [&str; 5] =
 
 pub struct SharedFiles {
     pub contents: EnvConfigFiles,
+    /// The name of the profile in use.
+    pub profile: String,
+    profiles: ProfileSet,
+}
+
+impl SharedFiles {
     /// The profile in use, if it supplies credentials.
-    pub login: Option<String>,
+    pub fn login(&self) -> Result<Option<&str>> {
+        let supplies = |profile: &&Profile| LOGIN_KEYS.iter().any(|key| profile.get(key).is_some());
+        let Some(profile) = self.profiles.get_profile(&self.profile).filter(supplies) else {
+            return Ok(None);
+        };
+        check_keys(key_holder(&self.profiles, profile)?)?;
+        Ok(Some(&self.profile))
+    }
 }
 
 /// Those that can be seen. Containers often have a home folder that their user may not enter.
@@ -39,8 +58,13 @@ pub fn present(environment: &Environment) -> impl Iterator<Item = (EnvConfigFile
         .filter(|(_, path)| path.exists())
 }
 
-/// Fails unless they can be parsed, and have the profile that the environment names.
-pub async fn read(environment: &Environment) -> Result<SharedFiles> {
+/// Fails unless they can be parsed, and have the profile that is `named`. `sts` is where that profile
+/// assumes its role.
+pub async fn read(
+    environment: &Environment,
+    named: Option<&str>,
+    sts: Option<&Endpoint>,
+) -> Result<SharedFiles> {
     let mut contents = EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, "");
     for (kind, path) in present(environment) {
         let in_file = |error: Error| error.during(path.display());
@@ -48,21 +72,22 @@ pub async fn read(environment: &Environment) -> Result<SharedFiles> {
         parse(&EnvConfigFiles::builder().with_contents(kind, &text).build()).await.map_err(in_file)?;
         contents = contents.with_contents(kind, text);
     }
-    let (contents, named) = (contents.build(), environment.get("AWS_PROFILE"));
-    let (profiles, name) = (parse(&contents).await?, named.unwrap_or("default"));
-    let profile = profiles.get_profile(name);
-    if named.is_some() && profile.is_none() {
+    let name = named.unwrap_or("default");
+    let profiles = parse(&contents.clone().build()).await?;
+    if named.is_some() && profiles.get_profile(name).is_none() {
         return Err(missing(name).advise("Check `awsProfile` and AWS_PROFILE."));
     }
-    let login = profile.filter(|profile| LOGIN_KEYS.iter().any(|key| profile.get(key).is_some()));
-    if let Some(profile) = login.filter(|_| environment.get("AWS_ACCESS_KEY_ID").is_none()) {
-        check_keys(key_holder(&profiles, profile)?)?;
+    // aws-config takes this endpoint from nowhere but the files and the process's variables.
+    if let Some(sts) = sts {
+        let section =
+            format!("[profile {name}]\nservices = steady\n[services steady]\nsts =\n  endpoint_url = {sts}");
+        contents = contents.with_contents(EnvConfigFileKind::Config, section);
     }
-    Ok(SharedFiles { contents, login: login.map(|_| name.into()) })
+    Ok(SharedFiles { contents: contents.build(), profile: name.into(), profiles })
 }
 
 async fn parse(contents: &EnvConfigFiles) -> Result<ProfileSet> {
-    let parsed = aws_config::profile::load(&Fs::real(), &Env::from_slice(&[]), contents, None).await;
+    let parsed = aws_config::profile::load(&Default::default(), &Default::default(), contents, None).await;
     parsed.map_err(|error| Error::permanent(causes(&error)))
 }
 
