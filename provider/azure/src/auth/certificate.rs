@@ -4,7 +4,6 @@ use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use aws_lc_rs::signature::{KeyPair, RsaKeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
-use p12_keystore::Pkcs12Archive;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::json;
@@ -15,6 +14,7 @@ use steady_core::machine::{Environment, files};
 use steady_core::ownership::nonce;
 
 use super::file::File;
+use super::pfx;
 use crate::types::Settings;
 
 const ASSERTION_SECONDS: i64 = 600;
@@ -52,12 +52,12 @@ impl Certificate {
     }
 
     fn from_pfx(bytes: &[u8], password: &str) -> Result<Self> {
-        let archive = Pkcs12Archive::from_pkcs12(bytes, password).map_err(|_| {
+        let archive = pfx::open(bytes, password).ok_or_else(|| {
             Error::permanent("the certificate is neither PEM nor a PFX that its password opens")
                 .advise("Check `azureClientCertificatePassword`.")
         })?;
-        let mut keys = archive.keys.iter().filter_map(|bag| RsaKeyPair::from_pkcs8(bag.key.as_der()).ok());
-        let found = keys.find_map(|key| Self::of(key, archive.certs.iter().map(|bag| bag.cert.as_der())));
+        let mut keys = archive.keys.iter().filter_map(|key| RsaKeyPair::from_pkcs8(key).ok());
+        let found = keys.find_map(|key| Self::of(key, archive.certificates.iter().map(Vec::as_slice)));
         found.ok_or_else(|| Error::permanent("the PFX must hold a certificate and its RSA key"))
     }
 

@@ -9,6 +9,7 @@ mod certificate;
 mod cli;
 mod file;
 mod managed;
+mod pfx;
 mod source;
 
 use std::sync::{Arc, OnceLock};
