@@ -17,14 +17,13 @@ use steady_core::machine::Clock;
 use steady_core::net::{Effect, Network, Request, Response, TokenCache, sensitive};
 use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
-use steady_core::sync::lock;
+use steady_core::sync::{Extensions, lock};
 use steady_core::value::{Field, Properties};
 use tokio::sync::OnceCell;
 
 use super::auth::{Chain, system_time};
 use super::endpoints::{Address, Product, address};
 use super::formats::{ArnParts, AwsRegion};
-use super::iam::history::History;
 use super::identity::Caller;
 use super::{errors, protocol};
 use crate::types::Settings;
@@ -38,7 +37,7 @@ pub struct Aws {
     pub(super) chain: Chain,
     pub(super) settings: Arc<Settings>,
     pub(super) caller: OnceCell<Caller>,
-    pub(super) iam_history: History,
+    pub(super) extensions: Extensions,
     network: Arc<Network>,
     clock: Clock,
     configuration: OnceCell<SdkConfig>,
@@ -53,7 +52,7 @@ impl Service for Aws {
             chain: Chain::new(run)?,
             settings: run.settings::<Settings>()?,
             caller: OnceCell::new(),
-            iam_history: History::default(),
+            extensions: Extensions::default(),
             network: run.service()?,
             clock: run.platform.clock.clone(),
             configuration: OnceCell::new(),

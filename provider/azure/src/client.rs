@@ -11,6 +11,7 @@ use steady_core::error::{Error, Result};
 use steady_core::net::{Effect, Network, Pacer, retry, sensitive};
 use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
+use steady_core::sync::Extensions;
 use tokio::sync::OnceCell;
 
 use super::auth::Credentials;
@@ -18,7 +19,6 @@ use super::call::{AzureCall, Reply, document, garbled};
 use super::cloud::{Audience, Cloud};
 use super::errors::{self, UNANSWERED};
 use super::formats::GroupName;
-use super::keyvault::Vaults;
 use super::{ResourceId, quotas};
 use crate::types::Settings;
 
@@ -27,7 +27,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Azure {
     pub(super) network: Arc<Network>,
     pub(super) credentials: Credentials,
-    pub(super) vaults: Vaults,
+    pub(super) extensions: Extensions,
     pacer: Arc<Pacer>,
     environment: Option<String>,
     metadata_host: Option<String>,
@@ -40,7 +40,7 @@ impl Service for Azure {
         Ok(Self {
             network: run.service()?,
             credentials: Credentials::new(run)?,
-            vaults: Vaults::default(),
+            extensions: Extensions::default(),
             pacer: run.service()?,
             environment: settings.azure_environment.clone(),
             metadata_host: settings.azure_metadata_host.clone(),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::net::Network;
+use crate::net::{Network, Pacer};
 use crate::platform::Platform;
 use crate::sync::lock;
 use crate::value::{Field, Properties, to_typed};
@@ -30,6 +30,12 @@ pub trait Service: Sized + Send + Sync + 'static {
 impl Service for Network {
     fn start(run: &Run) -> Result<Self> {
         Ok(Self::new(&*run.settings()?, &run.platform.environment, run.platform.transport.clone()))
+    }
+}
+
+impl Service for Pacer {
+    fn start(_run: &Run) -> Result<Self> {
+        Ok(Self::default())
     }
 }
 

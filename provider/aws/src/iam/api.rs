@@ -141,13 +141,13 @@ impl Client<'_> {
 
     pub(super) async fn detach(&self, role: &RoleName, policy: &Arn) -> Result<()> {
         self.remove("DetachRolePolicy", json!({"RoleName": role, "PolicyArn": policy})).await?;
-        self.aws.iam_history.note_cut(role.as_str(), Tie::Policy, policy.as_str());
+        self.aws.iam_history().note_cut(role.as_str(), Tie::Policy, policy.as_str());
         Ok(())
     }
 
     pub(super) async fn delete_inline_policy(&self, role: &RoleName, name: &IamName) -> Result<()> {
         self.remove("DeleteRolePolicy", json!({"RoleName": role, "PolicyName": name})).await?;
-        self.aws.iam_history.note_cut(role.as_str(), Tie::Policy, name.as_str());
+        self.aws.iam_history().note_cut(role.as_str(), Tie::Policy, name.as_str());
         Ok(())
     }
 
@@ -157,7 +157,7 @@ impl Client<'_> {
             json!({"InstanceProfileName": profile, "RoleName": role}),
         )
         .await?;
-        self.aws.iam_history.note_cut(role.as_str(), Tie::Profile, profile.as_str());
+        self.aws.iam_history().note_cut(role.as_str(), Tie::Profile, profile.as_str());
         Ok(())
     }
 

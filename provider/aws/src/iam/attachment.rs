@@ -39,7 +39,7 @@ impl Resource for RolePolicyAttachment {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let mut created = state(Outputs { role: want.role.clone(), policy_arn: want.policy_arn.clone() });
         let (iam, it) = (&op.api.iam(op.cx, &created.id), &created.outputs);
-        let was_cut = op.api.iam_history.was_cut(it.role.as_str(), Tie::Policy, it.policy_arn.as_str());
+        let was_cut = op.api.iam_history().was_cut(it.role.as_str(), Tie::Policy, it.policy_arn.as_str());
         let moves_out = op.take_over(&grant_key(&it.role, &it.policy_arn)).await?;
         if !was_cut && !moves_out && look(iam, it).await?.is_some() {
             created.facts.notes.insert(TAKEN.into(), "true".into());

@@ -1,10 +1,11 @@
 //! What this run has taken from roles, which IAM's lists can go on showing for minutes.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use steady_core::sync::lock;
 
+use crate::Aws;
 use crate::formats::{IamName, RoleName};
 
 /// How a role is tied to something.
@@ -22,6 +23,12 @@ pub struct History {
     cut: Mutex<HashSet<(String, Tie, String)>>,
     /// For each deleted role, the profiles that its delete took it out of.
     emptied: Mutex<HashMap<String, Vec<IamName>>>,
+}
+
+impl Aws {
+    pub(super) fn iam_history(&self) -> Arc<History> {
+        self.extensions.get()
+    }
 }
 
 impl History {

@@ -3,7 +3,7 @@
 mod api;
 mod attachment;
 mod document;
-pub(super) mod history;
+mod history;
 mod instance_profile;
 mod lag;
 mod lives;

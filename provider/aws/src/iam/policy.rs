@@ -245,8 +245,9 @@ async fn ensure_unheld(iam: &Client<'_>) -> Result<()> {
     ] {
         let params = json!({"PolicyArn": iam.subject, "PolicyUsageFilter": usage});
         let mut listed: Vec<(_, String)> = iam.list("ListEntitiesForPolicy", params, entities).await?;
-        listed
-            .retain(|(kind, name)| *kind != "role" || !iam.aws.iam_history.was_cut(name, tie, &iam.subject));
+        listed.retain(|(kind, name)| {
+            *kind != "role" || !iam.aws.iam_history().was_cut(name, tie, &iam.subject)
+        });
         holders.extend(listed.iter().map(|(kind, name)| format!("the {kind} `{name}` ({how})")));
     }
     match holders.is_empty() {

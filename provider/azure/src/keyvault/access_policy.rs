@@ -77,7 +77,7 @@ impl Resource for AccessPolicy {
             object: want.object_id.clone(),
             application: want.application_id.clone(),
         };
-        let (shared, wanted) = (op.api.vaults.of(vault), policy(want));
+        let (shared, wanted) = (op.api.vault_state(vault), policy(want));
         let turn = op.cx.until_stopped(shared.writing.lock()).await?;
         let held = || async { Ok(policies::find(&op.api.expect(op.cx, vault).await?, &id.principal())) };
         let moves_out = op.take_over(&policies::grant_key(&vault.name(), &id.principal())).await?;

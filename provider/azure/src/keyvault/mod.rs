@@ -16,6 +16,5 @@ mod vault;
 pub use self::access_policy::AccessPolicy;
 pub use self::functions::{GetAccessPolicy, GetKey, GetKeyVault, GetSecret, GetSecrets};
 pub use self::key::Key;
-pub(super) use self::reach::Vaults;
 pub use self::secret::Secret;
 pub use self::vault::KeyVault;

@@ -119,7 +119,7 @@ pub async fn write(
     let call =
         AzureCall::about(vault, &format!("{how} access policies of")).below(format!("accessPolicies/{how}"));
     if how != "remove" {
-        azure.vaults.of(vault).note_new_grants();
+        azure.vault_state(vault).note_new_grants();
     }
     azure.write(cx, vault, &call.send(Method::PUT, body)).await
 }
@@ -134,7 +134,7 @@ pub struct Plan<'a> {
 impl Plan<'_> {
     /// Gives the vault as it is once a read shows the plan fulfilled.
     pub async fn apply(&self, azure: &Azure, cx: &Context, id: &ResourceId) -> Result<Document> {
-        let vault = azure.vaults.of(id);
+        let vault = azure.vault_state(id);
         let _turn = cx.until_stopped(vault.writing.lock()).await?;
         // The first read may be old, so its saying that a policy is right counts for nothing.
         self.correct(azure, cx, id, true).await?;

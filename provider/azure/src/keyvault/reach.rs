@@ -106,11 +106,11 @@ impl Vault {
 }
 
 #[derive(Default)]
-pub struct Vaults(Mutex<HashMap<String, Arc<Vault>>>);
+struct Vaults(Mutex<HashMap<String, Arc<Vault>>>);
 
-impl Vaults {
-    pub fn of(&self, id: &ResourceId) -> Arc<Vault> {
-        lock(&self.0).entry(id.to_string().to_lowercase()).or_default().clone()
+impl Azure {
+    pub(super) fn vault_state(&self, id: &ResourceId) -> Arc<Vault> {
+        lock(&self.extensions.get::<Vaults>().0).entry(id.to_string().to_lowercase()).or_default().clone()
     }
 }
 
@@ -127,7 +127,7 @@ impl Azure {
             Err(error) if error.has_code(AUTHORIZATION_FAILED) => Ok(None),
             other => other.map(|reply| tags::deletion_date(&reply.body)),
         };
-        cx.until_stopped(self.vaults.of(id).verified.get_or_try_init(verify)).await?.map(drop)
+        cx.until_stopped(self.vault_state(id).verified.get_or_try_init(verify)).await?.map(drop)
     }
 
     /// Makes a call to a vault that is safe to repeat.
@@ -153,7 +153,7 @@ impl Azure {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
-        if grant != Grant::Optional && self.vaults.of(id).may_lag(&error) {
+        if grant != Grant::Optional && self.vault_state(id).may_lag(&error) {
             return Err(error.with_kind(Kind::NotVisibleYet).with_patience(NEW_GRANT_LAG));
         }
         for (code, patience) in [(NO_ROLE, ROLE_PATIENCE), (NO_POLICY, POLICY_PATIENCE)] {
@@ -177,7 +177,7 @@ impl Azure {
 
     /// Calls that find a vault silent together share one question.
     async fn standing(&self, cx: &Context, id: &ResourceId) -> Standing {
-        let (vault, failed) = (self.vaults.of(id), Instant::now());
+        let (vault, failed) = (self.vault_state(id), Instant::now());
         let Ok(mut known) = cx.until_stopped(vault.standing.lock()).await else { return Standing::Other };
         if let Some((_, standing)) = known.filter(|(asked, _)| *asked >= failed) {
             return standing;

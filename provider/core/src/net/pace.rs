@@ -9,7 +9,6 @@ use tokio::time::{Instant, sleep};
 
 use crate::context::{Context, in_words};
 use crate::error::{Error, Result};
-use crate::run::{Run, Service};
 use crate::sync::lock;
 
 /// The pause after a refusal that names none. It doubles with each refusal in a row.
@@ -114,12 +113,6 @@ impl Meter {
             Limit::Bucket { .. } => self.level.0 -= 1.0,
             Limit::Window { length, .. } => self.counted.push_back(now + length.mul_f64(WINDOW_MARGIN)),
         }
-    }
-}
-
-impl Service for Pacer {
-    fn start(_run: &Run) -> Result<Self> {
-        Ok(Self::default())
     }
 }
 

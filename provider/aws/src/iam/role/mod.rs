@@ -80,7 +80,7 @@ impl Resource for Role {
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;
         // A profile that steady does not hold in this stack has no update to bring it the new role.
-        for profile in op.api.iam_history.take_emptied(name) {
+        for profile in op.api.iam_history().take_emptied(name) {
             add_role(&iam, &profile, name).await?;
             op.cx.report.info(format!("the instance profile `{profile}` holds the new role"));
         }
@@ -173,7 +173,7 @@ impl HasDependents for Role {
 }
 
 async fn leave_profiles(iam: &Client<'_>, role: &RoleName, profiles: Vec<IamName>) -> Result<()> {
-    let history = &iam.aws.iam_history;
+    let history = iam.aws.iam_history();
     for profile in profiles {
         let is_stale = history.was_cut(role.as_str(), Tie::Profile, profile.as_str());
         iam.take_role_out(&profile, role).await?;

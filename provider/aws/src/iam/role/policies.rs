@@ -143,7 +143,7 @@ pub async fn set_boundary(iam: &Client<'_>, role: &RoleName, boundary: Option<&A
 
 pub fn note_boundary_released(iam: &Client<'_>, role: &RoleName, prior: &Prior) {
     if let Some(boundary) = prior.outputs.get(Inputs::PERMISSIONS_BOUNDARY) {
-        iam.aws.iam_history.note_cut(role.as_str(), Tie::Boundary, boundary.as_str());
+        iam.aws.iam_history().note_cut(role.as_str(), Tie::Boundary, boundary.as_str());
     }
 }
 
@@ -161,7 +161,7 @@ pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result
     let listed = attached.is_some() && inline.is_some();
     let (attached, inline) = (attached.unwrap_or_default(), inline.unwrap_or_default());
     if prior.outputs.get(Inputs::FORCE_DETACH_POLICIES) != Some(true) {
-        let is_released = |policy: &str| iam.aws.iam_history.was_cut(role.as_str(), Tie::Policy, policy);
+        let is_released = |policy: &str| iam.aws.iam_history().was_cut(role.as_str(), Tie::Policy, policy);
         let others = attached.iter().filter(|arn| !has(&own_arns, arn) && !is_released(arn.as_str()));
         let mut holders: Vec<_> = others.map(|arn| format!("the attached policy {arn}")).collect();
         let others = inline.iter().filter(|name| !own_inline.iter().any(|own| own.same(name)));

@@ -45,7 +45,7 @@ impl Item<'_> {
 
     fn held_by_live<R: Resource>(&self, op: &Op<'_, R>, live: Document) -> Error {
         let (id, mark) = (self.addresses(&live).resource_versionless_id, tags::mark(&live));
-        match self.azure.vaults.of(&self.vault).brought_back(&live) {
+        match self.azure.vault_state(&self.vault).brought_back(&live) {
             None => op.name_taken(id, mark.as_deref()),
             returned => {
                 let fate = format!("{self} has come back with its vault");

@@ -93,7 +93,7 @@ impl Resource for KeyVault {
         })
         .await?;
         if want.access_policies.is_some() {
-            op.api.vaults.of(id).note_new_grants();
+            op.api.vault_state(id).note_new_grants();
         }
         await_host(op, &live).await?;
         Ok(live)
@@ -249,7 +249,7 @@ async fn converge(
     facts: Facts,
     is_due: &properties::IsDue<'_>,
 ) -> Result<StateOf<KeyVault>> {
-    let (shared, recovered, had) = (op.api.vaults.of(id), facts.is_reviving(), managed_principals(&facts));
+    let (shared, recovered, had) = (op.api.vault_state(id), facts.is_reviving(), managed_principals(&facts));
     if recovered {
         shared.note_recovered();
     }
