@@ -37,16 +37,15 @@ async fn a_wrong_signature_and_an_unknown_property_are_refused() {
 
 #[tokio::test(start_paused = true)]
 async fn a_setting_wins_over_a_services_variable_which_wins_over_the_general_one() {
-    let (sim, mut stack) = world();
     let variables = [
-        ("AWS_ENDPOINT_URL", "all"),
-        ("AWS_ENDPOINT_URL_AUTO_SCALING", "scaling"),
-        ("AWS_ENDPOINT_URL_IAM", "lost"),
+        ("AWS_ENDPOINT_URL", "http://all.test"),
+        ("AWS_ENDPOINT_URL_AUTO_SCALING", "http://scaling.test"),
+        ("AWS_ENDPOINT_URL_IAM", "http://lost.test"),
     ];
-    stack
-        .setup
-        .environment
-        .extend(variables.map(|(name, host)| (name.into(), format!("http://{host}.test"))));
+    if !in_own_process("endpoints", &variables) {
+        return;
+    }
+    let (sim, mut stack) = world();
     stack.setup.config = json!({"awsEndpoints": r#"[{"iam": "http://set.test:81"}]"#});
     stack.up(&[role(json!({})), launch_configuration("")]).await.unwrap();
     let mut hosts: Vec<_> = sim.requests().into_iter().map(|request| request.host).collect();

@@ -1,6 +1,5 @@
 //! Where credentials come from, which account they may touch, and the route of their requests.
 
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -222,10 +221,8 @@ impl Transport for Recorder {
     }
 }
 
-/// aws-config reads some variables from the process, so each case is this test again in a process of its own.
 #[tokio::test(start_paused = true)]
 async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
-    const CASE: &str = "STEADY_TEST_CASE";
     let agent = format!("http://127.0.0.1{CONTAINER_CREDENTIALS}");
     let assume = format!(r#"awsAssumeRoles=[{{"roleArn": "{OTHER_ACCOUNT}"}}]"#);
     let sso = "[default]\nsso_session=corp\nsso_account_id=123456789012\nsso_role_name=dev\n\
@@ -249,17 +246,8 @@ async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
         ),
         (vec![("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://127.0.0.1")], region, "metadata service", false),
     ] {
-        match std::env::var(CASE) {
-            Ok(case) if case == source => {}
-            Ok(_) => continue,
-            Err(_) => {
-                let tools = std::env::var_os("STEADY_TOOLS").map(|folder| ("STEADY_TOOLS", folder));
-                let mut test = Command::new(std::env::current_exe().unwrap());
-                test.args(["--exact", std::thread::current().name().unwrap()]);
-                let run = test.env_clear().envs(variables).envs(tools).env(CASE, source).output().unwrap();
-                assert_has(&String::from_utf8_lossy(&run.stdout), "ok. 1 passed");
-                continue;
-            }
+        if !in_own_process(source, &variables) {
+            continue;
         }
         let sim = Simulator::new();
         let recorder = Arc::new(Recorder(sim.clone(), Mutex::default()));

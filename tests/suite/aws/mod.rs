@@ -24,6 +24,7 @@ mod templates;
 mod updates;
 mod volumes;
 
+use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
@@ -107,6 +108,21 @@ async fn deployed(program: &[Declaration]) -> (Simulator, Stack) {
 
 fn set(sim: &Simulator, change: impl FnOnce(&mut Settings)) {
     sim.configure(|settings| change(&mut settings.aws));
+}
+
+/// aws-config reads some variables from the process itself. So this runs the test again in a process that
+/// has them, and is true only there, for the same `case`.
+fn in_own_process(case: &str, variables: &[(&str, &str)]) -> bool {
+    const CASE: &str = "STEADY_TEST_CASE";
+    if let Ok(running) = std::env::var(CASE) {
+        return running == case;
+    }
+    let tools = std::env::var_os("STEADY_TOOLS").map(|folder| ("STEADY_TOOLS", folder));
+    let mut test = Command::new(std::env::current_exe().unwrap());
+    test.args(["--exact", std::thread::current().name().unwrap()]);
+    let run = test.env_clear().envs(variables.iter().copied()).envs(tools).env(CASE, case).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&run.stdout), "ok. 1 passed");
+    false
 }
 
 fn seconds(count: u64) -> Duration {
