@@ -6,7 +6,7 @@ use std::str::{FromStr};
 
 use steady_core::format::{Endpoint, Timeout};
 use steady_gcp::formats::{CryptoKeyRef, KeyRingRef, KmsId, Location, Member, ProjectId, Role, Seconds, ServiceAccountId, UniverseDomain};
-use steady_gcp::kms::names::{split_version};
+use steady_gcp::formats::kms::{split_version};
 use steady_core::urn::{Urn};
 use steady_core::value::{Path};
 

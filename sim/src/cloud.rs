@@ -1,14 +1,8 @@
-//! What a simulated cloud provides to the core, and the list of clouds.
+//! What a simulated cloud provides to the core.
 
 use jiff::Timestamp;
-use serde::Serialize;
 
-use crate::Settings;
-use crate::aws::{self, Aws};
-use crate::azure::{self, Azure};
-use crate::google::{self, Google};
 use crate::message::{Request, Response};
-use crate::vsphere::{self, Vsphere};
 
 /// What a request is, as far as the log and the faults care.
 #[derive(Default)]
@@ -31,9 +25,9 @@ pub(crate) enum Mode {
     Outside,
 }
 
-pub(crate) struct Context<'a> {
+pub(crate) struct Context<'a, S> {
     pub now: Timestamp,
-    pub settings: &'a Settings,
+    pub settings: &'a S,
     pub mode: Mode,
     /// Whether a rule may yet ask for a stale read, for a cloud to which the past is costly.
     pub expects_stale_read: bool,
@@ -47,57 +41,20 @@ pub(crate) enum Refusal {
     Internal,
 }
 
-pub(crate) trait Cloud {
+/// `S` is the simulator's settings, among which each cloud finds its own.
+pub(crate) trait Cloud<S> {
     /// `None` if the request is for no route of this cloud. Only the path may decide, not the host.
     fn describe(&self, request: &Request) -> Option<Description>;
     /// Carries out whatever has come due by itself.
-    fn catch_up(&mut self, now: Timestamp, settings: &Settings);
+    fn catch_up(&mut self, now: Timestamp, settings: &S);
     /// Whether the request's host can be reached at all.
-    fn resolves(&self, _request: &Request, _context: &Context) -> bool {
+    fn resolves(&self, _request: &Request, _context: &Context<S>) -> bool {
         true
     }
-    fn answer(&mut self, request: &Request, context: &Context) -> Response;
+    fn answer(&mut self, request: &Request, context: &Context<S>) -> Response;
     fn refuse(&self, request: &Request, refusal: Refusal) -> Response;
     /// Refuses the request's token until `restore_tokens`.
     fn revoke_token(&mut self, request: &Request);
     fn restore_tokens(&mut self);
     fn corrupt_checksum(&self, response: Response) -> Response;
-}
-
-#[derive(Default)]
-pub(crate) struct Clouds {
-    pub azure: Azure,
-    pub aws: Aws,
-    pub google: Google,
-    pub vsphere: Vsphere,
-}
-
-impl Clouds {
-    pub fn all(&mut self) -> [&mut dyn Cloud; 4] {
-        [&mut self.aws, &mut self.google, &mut self.azure, &mut self.vsphere]
-    }
-
-    pub fn serving(&mut self, request: &Request) -> Option<(&mut dyn Cloud, Description)> {
-        self.all()
-            .into_iter()
-            .find_map(|cloud| cloud.describe(request).map(|description| (cloud, description)))
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            azure: self.azure.snapshot(),
-            aws: self.aws.snapshot(),
-            google: self.google.snapshot(),
-            vsphere: self.vsphere.snapshot(),
-        }
-    }
-}
-
-/// Everything that exists in the simulated clouds at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Snapshot {
-    pub azure: azure::Snapshot,
-    pub aws: aws::Snapshot,
-    pub google: google::Snapshot,
-    pub vsphere: vsphere::Snapshot,
 }

@@ -8,10 +8,11 @@ use http::StatusCode;
 use http::header::{CONTENT_LENGTH, RETRY_AFTER};
 use serde::de::IgnoredAny;
 
+use crate::admin::control;
 use crate::cloud::{Mode, Refusal};
 use crate::message::{self, HTML, JSON, Request, Response, error_page};
 use crate::simulator::{Action, Moment, World};
-use crate::{Fault, LogEntry, Simulator, control};
+use crate::{Fault, LogEntry, Simulator};
 
 /// What the client gets for a request.
 #[derive(Debug)]

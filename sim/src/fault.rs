@@ -8,8 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Selector;
 use crate::cloud::Description;
-use crate::message::Request;
-use crate::vsphere::TOKEN_HEADER;
+use crate::message::{Request, VCENTER_SESSION};
 
 /// A request is applied only where a fault's name or description says so.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +65,7 @@ impl Fault {
     pub(crate) fn can_affect(&self, request: &Request, description: &Description) -> bool {
         match self {
             Self::ExpiredToken => {
-                request.headers.contains_key(AUTHORIZATION) || request.headers.contains_key(TOKEN_HEADER)
+                request.headers.contains_key(AUTHORIZATION) || request.headers.contains_key(VCENTER_SESSION)
             }
             Self::StaleRead => {
                 let reads =

@@ -15,12 +15,13 @@
 //! sim.inject(Selector::matching("POST", ":destroy").skip(1), Fault::AppliedThenDropped);
 //! ```
 
+pub mod admin;
 mod authority;
 pub mod aws;
 pub mod azure;
 mod clock;
 mod cloud;
-mod control;
+mod clouds;
 mod delivery;
 mod fault;
 pub mod google;
@@ -36,7 +37,7 @@ mod tls;
 pub mod vsphere;
 
 pub use authority::Authority;
-pub use cloud::Snapshot;
+pub use clouds::Snapshot;
 pub use delivery::Delivery;
 pub use fault::{Fault, Rule};
 pub use log::LogEntry;

@@ -52,7 +52,7 @@ impl LogEntry {
     pub(crate) fn new(index: usize, time: Timestamp, request: &Request, description: &Description) -> Self {
         let headers = request.headers.iter().map(|(name, value)| {
             let mut value = String::from_utf8_lossy(value.as_bytes()).into_owned();
-            if name.as_str().ends_with("authorization") || name == crate::vsphere::TOKEN_HEADER {
+            if name.as_str().ends_with("authorization") || name == crate::message::VCENTER_SESSION {
                 value.truncate(value.find(' ').unwrap_or(0));
             }
             (name.to_string(), value)

@@ -5,6 +5,9 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::Value;
 
+/// The header that carries a token where others use `Authorization`.
+pub(crate) const VCENTER_SESSION: &str = "vmware-api-session-id";
+
 pub(crate) type Response = http::Response<Bytes>;
 
 pub(crate) struct Request {

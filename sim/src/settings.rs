@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{aws, azure, google};
+use crate::{aws, azure, google, vsphere};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -15,5 +15,16 @@ pub struct Settings {
     pub azure: azure::Settings,
     pub aws: aws::Settings,
     pub google: google::Settings,
-    pub vsphere: crate::vsphere::Settings,
+    pub vsphere: vsphere::Settings,
 }
+
+macro_rules! with_settings_of {
+    ($($cloud:ident),+) => {$(
+        impl AsRef<$cloud::Settings> for Settings {
+            fn as_ref(&self) -> &$cloud::Settings {
+                &self.$cloud
+            }
+        }
+    )+};
+}
+with_settings_of!(aws, azure, google, vsphere);

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::clock::Clock;
-use crate::cloud::{Clouds, Context, Mode};
+use crate::cloud::{Context, Mode};
+use crate::clouds::Clouds;
 use crate::log::Log;
 use crate::message::{Request, Response, body_as_json, error_page};
-use crate::{Fault, LogEntry, Rule, Selector, Settings, Snapshot, azure, google};
+use crate::{Fault, LogEntry, Rule, Selector, Settings, Snapshot};
 
 /// One simulated world. Clones share it; separately made simulators share nothing.
 #[derive(Clone)]
@@ -102,20 +103,6 @@ impl Simulator {
 
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
         self.world.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Seeds and manipulates Google's side in ways that its API does not offer.
-    pub fn google(&self) -> google::Admin<'_> {
-        google::Admin::new(self)
-    }
-
-    pub fn vsphere(&self) -> crate::vsphere::Admin<'_> {
-        crate::vsphere::Admin(self)
-    }
-
-    /// The same for Azure.
-    pub fn azure(&self) -> azure::Admin<'_> {
-        azure::Admin(self)
     }
 
     pub fn now(&self) -> Timestamp {

@@ -10,6 +10,7 @@ pub mod iam;
 pub mod kms;
 mod labels;
 mod operation;
+mod project;
 pub mod types;
 
 use steady_core::catalog::Cloud;

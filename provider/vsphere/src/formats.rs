@@ -7,7 +7,7 @@ use steady_core::format::{Endpoint, Text, checked_string, serde_as_text};
 use url::Url;
 use uuid::Uuid;
 
-pub use super::source::Checksum;
+pub use crate::checksum::Checksum;
 
 serde_as_text!(VcenterAddress, ContentId, ItemType, FileSource, Checksum, Machine, PublisherUrl, Thumbprint);
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod call;
+mod checksum;
 mod client;
 mod doctor;
 mod errors;

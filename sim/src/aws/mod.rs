@@ -1,6 +1,5 @@
 //! AWS: moto, behind a front (in `front/`) that adds lag and corrects what moto gets wrong.
 
-mod bridge;
 mod moto;
 mod settings;
 
@@ -9,14 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::moto::Moto;
 pub use self::settings::Settings;
-use crate::Simulator;
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
-use crate::control::{Problem, read};
 use crate::message::{Request, Response, body_as_json};
 
 pub const ACCOUNT: &str = "123456789012";
@@ -66,7 +62,7 @@ impl Aws {
             .unwrap_or_else(|_| [("broken".into(), body_as_json(reply.body()))].into())
     }
 
-    fn ask(&self, mut question: Value) -> Response {
+    pub fn ask(&self, mut question: Value) -> Response {
         question["now"] = json!(self.now.as_duration().as_secs_f64());
         question["settings"] = json!(self.settings);
         self.moto.borrow_mut().ask(&question)
@@ -81,7 +77,7 @@ fn signer(request: &Request) -> Option<(&str, &str)> {
 }
 
 /// The service and the action of an API call.
-fn operation(request: &Request) -> Option<(&'static str, String)> {
+pub(crate) fn operation(request: &Request) -> Option<(&'static str, String)> {
     let action = match request.header("x-amz-target") {
         Some(target) => target.strip_prefix("TrentService.")?.to_owned(),
         None => request.form()?.into_iter().find(|(name, _)| name == "Action")?.1,
@@ -96,11 +92,11 @@ fn is_metadata(request: &Request) -> bool {
         || request.path.starts_with("/latest/meta-data/iam/security-credentials/")
 }
 
-fn is_write(action: &str) -> bool {
+pub(crate) fn is_write(action: &str) -> bool {
     !["Describe", "Get", "List", "AssumeRole"].iter().any(|verb| action.starts_with(verb))
 }
 
-impl Cloud for Aws {
+impl<S: AsRef<Settings>> Cloud<S> for Aws {
     fn describe(&self, request: &Request) -> Option<Description> {
         if is_metadata(request) {
             return Some(Description { service: "aws-metadata", token_call: true, ..Description::default() });
@@ -116,12 +112,12 @@ impl Cloud for Aws {
         })
     }
 
-    fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
+    fn catch_up(&mut self, now: Timestamp, settings: &S) {
         self.now = now;
-        self.settings.clone_from(&settings.aws);
+        self.settings.clone_from(settings.as_ref());
     }
 
-    fn answer(&mut self, request: &Request, context: &Context) -> Response {
+    fn answer(&mut self, request: &Request, context: &Context<S>) -> Response {
         let Some((service, action)) = operation(request) else {
             return self.ask(json!({"ask": "metadata", "path": request.path}));
         };
@@ -165,75 +161,4 @@ impl Cloud for Aws {
     fn corrupt_checksum(&self, response: Response) -> Response {
         response
     }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AwsCall {
-    service: String,
-    action: String,
-    params: Value,
-    #[serde(default = "default_region")]
-    region: String,
-}
-
-fn default_region() -> String {
-    REGION.to_owned()
-}
-
-/// AWS as an administrator elsewhere sees it: with no lag, fault or log entry.
-pub struct Admin<'a> {
-    sim: &'a Simulator,
-    region: String,
-}
-
-impl Simulator {
-    pub fn aws(&self) -> Admin<'_> {
-        Admin { sim: self, region: default_region() }
-    }
-}
-
-impl Admin<'_> {
-    #[must_use]
-    pub fn in_region(self, region: &str) -> Self {
-        Self { region: region.to_owned(), ..self }
-    }
-
-    /// Parameters and result are as in boto3. A refusal has `Code` and `Message`.
-    pub fn call(&self, service: &str, action: &str, params: Value) -> Result<Value, Value> {
-        let call =
-            AwsCall { service: service.into(), action: action.into(), params, region: self.region.clone() };
-        self.ask(json!({"ask": "call", "write": is_write(action), "call": call}))
-    }
-
-    /// The `url` and `signingRegion` that botocore's rules give a service in this region.
-    pub fn endpoint(&self, service: &str, fips: bool, dual_stack: bool) -> Result<Value, Value> {
-        self.ask(json!({"ask": "endpoint", "arguments": [service, self.region, fips, dual_stack]}))
-    }
-
-    fn send(&self, question: Value) -> Response {
-        let mut world = self.sim.world();
-        world.catch_up();
-        world.clouds.aws.ask(question)
-    }
-
-    fn ask(&self, question: Value) -> Result<Value, Value> {
-        let reply = self.send(question);
-        if reply.status().is_success() {
-            Ok(body_as_json(reply.body()))
-        } else {
-            Err(body_as_json(reply.body()))
-        }
-    }
-}
-
-pub(crate) fn control(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Problem> {
-    if route != "call" {
-        return Err(Problem::NoSuchRoute);
-    }
-    let AwsCall { service, action, params, region } = read(request)?;
-    sim.aws()
-        .in_region(&region)
-        .call(&service, &action, params)
-        .map_err(|why| Problem::Invalid(why.to_string()))
 }

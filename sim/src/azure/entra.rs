@@ -67,7 +67,7 @@ impl Entra {
         request.bearer_token().is_some_and(|token| self.tokens.contains_key(token))
     }
 
-    pub fn authenticate(&self, call: &AzureCall, audience: &str) -> Result<(), Rejected> {
+    pub(super) fn authenticate(&self, call: &AzureCall, audience: &str) -> Result<(), Rejected> {
         let token = call.request.bearer_token().ok_or(Rejected::Missing)?;
         let (_, end) =
             self.tokens.get(token).filter(|(host, _)| host == audience).ok_or(Rejected::Invalid)?;
@@ -99,7 +99,7 @@ impl Entra {
         assertion
     }
 
-    pub fn answer(&mut self, endpoint: Endpoint, call: &AzureCall) -> Response {
+    pub(super) fn answer(&mut self, endpoint: Endpoint, call: &AzureCall) -> Response {
         let origin = format!("https://{}", call.request.host);
         let reply = match (endpoint, call.method()) {
             (Endpoint::Clouds, "GET") if call.parameter("api-version") == Some("2022-09-01") => Ok(json!({

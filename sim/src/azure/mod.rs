@@ -1,6 +1,5 @@
 //! Azure: Entra, Resource Manager, Key Vault and Compute Gallery.
 
-mod admin;
 mod arm;
 mod entra;
 mod error;
@@ -14,8 +13,6 @@ mod vault;
 
 use std::net::SocketAddr;
 
-pub use admin::Admin;
-pub(crate) use admin::control;
 use aws_lc_rs::digest;
 use entra::Entra;
 use error::{Error, Result};
@@ -63,7 +60,7 @@ pub(crate) fn environment(address: SocketAddr) -> impl Iterator<Item = (&'static
 
 #[derive(Default)]
 pub(crate) struct Azure {
-    entra: Entra,
+    pub entra: Entra,
     limits: Limits,
     store: Store,
 }
@@ -182,7 +179,7 @@ impl Azure {
     }
 }
 
-impl Cloud for Azure {
+impl<S: AsRef<Settings>> Cloud<S> for Azure {
     fn describe(&self, request: &Request) -> Option<Description> {
         let (service, token_call) = match Service::of(request)? {
             Service::Entra(_) => ("entra", true),
@@ -201,22 +198,22 @@ impl Cloud for Azure {
         })
     }
 
-    fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
-        self.store.catch_up(now, &settings.azure);
+    fn catch_up(&mut self, now: Timestamp, settings: &S) {
+        self.store.catch_up(now, settings.as_ref());
     }
 
-    fn resolves(&self, request: &Request, context: &Context) -> bool {
+    fn resolves(&self, request: &Request, context: &Context<S>) -> bool {
         Service::of(request) != Some(Service::Vault)
-            || vault::resolves(&self.store, &request.host, context.now, &context.settings.azure)
+            || vault::resolves(&self.store, &request.host, context.now, context.settings.as_ref())
     }
 
-    fn answer(&mut self, request: &Request, context: &Context) -> Response {
+    fn answer(&mut self, request: &Request, context: &Context<S>) -> Response {
         let Some(service) = Service::of(request) else { return error_page(StatusCode::NOT_FOUND) };
         let call = AzureCall {
             request,
             segments: segments(request),
             now: context.now,
-            settings: &context.settings.azure,
+            settings: context.settings.as_ref(),
             outside: context.mode == Mode::Outside,
         };
         let stale = context.mode == Mode::Stale;

@@ -12,6 +12,8 @@ use super::shape::text;
 use crate::clock::after;
 use crate::table::{History, Table};
 
+pub const VAULT_TYPE: &str = "Microsoft.KeyVault/vaults";
+
 /// A resource of Resource Manager.
 #[derive(Clone, Default)]
 pub struct Resource {
@@ -220,7 +222,7 @@ impl Store {
             let Some(resource) = self.resources.get(&id).cloned() else { continue };
             self.resources.delete(&id);
             self.lingering.insert(id, (after(now, settings.linger), resource.body.clone()));
-            if resource.body["type"] == super::arm::VAULT_TYPE {
+            if resource.body["type"] == VAULT_TYPE {
                 let name = text(&resource.body["name"]).to_lowercase();
                 self.vault_ids.delete(&name);
                 let kept = if resource.has_soft_delete() { resource.retention() } else { Duration::ZERO };

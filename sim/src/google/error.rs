@@ -40,7 +40,7 @@ impl Code {
 }
 
 #[derive(Debug)]
-pub(super) struct Error {
+pub(crate) struct Error {
     code: Code,
     http_status: u16,
     pub message: String,

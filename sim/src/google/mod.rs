@@ -1,10 +1,9 @@
 //! Google Cloud: KMS, and the endpoints that issue tokens for it.
 
-mod admin;
 mod auth;
 mod enums;
-mod error;
-mod kms;
+pub(crate) mod error;
+pub(crate) mod kms;
 mod pem;
 mod router;
 mod settings;
@@ -12,8 +11,6 @@ mod wire;
 
 use std::net::SocketAddr;
 
-pub(crate) use admin::control;
-pub use admin::{Admin, AdminError};
 use auth::Auth;
 pub use enums::{ProtectionLevel, Purpose, VersionState};
 pub use error::Code;
@@ -53,15 +50,15 @@ pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 5] {
 
 #[derive(Default)]
 pub(crate) struct Google {
-    auth: Auth,
-    kms: Kms,
+    pub auth: Auth,
+    pub kms: Kms,
 }
 
 /// The moment and the settings under which something happens.
 #[derive(Clone, Copy)]
-struct Env<'a> {
-    now: Timestamp,
-    settings: &'a Settings,
+pub(crate) struct Env<'a> {
+    pub now: Timestamp,
+    pub settings: &'a Settings,
 }
 
 impl Google {
@@ -84,17 +81,17 @@ impl Google {
     }
 }
 
-impl Cloud for Google {
+impl<S: AsRef<Settings>> Cloud<S> for Google {
     fn describe(&self, request: &Request) -> Option<Description> {
         Some(Description { principal: self.auth.principal(request), ..Service::of(request)?.describe() })
     }
 
-    fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
-        self.kms.store.catch_up(Env { now, settings: &settings.google });
+    fn catch_up(&mut self, now: Timestamp, settings: &S) {
+        self.kms.store.catch_up(Env { now, settings: settings.as_ref() });
     }
 
-    fn answer(&mut self, request: &Request, context: &Context) -> Response {
-        let env = Env { now: context.now, settings: &context.settings.google };
+    fn answer(&mut self, request: &Request, context: &Context<S>) -> Response {
+        let env = Env { now: context.now, settings: context.settings.as_ref() };
         let answer = match Service::of(request) {
             None => return error_page(StatusCode::NOT_FOUND),
             Some(Service::Tokens(endpoint)) => return self.auth.answer(&endpoint, request, env),

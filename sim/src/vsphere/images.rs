@@ -14,13 +14,13 @@ use crate::message::{Request, Response, error_page, response};
 
 pub(super) const PREFIX: &str = "/images/";
 
-pub(super) enum Entry {
+pub(crate) enum Entry {
     File(Bytes),
     Redirect(String),
 }
 
 #[derive(Default)]
-pub(super) struct Images(pub BTreeMap<String, Entry>);
+pub(crate) struct Images(pub BTreeMap<String, Entry>);
 
 impl Images {
     fn at(&self, path: &str) -> Option<&Entry> {

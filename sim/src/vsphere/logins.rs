@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::error::{Error, Result};
-use super::{Env, PASSWORD, TOKEN_HEADER, USER};
+use super::{Env, PASSWORD, USER, VCENTER_SESSION};
 use crate::clock::after;
 use crate::message::Request;
 
@@ -36,7 +36,7 @@ impl Logins {
     }
 
     pub fn log_out(&mut self, request: &Request) {
-        self.open.remove(request.header(TOKEN_HEADER).unwrap_or_default());
+        self.open.remove(request.header(VCENTER_SESSION).unwrap_or_default());
     }
 
     /// Admits an API call, which resets the idle clock.
@@ -51,7 +51,7 @@ impl Logins {
     }
 
     fn valid_at(&mut self, request: &Request, Env { now, settings }: Env) -> Result<&mut Login> {
-        let token = request.header(TOKEN_HEADER).filter(|token| !self.revoked.contains(*token));
+        let token = request.header(VCENTER_SESSION).filter(|token| !self.revoked.contains(*token));
         token
             .and_then(|token| self.open.get_mut(token))
             .filter(|login| now < after(login.used, settings.login_idle))

@@ -1,8 +1,7 @@
 //! vCenter's content library API in both dialects, and a web server for images.
 
-mod admin;
 mod error;
-mod images;
+pub(crate) mod images;
 mod inventory;
 mod items;
 mod libraries;
@@ -19,22 +18,19 @@ mod updates;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
+use error::{Error, Result};
 use http::StatusCode;
+use images::Images;
 use jiff::Timestamp;
+use logins::Logins;
+use route::{Dialect, Operation, Route};
 use serde_json::Value;
-
-pub use admin::Admin;
-pub(crate) use admin::control;
 pub use settings::{Datacenter, Datastore, Machine, Settings};
+use store::Store;
 pub use store::{Authentication, Item, Library, Publication, Snapshot, Subscription};
 
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
-use crate::message::{JSON, Request, Response, error_page, response};
-use error::{Error, Result};
-use images::Images;
-use logins::Logins;
-use route::{Dialect, Operation, Route};
-use store::Store;
+use crate::message::{JSON, Request, Response, VCENTER_SESSION, error_page, response};
 
 pub const USER: &str = "administrator@vsphere.local";
 pub const PASSWORD: &str = "steady-sim-password";
@@ -43,7 +39,6 @@ pub const DATASTORE: &str = "datastore-11";
 pub const MACHINE: &str = "vm-42";
 pub const MACHINE_UUID: &str = "4210f0a3-6c1e-4b7d-9a02-5eed00000042";
 
-pub(crate) const TOKEN_HEADER: &str = "vmware-api-session-id";
 const UPLOAD_PREFIX: &str = "/cls/data/";
 
 pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 3] {
@@ -58,7 +53,7 @@ pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 3] {
 pub(crate) struct Vsphere {
     logins: Logins,
     store: Store,
-    images: Images,
+    pub images: Images,
     /// What each create answered, by client token.
     created: BTreeMap<String, Value>,
 }
@@ -159,7 +154,7 @@ fn upload_address(request: &Request) -> Option<&str> {
     request.path.strip_prefix(UPLOAD_PREFIX).filter(|_| request.method == "PUT")
 }
 
-impl Cloud for Vsphere {
+impl<S: AsRef<Settings>> Cloud<S> for Vsphere {
     fn describe(&self, request: &Request) -> Option<Description> {
         if request.path.starts_with(images::PREFIX) {
             return Some(Description { service: "images", ..Description::default() });
@@ -171,21 +166,21 @@ impl Cloud for Vsphere {
                 write: upload || route.as_ref().is_some_and(Route::is_write),
                 token_call: route
                     .is_some_and(|route| matches!(route.operation, Operation::LogIn | Operation::LogOut)),
-                principal: request.header(TOKEN_HEADER).map(|_| USER.into()),
+                principal: request.header(VCENTER_SESSION).map(|_| USER.into()),
                 ..Description::default()
             }
         })
     }
 
-    fn catch_up(&mut self, now: Timestamp, settings: &crate::Settings) {
-        let env = Env { now, settings: &settings.vsphere };
+    fn catch_up(&mut self, now: Timestamp, settings: &S) {
+        let env = Env { now, settings: settings.as_ref() };
         self.store.catch_up(&self.images, env);
         self.store.sync(env);
         self.store.each_table(|table| table.discard());
     }
 
-    fn answer(&mut self, request: &Request, context: &Context) -> Response {
-        let env = Env { now: context.now, settings: &context.settings.vsphere };
+    fn answer(&mut self, request: &Request, context: &Context<S>) -> Response {
+        let env = Env { now: context.now, settings: context.settings.as_ref() };
         let outside = context.mode == Mode::Outside;
         match (Dialect::of(&request.path), upload_address(request)) {
             (Some((Dialect::Api, _)), _) if !env.settings.serves_api && !outside => {
@@ -221,7 +216,7 @@ impl Cloud for Vsphere {
     }
 
     fn revoke_token(&mut self, request: &Request) {
-        self.logins.revoked.extend(request.header(TOKEN_HEADER).map(String::from));
+        self.logins.revoked.extend(request.header(VCENTER_SESSION).map(String::from));
     }
 
     fn restore_tokens(&mut self) {

@@ -3,11 +3,7 @@
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 
-use super::aws::Aws;
-use super::azure::Azure;
-use super::gcp::Gcp;
 use super::stage::Stage;
-use super::vsphere::Vsphere;
 use crate::recording::Exchange;
 
 pub struct Entry {
@@ -96,9 +92,4 @@ pub trait Cloud: Sync {
 
     /// Whether the simulator's reply says that it does not have the call.
     fn is_not_simulated(&self, reply: &Exchange) -> bool;
-}
-
-pub fn of(call: &Exchange) -> Option<&'static dyn Cloud> {
-    let clouds: [&dyn Cloud; 4] = [&Aws, &Azure, &Gcp, &Vsphere];
-    clouds.into_iter().find(|cloud| cloud.owns(call))
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use steady_sim::google::{AdminError, VersionState};
+use steady_sim::admin::google::AdminError;
+use steady_sim::google::VersionState;
 
 use super::cloud::{Cloud, Object, Refusal};
 use super::exchange::{items, members, pick, text};

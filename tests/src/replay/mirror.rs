@@ -83,6 +83,7 @@ fn reproduce(stage: &mut Stage, entry: &Entry, passing: bool) -> Result<Exchange
         return Err("the request that was refused was not kept".into());
     }
 
+    stage.cloud = Some(*cloud);
     let call = cloud.prepare(stage, real).map_err(|why| excuse.map_or(why, String::from));
     let mut aside = stage.aside.take();
     let (call, stage) = (call?, aside.as_deref_mut().unwrap_or(stage));

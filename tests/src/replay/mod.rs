@@ -3,6 +3,7 @@
 mod aws;
 mod azure;
 mod cloud;
+mod clouds;
 mod exchange;
 mod files;
 mod gcp;
@@ -44,7 +45,7 @@ async fn check_traffic(exchanges: Vec<Exchange>, report: &mut Report) -> Result<
     }
     for (index, mut exchange) in exchanges.into_iter().enumerate() {
         let cloud =
-            cloud::of(&exchange).ok_or_else(|| "it signs in, or is for no API of steady's".to_owned());
+            clouds::of(&exchange).ok_or_else(|| "it signs in, or is for no API of steady's".to_owned());
         match cloud.and_then(|cloud| cloud.admit(&sim, &mut exchange).map(|()| cloud)) {
             Ok(cloud) => entries.push(Entry { index, cloud, exchange }),
             Err(why) => report.note(Part::Entries, index, Verdict::Unchecked(why)),

@@ -9,7 +9,7 @@ use steady_core::net::{Request, Response};
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 use steady_sim::Simulator;
 
-use super::cloud::{self, Cloud, Entry, Object};
+use super::cloud::{Cloud, Entry, Object};
 use super::exchange::remove;
 use super::shape::PAGING;
 use super::{Part, Report, Verdict};
@@ -190,7 +190,7 @@ impl Tape {
                 Exchange::to(request.method().as_str(), request.uri().to_string(), body)
             }
         };
-        let cloud = cloud::of(&call)?;
+        let cloud = super::clouds::of(&call)?;
         let reply =
             self.answer(cloud, &call).ok_or_else(|| format!("nothing answers {}", cloud.route(&call)));
         let reply = reply.and_then(|(status, mut body)| {

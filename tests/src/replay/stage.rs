@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value as Json;
 use steady_sim::Simulator;
 
+use super::cloud::Cloud;
 use super::exchange::{items, text};
 use crate::recording::Exchange;
 use crate::values::rewrite;
@@ -22,6 +23,8 @@ const SHORTEST_ID: usize = 5;
 #[derive(Default)]
 pub struct Stage {
     pub sim: Simulator,
+    /// That of the entry which is being prepared.
+    pub cloud: Option<&'static dyn Cloud>,
     /// The simulator's IDs for those that the cloud chose.
     pub renames: BTreeMap<String, String>,
     /// Each recorded polling URL, with the simulator's.
@@ -92,7 +95,7 @@ impl Stage {
         if reply.succeeded() {
             return Ok(reply.response);
         }
-        let why = super::cloud::of(call).map(|cloud| cloud.refusal(&reply).message).unwrap_or_default();
+        let why = self.cloud.map(|cloud| cloud.refusal(&reply).message).unwrap_or_default();
         Err(format!("the simulator cannot be brought into that state: {why}"))
     }
 

@@ -5,7 +5,6 @@ mod edit;
 mod grant;
 mod id;
 mod job;
-mod names;
 mod policy;
 mod project_numbers;
 mod queue;
@@ -19,8 +18,8 @@ use steady_core::error::Result;
 use steady_core::resource::{Api, Life, Parent, Step};
 
 pub use self::grant::{Grant, GrantInputs};
-pub use self::names::{Member, Role};
 pub use self::policy::{POLICY_VERSION, Policy};
+pub use crate::formats::{Member, Role};
 use crate::types::Settings;
 
 /// An API whose objects have policies. Each call is one attempt.

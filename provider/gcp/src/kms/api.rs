@@ -17,10 +17,10 @@ use steady_core::run::{Run, Service};
 use steady_core::sync::lock;
 
 use super::access::{Need, NewGrants};
-use super::names::{CryptoKeyName, KeyRingName, VersionName};
 use super::recent::{Observed, Recent, WRITE_LAG};
 use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
 use crate::errors::NOT_FOUND;
+use crate::formats::kms::{CryptoKeyName, KeyRingName, VersionName};
 use crate::formats::{Location, ProjectId};
 use crate::iam::{POLICY_VERSION, Policy, PolicyApi, Role};
 use crate::types::Settings;

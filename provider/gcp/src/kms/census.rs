@@ -9,9 +9,9 @@ use steady_core::context::Context;
 use steady_core::error::{OrGone, Result};
 
 use super::Kms;
-use super::names::{CryptoKeyName, VersionName};
 use super::wire::{Stage, Version};
 use crate::errors::PERMISSION_DENIED;
+use crate::formats::kms::{CryptoKeyName, VersionName};
 
 /// A summary of a key's versions.
 #[derive(Default)]

@@ -12,10 +12,10 @@ use steady_core::format::Base64;
 use steady_core::net::retry;
 
 use super::Kms;
-use super::names::{CryptoKeyName, VersionName};
 use super::versions::REFUSAL_PATIENCE;
 use super::wire::{Checksum, Decrypted, Encrypted};
 use crate::errors::{FAILED_PRECONDITION, INVALID_ARGUMENT};
+use crate::formats::kms::{CryptoKeyName, VersionName};
 use crate::types::gcp_kms::PublicKey;
 
 /// Damage in transit is rare, so it is no accident if it lasts this long.

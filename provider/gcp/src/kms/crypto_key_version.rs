@@ -10,10 +10,10 @@ use steady_core::value::{Object, Properties, Value};
 
 use super::Kms;
 use super::census::to_the_minute;
-use super::names::{CryptoKeyRef, VersionName};
 use super::versions::ensure_alive;
 use super::wire::{Fields, Version};
 use crate::deletion_policy::{self, allows_delete};
+use crate::formats::kms::{CryptoKeyRef, VersionName};
 use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::types::gcp_kms::{

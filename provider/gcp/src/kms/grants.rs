@@ -6,8 +6,8 @@ use steady_core::resource::{Bond, Life, Parent};
 
 use super::Kms;
 use super::crypto_key::mark;
-use super::names::{CryptoKeyName, CryptoKeyRef, KeyRingName, KeyRingRef};
 use crate::errors::PERMISSION_DENIED;
+use crate::formats::kms::{CryptoKeyName, CryptoKeyRef, KeyRingName, KeyRingRef};
 use crate::iam::{Grant, GrantInputs, Holder};
 use crate::types::Settings;
 use crate::types::gcp_kms::{

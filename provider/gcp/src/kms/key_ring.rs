@@ -6,9 +6,9 @@ use steady_core::net::create_once;
 use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, generated};
 
 use super::Kms;
-use super::names::KeyRingName;
 use crate::errors::ALREADY_EXISTS;
 use crate::formats::ProjectId;
+use crate::formats::kms::KeyRingName;
 use crate::types::Settings;
 use crate::types::gcp_kms::{KeyRingInputs, KeyRingOutputs};
 

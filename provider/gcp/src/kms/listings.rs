@@ -7,10 +7,10 @@ use steady_core::resource::{Listable, Listed};
 
 use super::api::Collection;
 use super::crypto_key::is_importable;
-use super::names::{CryptoKeyName, KeyRingName};
 use super::wire::{Key, Ring, Version};
 use super::{CryptoKey, CryptoKeyVersion, KeyRing, Kms};
 use crate::formats::ProjectId;
+use crate::formats::kms::{CryptoKeyName, KeyRingName};
 use crate::types::Settings;
 use crate::types::gcp_kms::{CryptoKeyQuery, CryptoKeyVersionQuery, KeyRingQuery};
 

@@ -10,7 +10,7 @@ pub mod functions;
 mod grants;
 mod key_ring;
 mod listings;
-pub mod names;
+mod names;
 mod recent;
 mod secret_ciphertext;
 mod versions;

@@ -6,8 +6,8 @@ use steady_core::value::{Path, Properties, Value, to_typed};
 
 use super::Kms;
 use super::crypto_key_version::fate;
-use super::names::CryptoKeyName;
 use crate::errors::PERMISSION_DENIED;
+use crate::formats::kms::CryptoKeyName;
 use crate::types::Settings;
 use crate::types::gcp_kms::{SecretCiphertextInputs as Inputs, SecretCiphertextOutputs as Outputs};
 

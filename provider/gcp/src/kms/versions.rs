@@ -14,9 +14,9 @@ use steady_core::sync::lock;
 
 use super::Kms;
 use super::api::LIST_LAG;
-use super::names::{CryptoKeyName, VersionName};
 use super::wire::{Fields, Stage, Version};
 use crate::errors::{FAILED_PRECONDITION, PERMISSION_DENIED};
+use crate::formats::kms::{CryptoKeyName, VersionName};
 use crate::types::gcp_kms::CryptoKeyVersionState;
 
 /// How long a refusal may contradict what a read says. Disabling takes hold gradually.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value as Json, json};
 use steady_core::format::Base64;
 
-use super::names::split_version;
+use crate::formats::kms::split_version;
 use crate::formats::{KmsId, Seconds};
 use crate::labels::Labels;
 use crate::types::gcp_kms::{

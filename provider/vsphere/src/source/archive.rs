@@ -10,9 +10,9 @@ use steady_core::error::{Error, Result, quote};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::blob::{Blob, PIECE, hash};
-use super::checksum::{Algorithm, Checksum};
 use super::intake::Intake;
 use super::path::PackagePath;
+use crate::checksum::{Algorithm, Checksum};
 
 pub const BLOCK: usize = 512;
 

@@ -14,7 +14,7 @@ use steady_core::machine::files;
 use steady_core::sync::lock;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::checksum::{Algorithm, Checksum, Hasher};
+use crate::checksum::{Algorithm, Checksum, Hasher};
 
 /// Large enough to make a change of thread cheap. A few are in memory at a time.
 pub const PIECE: usize = 1 << 20;

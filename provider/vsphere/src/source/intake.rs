@@ -13,7 +13,7 @@ use steady_core::error::{Error, Result};
 use steady_core::net::Download;
 
 use super::blob::{Blob, WriteBehind};
-use super::checksum::{Checksum, Hasher};
+use crate::checksum::{Checksum, Hasher};
 
 pub struct Intake<'a> {
     /// Can be read once the chunks have ended.

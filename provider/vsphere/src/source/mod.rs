@@ -2,7 +2,6 @@
 
 mod archive;
 mod blob;
-mod checksum;
 mod fetch;
 mod intake;
 mod ovf;
@@ -14,10 +13,10 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 
 use self::blob::Blob;
-pub use self::checksum::Checksum;
 pub use self::fetch::Fetcher;
 pub use self::path::{PackagePath, has_extension};
 use super::formats::{ItemType, Place};
+use crate::checksum::Checksum;
 
 /// A file to upload.
 pub struct File {

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 use steady_core::error::{Error, Result};
 use steady_core::xml::Element;
 
-use super::checksum::Checksum;
 use super::path::PackagePath;
+use crate::checksum::Checksum;
 
 /// The `href` of each file that a descriptor needs, once and in order.
 pub fn references(descriptor: &str) -> Result<IndexSet<String>> {

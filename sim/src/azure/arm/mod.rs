@@ -12,12 +12,11 @@ use serde_json::{Value, json};
 use super::entra::Rejected;
 use super::error::{Error, Result, require};
 use super::shape::{self, text};
-use super::store::{Resource, Store, below};
+use super::store::{Resource, Store, VAULT_TYPE, below};
 use super::{Azure, AzureCall, CLIENT_ID, spelling, with_header};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
-pub const VAULT_TYPE: &str = "Microsoft.KeyVault/vaults";
 const VAULTS: &str = "microsoft.keyvault";
 const COMPUTE: &str = "microsoft.compute";
 

@@ -62,7 +62,7 @@ struct Grant {
 }
 
 #[derive(Default)]
-pub(super) struct Auth {
+pub(crate) struct Auth {
     grants: HashMap<String, Grant>,
     pub revoked: HashSet<String>,
     keys: Vec<service_account::Key>,
@@ -101,7 +101,7 @@ impl Auth {
         Err(Error::new(Code::PermissionDenied, "Request had insufficient authentication scopes.").guessed())
     }
 
-    pub fn answer(&mut self, endpoint: &Endpoint, request: &Request, env: Env) -> Response {
+    pub(super) fn answer(&mut self, endpoint: &Endpoint, request: &Request, env: Env) -> Response {
         match endpoint {
             Endpoint::OAuth => oauth::respond(self.grant_token(request, env)),
             Endpoint::Sts => oauth::respond(self.exchange_token(request, env)),

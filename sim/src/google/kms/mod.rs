@@ -9,7 +9,7 @@ mod keys;
 mod lists;
 mod material;
 mod members;
-pub(super) mod model;
+pub(crate) mod model;
 mod paging;
 pub(super) mod policy;
 mod render;
@@ -30,7 +30,7 @@ use super::wire::{Input, camel_case};
 use crate::message::{Request, Response};
 
 #[derive(Default)]
-pub(super) struct Kms {
+pub(crate) struct Kms {
     pub store: store::Store,
     pub gate: gate::Gate,
     /// Made on first use, since most keys never encrypt anything.

@@ -126,7 +126,7 @@ pub struct RetiredKey {
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(in crate::google) struct VersionId {
+pub(crate) struct VersionId {
     pub key: String,
     pub number: u64,
 }

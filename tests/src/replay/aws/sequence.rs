@@ -35,7 +35,7 @@ pub fn prepare(stage: &mut Stage, entry: &Exchange) -> Result<Exchange, String> 
     if entry.request.is_object() && (is_not_found || can_follow(stage, entry)?) {
         return Ok(Exchange::of_action(action(entry), entry.request.clone()));
     }
-    let aside = stage.aside.insert(Box::new(Stage::new(Simulator::new())));
+    let aside = stage.aside.insert(Box::new(Stage { cloud: stage.cloud, ..Stage::new(Simulator::new()) }));
     Ok(Exchange::of_action(action(entry), Scene { stage: aside, is_empty: is_not_found }.request(entry)?))
 }
 

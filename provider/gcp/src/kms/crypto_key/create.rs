@@ -9,7 +9,7 @@ use super::release::{has_only_rotated, is_released, left_rotating_after};
 use super::update::set_rotation;
 use super::{CryptoKey, Inputs, Notes, mark, notes, remains, signs_of_life, state};
 use crate::errors::{ALREADY_EXISTS, PERMISSION_DENIED};
-use crate::kms::names::CryptoKeyName;
+use crate::formats::kms::CryptoKeyName;
 use crate::kms::versions::ensure_alive;
 use crate::kms::wire::{Fields, Key};
 use crate::labels::{self, Labels, Selection};

@@ -6,8 +6,8 @@ use steady_core::ownership::OWNER_LABEL;
 use steady_core::resource::Op;
 
 use super::CryptoKey;
+use crate::formats::kms::CryptoKeyName;
 use crate::kms::census::Census;
-use crate::kms::names::CryptoKeyName;
 use crate::kms::wire::{Fields, Key};
 use crate::labels;
 

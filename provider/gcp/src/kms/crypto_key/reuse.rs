@@ -13,8 +13,8 @@ use super::update::{make_usable, set_rotation};
 use super::{CryptoKey, Inputs, Notes, mark, notes, state};
 use crate::errors::{PERMISSION_DENIED, is_refusal};
 use crate::formats::Seconds;
+use crate::formats::kms::CryptoKeyName;
 use crate::kms::census::Census;
-use crate::kms::names::CryptoKeyName;
 use crate::kms::wire::{Fields, Key, Version};
 use crate::types::gcp_kms::{Algorithm, ProtectionLevel};
 

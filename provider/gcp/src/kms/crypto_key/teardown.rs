@@ -18,8 +18,8 @@ use super::release::{is_released, release};
 use super::update::set_rotation;
 use super::{CryptoKey, Notes, facts, is_emptied, mark, notes};
 use crate::errors::{PERMISSION_DENIED, is_refusal};
+use crate::formats::kms::CryptoKeyName;
 use crate::kms::census::{Census, to_the_minute};
-use crate::kms::names::CryptoKeyName;
 use crate::kms::wire::{Fields, Key, Stage, Version};
 
 const CONCURRENT_DESTROYS: usize = 8;

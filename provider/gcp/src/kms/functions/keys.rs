@@ -8,9 +8,9 @@ use steady_core::value::{from_typed, to_typed};
 
 use super::{filtered_id, found, listed};
 use crate::formats::ProjectId;
+use crate::formats::kms::{CryptoKeyName, KeyRingName};
 use crate::kms::Kms;
 use crate::kms::api::Collection;
-use crate::kms::names::{CryptoKeyName, KeyRingName};
 use crate::kms::recent::WRITE_LAG;
 use crate::kms::wire::{Key, Ring};
 use crate::labels;

@@ -5,8 +5,8 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::resource::Function;
 
+use crate::formats::kms::VersionName;
 use crate::kms::Kms;
-use crate::kms::names::VersionName;
 use crate::types::Settings;
 use crate::types::gcp_kms::{
     GetKmsSecretArgs, GetKmsSecretAsymmetricArgs, GetKmsSecretAsymmetricResult, GetKmsSecretCiphertextArgs,

@@ -7,9 +7,9 @@ use steady_core::resource::Function;
 use steady_core::value::{from_typed, to_typed};
 
 use super::{filtered_id, found, listed};
+use crate::formats::kms::{CryptoKeyName, CryptoKeyRef, VERSION_ID_PREFIX};
 use crate::kms::Kms;
 use crate::kms::api::Collection;
-use crate::kms::names::{CryptoKeyName, CryptoKeyRef, VERSION_ID_PREFIX};
 use crate::kms::versions::ensure_alive;
 use crate::kms::wire::Version;
 use crate::types::Settings;

@@ -1,6 +1,9 @@
 //! The formats that Google's properties declare. Whatever ends up in a URL's path is parsed
 //! here, so that it can hold nothing but itself.
 
+pub mod iam;
+pub mod kms;
+
 use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::Duration;
@@ -8,9 +11,8 @@ use std::time::Duration;
 use steady_core::error::{Error, Result};
 use steady_core::format::{Endpoint, Text, checked_string, is_made_of, serde_as_text};
 
-pub use super::iam::{Member, Role};
-pub use super::kms::names::{CryptoKeyRef, KeyRingRef};
-use crate::types::Settings;
+pub use self::iam::{Member, Role};
+pub use self::kms::{CryptoKeyRef, KeyRingRef};
 
 serde_as_text!(ProjectId, Location, KmsId, Seconds);
 serde_as_text!(ServiceAccountId, UniverseDomain);
@@ -73,16 +75,6 @@ impl UniverseDomain {
         let standard = || format!("https://{service}.{self}/v1/").parse();
         custom.cloned().map_or_else(standard, Ok).map_err(|_: String| {
             Error::permanent(format!("`gcpUniverseDomain` is not a domain that can hold {service}.{self}"))
-        })
-    }
-}
-
-impl ProjectId {
-    /// The project that was named, or else the provider's.
-    pub fn or_default(named: Option<&Self>, settings: &Settings) -> Result<Self> {
-        named.or(settings.gcp_project.as_ref()).cloned().ok_or_else(|| {
-            Error::permanent("no Google Cloud project is named")
-                .advise("Name one, run `pulumi config set steady:gcpProject PROJECT`, or set GOOGLE_PROJECT.")
         })
     }
 }

@@ -4,7 +4,8 @@
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::{Admin, is_write, operation};
+use super::aws::Admin;
+use crate::aws::{is_write, operation};
 use crate::message::body_as_json;
 
 impl Admin<'_> {

@@ -6,15 +6,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{aws, azure, google, vsphere};
 use crate::message::{Request, Response, json_response};
-use crate::{Rule, Simulator, aws, azure, google};
+use crate::{Rule, Simulator};
 
 pub(crate) const PREFIX: &str = "/_sim/";
 
 /// Daily rotation over much more than this would fill the memory with versions.
 const LONGEST_ADVANCE: Duration = Duration::from_hours(100 * 366 * 24);
 
-pub(crate) enum Problem {
+pub(super) enum Problem {
     NoSuchRoute,
     Invalid(String),
 }
@@ -101,14 +102,14 @@ fn dispatch(sim: &Simulator, route: &str, request: &Request) -> Result<Value, Pr
             Some(("azure", action)) => azure::control(&sim.azure(), action, request),
             Some(("aws", route)) => aws::control(sim, route, request),
             Some(("google", action)) => google::control(&sim.google(), action, request),
-            Some(("vsphere", action)) => crate::vsphere::control(&sim.vsphere(), action, request),
+            Some(("vsphere", action)) => vsphere::control(&sim.vsphere(), action, request),
             _ => Err(Problem::NoSuchRoute),
         },
         _ => Err(Problem::NoSuchRoute),
     }
 }
 
-pub(crate) fn read<T: DeserializeOwned>(request: &Request) -> Result<T, Problem> {
+pub(super) fn read<T: DeserializeOwned>(request: &Request) -> Result<T, Problem> {
     Ok(serde_path_to_error::deserialize(serde_json::from_slice::<Value>(&request.body)?)?)
 }
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::error::Error;
-use super::kms::model::VersionId;
-use super::{Account, Env, Google, KeySnapshot, VersionState};
+use super::control::{Problem, read};
 use crate::Simulator;
 use crate::clock::after;
-use crate::control::{Problem, read};
+use crate::google::error::Error;
+use crate::google::kms::model::VersionId;
+use crate::google::{Account, Env, Google, KeySnapshot, VersionState};
 use crate::message::Request;
 
 const MOST_SEEDED_VERSIONS: usize = 1_000_000;
@@ -29,6 +29,13 @@ impl From<Error> for AdminError {
 /// Nothing done here is logged, or counts as the latest write for a stale read.
 pub struct Admin<'a> {
     sim: &'a Simulator,
+}
+
+impl Simulator {
+    /// Seeds and manipulates Google's side in ways that its API does not offer.
+    pub fn google(&self) -> Admin<'_> {
+        Admin::new(self)
+    }
 }
 
 impl<'a> Admin<'a> {
@@ -114,7 +121,7 @@ impl<'a> Admin<'a> {
         self.rewrite(|google, _| google.kms.store.mark_account_deleted(email));
     }
 
-    /// A new key file for a service account. In memory, `token_uri` is [`super::TOKEN_URI`].
+    /// A new key file for a service account. In memory, `token_uri` is [`crate::google::TOKEN_URI`].
     pub fn service_account_key(&self, email: &str, token_uri: &str) -> Result<Value, AdminError> {
         Ok(self.read(|google, _| google.auth.mint_key_file(email, token_uri))?)
     }
@@ -164,7 +171,7 @@ enum Action {
     },
 }
 
-pub(crate) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
+pub(super) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
     match serde_path_to_error::deserialize(json!({ action: read::<Value>(request)? }))? {
         Action::SeedVersions { key, count, state } => admin.seed_versions(&key, count, state)?,
         Action::ForceState { version, state, after_seconds: None } => admin.force_state(&version, state)?,

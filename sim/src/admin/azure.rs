@@ -5,12 +5,19 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{SUBSCRIPTION, TENANT};
+use super::control::{Problem, read};
 use crate::Simulator;
-use crate::control::{Problem, read};
+use crate::azure::{SUBSCRIPTION, TENANT};
 use crate::message::Request;
 
 pub struct Admin<'a>(pub(crate) &'a Simulator);
+
+impl Simulator {
+    /// The same for Azure.
+    pub fn azure(&self) -> Admin<'_> {
+        Admin(self)
+    }
+}
 
 impl Admin<'_> {
     /// A federated assertion, such as a CI job or a pod is given.
@@ -72,7 +79,7 @@ struct Vaults {
     count: u16,
 }
 
-pub(crate) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
+pub(super) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
     match action {
         "assertion" => Ok(json!({ "assertion": admin.assertion() })),
         "token" => Ok(json!({ "token": admin.token(&read::<Token>(request)?.resource) })),

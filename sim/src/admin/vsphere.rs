@@ -5,12 +5,18 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::images::Entry;
+use super::control::{Problem, read};
 use crate::Simulator;
-use crate::control::{Problem, read};
 use crate::message::Request;
+use crate::vsphere::images::Entry;
 
 pub struct Admin<'a>(pub(crate) &'a Simulator);
+
+impl Simulator {
+    pub fn vsphere(&self) -> Admin<'_> {
+        Admin(self)
+    }
+}
 
 impl Admin<'_> {
     /// Serves `content` at `/images/{name}`, on any host.
@@ -34,7 +40,7 @@ struct Image {
     base64: String,
 }
 
-pub(crate) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
+pub(super) fn control(admin: &Admin, action: &str, request: &Request) -> Result<Value, Problem> {
     if action != "hostImage" {
         return Err(Problem::NoSuchRoute);
     }
