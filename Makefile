@@ -79,7 +79,7 @@ record-release: generate debug install-moto ## At a release: record the schema a
 	$(SDK_GEN) record --schema schema/schema.json --released schema/released.txt
 	target/debug/examples/record-state
 
-record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## Record again what the CLI says to the plugin, into tests/suite/exchanges
+record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## Record again what the CLI says to the plugin, into tests/suite/core/exchanges
 	"$(VENV)/python" tests/python/record_exchanges.py
 
 test: test-rust test-python ## Run the Rust tests, then the Python tests with the real Pulumi CLI

@@ -1,4 +1,4 @@
-"""Records what both CLIs say to the plugin, for tests/suite/exchanges: `make record-exchanges`."""
+"""Records what both CLIs say to the plugin, for tests/suite/core/exchanges: `make record-exchanges`."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from harness.sim import Sim
 from harness.stack import Stack
 from kms import RING, program
 
-RECORDINGS = ROOT / "tests" / "suite" / "exchanges"
+RECORDINGS = ROOT / "tests" / "suite" / "core" / "exchanges"
 PROGRAM = """
     key = Key(
         "key", key_ring=ring.id, rotation_period="{period}",

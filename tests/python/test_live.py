@@ -199,7 +199,7 @@ def test_without_a_terminal_or_the_flag_it_prints_the_plan_and_stops(account, si
     assert "no terminal" in live.stderr
     for heading in ["Account", "Will create", "an estimate", "Cannot be deleted"]:
         assert heading in live.stdout
-    assert "no terms" not in live.stdout, "give the new case its terms in tests/src/live/clouds"
+    assert "no terms" not in live.stdout, "give the new case its terms in tests/live/clouds"
     assert not changes(sim)
 
 

@@ -57,7 +57,7 @@ async fn a_setting_wins_over_a_services_variable_which_wins_over_the_general_one
 async fn a_region_that_is_not_awss_troubles_only_aws() {
     let (_sim, mut stack) = world();
     stack.setup.environment.insert("AWS_REGION".into(), "auto".into());
-    stack.up(&[crate::kms::ring()]).await.unwrap();
+    stack.up(&[crate::gcp::kms::ring()]).await.unwrap();
     stack.up(&[role(json!({}))]).await.unwrap_err().assert_says("must be a region such as");
 }
 

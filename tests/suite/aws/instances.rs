@@ -1,6 +1,6 @@
 //! Launches that fail, and changes that need a stop.
 
-use steady_tests::values::{is_secret, secret};
+use steady_tests::kit::values::{is_secret, secret};
 
 use super::*;
 

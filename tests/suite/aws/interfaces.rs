@@ -1,7 +1,7 @@
 //! An instance's network interfaces and security groups.
 
-use steady_tests::engine::Session;
-use steady_tests::values::UNKNOWN;
+use steady_tests::kit::engine::Session;
+use steady_tests::kit::values::UNKNOWN;
 
 use super::*;
 

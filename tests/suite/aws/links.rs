@@ -1,6 +1,6 @@
 //! Dependents, and parents that are created again under the same name.
 
-use steady_tests::engine::Flags;
+use steady_tests::kit::engine::Flags;
 
 use super::*;
 

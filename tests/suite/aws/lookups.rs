@@ -1,7 +1,7 @@
 //! The functions.
 
 use steady_tests::cases::aws::ec2::NEWER_IMAGE;
-use steady_tests::engine::Session;
+use steady_tests::kit::engine::Session;
 
 use super::*;
 

@@ -32,11 +32,11 @@ use steady_core::context::Severity;
 use steady_sim::aws::{IMAGE, Settings};
 use steady_sim::{Fault, Selector, Simulator};
 use steady_tests::cases::aws::*;
-use steady_tests::engine::{Declaration, Stack, Step};
-use steady_tests::values::with;
+use steady_tests::kit::engine::{Declaration, Stack, Step};
+use steady_tests::kit::values::with;
 use tokio::time::Instant;
 
-use crate::kms::{assert_has, writes};
+use crate::support::{assert_has, writes};
 
 fn declare(kind: &str, name: &str, inputs: Json) -> Declaration {
     Declaration::new(&format!("steady:aws/{kind}"), name, inputs)

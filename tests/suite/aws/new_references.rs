@@ -1,6 +1,6 @@
 //! Images, security groups, subnets, key pairs, snapshots and interfaces that EC2 does not show yet.
 
-use steady_tests::engine::Session;
+use steady_tests::kit::engine::Session;
 
 use super::*;
 

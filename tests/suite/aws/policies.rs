@@ -1,7 +1,7 @@
 //! Policy documents: their forms, their secrets and their sizes.
 
 use steady_proto::pulumirpc::CheckRequest;
-use steady_tests::values::{UNKNOWN, is_secret, secret, to_struct};
+use steady_tests::kit::values::{UNKNOWN, is_secret, secret, to_struct};
 
 use super::*;
 

@@ -1,6 +1,6 @@
 //! State that pulumi-aws wrote: blanks for what is unset, default tags, and its own IDs.
 
-use steady_tests::engine::{Entry, Flags, Session, Stored};
+use steady_tests::kit::engine::{Entry, Flags, Session, Stored};
 
 use super::*;
 

@@ -1,6 +1,6 @@
 //! CPU options, default versions and default tags in updates.
 
-use steady_tests::values::{in_clear, is_secret, revealed, secret};
+use steady_tests::kit::values::{in_clear, is_secret, revealed, secret};
 
 use super::*;
 
@@ -101,7 +101,7 @@ async fn an_import_or_a_get_shows_no_inline_policy_or_user_data_in_clear() {
         stack.import(&declared.token, "it", &made.stored.id).await.unwrap();
         let imported = stack.get("it").clone();
         stack.refresh().await.unwrap();
-        let get = steady_tests::engine::Stored { inputs: json!({}), outputs: json!({}), ..made.stored };
+        let get = steady_tests::kit::engine::Stored { inputs: json!({}), outputs: json!({}), ..made.stored };
         let got = stack.session().read(&made.urn, &get).await.unwrap().unwrap();
         for stored in [&imported, stack.get("it"), &got] {
             assert!(is_secret(&stored.inputs[name]) && is_secret(&stored.outputs[name]), "{stored:?}");

@@ -1,7 +1,7 @@
 //! Look-ups.
 
 use steady_sim::azure::{CLIENT_ID, SUBSCRIPTION};
-use steady_tests::values::is_secret;
+use steady_tests::kit::values::is_secret;
 
 use super::*;
 

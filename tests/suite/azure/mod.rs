@@ -27,11 +27,11 @@ use steady_core::context::Severity;
 use steady_sim::Simulator;
 use steady_sim::azure::{OBJECT_ID, Settings, TENANT};
 use steady_tests::cases::azure::*;
-use steady_tests::engine::{Declaration, Session, Setup, Stack, Step};
-use steady_tests::values::with;
+use steady_tests::kit::engine::{Declaration, Session, Setup, Stack, Step};
+use steady_tests::kit::values::with;
 use tokio::time::Instant;
 
-use crate::kms::{assert_has, writes};
+use crate::support::{assert_has, writes};
 
 const SECRET: &str = "steady:azure/keyvault:Secret";
 const POLICY: &str = "steady:azure/keyvault:AccessPolicy";

@@ -76,7 +76,7 @@ async fn an_output_names_a_new_version_at_once_and_the_id_after_a_refresh() {
         stack.up(&[first]).await.unwrap();
         assert_eq!(stack.get(&name).outputs["versionedId"], stack.get(&name).id);
         let foreseen = stack.preview(&program).await.unwrap().1.remove(0).stored.outputs;
-        assert_eq!(foreseen["versionedId"], steady_tests::values::UNKNOWN);
+        assert_eq!(foreseen["versionedId"], steady_tests::kit::values::UNKNOWN);
 
         stack.up(&program).await.unwrap();
         let current = live(&sim, url).pointer(at).cloned().unwrap();

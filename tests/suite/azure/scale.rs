@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use steady_sim::{Fault, Selector};
-use steady_tests::engine::Stored;
+use steady_tests::kit::engine::Stored;
 
 use super::*;
 

@@ -1,7 +1,7 @@
 //! State in the shape that pulumi-azure writes: blanks for what is unset, and its own bookkeeping.
 
-use steady_tests::engine::{Entry, Stored};
-use steady_tests::values;
+use steady_tests::kit::engine::{Entry, Stored};
+use steady_tests::kit::values;
 
 use super::*;
 

@@ -1,7 +1,7 @@
 //! Which not-found means that something is gone, and calls that a user or a server lacks.
 
 use steady_sim::{Fault, Selector};
-use steady_tests::engine::Step::Same;
+use steady_tests::kit::engine::Step::Same;
 
 use super::libraries::library;
 use super::*;

@@ -2,7 +2,7 @@
 
 use steady_sim::vsphere::{MACHINE, MACHINE_UUID};
 use steady_sim::{Fault, Selector};
-use steady_tests::engine::Step;
+use steady_tests::kit::engine::Step;
 
 use super::*;
 

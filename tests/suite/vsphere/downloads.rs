@@ -2,7 +2,7 @@
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, ova};
-use steady_tests::values::in_clear;
+use steady_tests::kit::values::in_clear;
 
 use super::*;
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, outside};
-use steady_tests::engine::{Session, Step};
-use steady_tests::values::UNKNOWN;
+use steady_tests::kit::engine::{Session, Step};
+use steady_tests::kit::values::UNKNOWN;
 
 use super::*;
 

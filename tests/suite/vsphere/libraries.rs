@@ -1,8 +1,8 @@
 use steady_sim::vsphere::DATASTORE;
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{LIBRARY, outside};
-use steady_tests::engine::Step;
-use steady_tests::values::{in_clear, revealed};
+use steady_tests::kit::engine::Step;
+use steady_tests::kit::values::{in_clear, revealed};
 
 use super::*;
 

@@ -1,5 +1,5 @@
 use steady_sim::{Fault, Selector};
-use steady_tests::engine::Session;
+use steady_tests::kit::engine::Session;
 
 use super::*;
 

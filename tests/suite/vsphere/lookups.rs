@@ -1,6 +1,6 @@
 use steady_sim::vsphere::{DATACENTER, DATASTORE, Datacenter, Datastore};
 use steady_tests::cases::vsphere::outside;
-use steady_tests::engine::Session;
+use steady_tests::kit::engine::Session;
 
 use super::*;
 

@@ -20,10 +20,10 @@ use serde_json::{Value as Json, json};
 use steady_core::context::Severity;
 use steady_sim::{LogEntry, Simulator};
 use steady_tests::cases::vsphere::{IMAGES, ITEM, SHELF, prepare};
-use steady_tests::engine::{Declaration, Rejection, Stack};
-use steady_tests::values::with;
+use steady_tests::kit::engine::{Declaration, Rejection, Stack};
+use steady_tests::kit::values::with;
 
-use crate::kms::assert_has;
+use crate::support::assert_has;
 
 fn world() -> (Simulator, Stack) {
     let sim = Simulator::new();

@@ -4,8 +4,8 @@ use aws_lc_rs::digest::SHA256;
 use steady_sim::vsphere::MACHINE;
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, OTHER_SHELF, archive, descriptor, hex, outside};
-use steady_tests::engine::{Flags, Session, Step};
-use steady_tests::values::UNKNOWN;
+use steady_tests::kit::engine::{Flags, Session, Step};
+use steady_tests::kit::values::UNKNOWN;
 
 use super::*;
 

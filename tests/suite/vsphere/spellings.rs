@@ -2,7 +2,7 @@
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{LIBRARY, outside};
-use steady_tests::engine::Step::Same;
+use steady_tests::kit::engine::Step::Same;
 
 use super::libraries::library;
 use super::*;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use steady_tests::cases::vsphere::DISK;
-use steady_tests::engine::Step::Same;
-use steady_tests::values::revealed;
+use steady_tests::kit::engine::Step::Same;
+use steady_tests::kit::values::revealed;
 use tokio::time::Instant;
 
 use super::libraries::library;

@@ -2,8 +2,8 @@
 
 use steady_sim::vsphere::{DATASTORE, MACHINE_UUID};
 use steady_tests::cases::vsphere::LIBRARY;
-use steady_tests::engine::Step;
-use steady_tests::values::in_clear;
+use steady_tests::kit::engine::Step;
+use steady_tests::kit::values::in_clear;
 
 use super::*;
 

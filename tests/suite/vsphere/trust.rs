@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use steady_sim::{Fault, Selector};
 use steady_tests::cases::vsphere::{DISK, descriptor};
-use steady_tests::engine::Step::{Same, Update};
+use steady_tests::kit::engine::Step::{Same, Update};
 use tokio::time::Instant;
 
 use super::libraries::library;

@@ -1,0 +1,88 @@
+//! A user who does what an error says, and nothing that it does not say.
+
+use super::history::Edit;
+use super::player::Player;
+use super::pulumi::Pulumi;
+use crate::kit::engine::Flags;
+
+/// What a delete says if it may have come some way.
+pub const KEEPING: &str = "instead, run `pulumi up --refresh`";
+
+impl<P: Pulumi> Player<'_, P> {
+    /// False if the message has no advice to follow.
+    pub async fn follow(&mut self, name: &str, message: &str) -> Result<bool, String> {
+        let asks_for_a_name =
+            ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
+        let only_to_keep_it = asks_for_a_name && message.contains(KEEPING);
+        if (message.contains("pulumi refresh`") || message.contains("--refresh`")) && !only_to_keep_it {
+            return self.refresh().await.map(|()| true);
+        }
+        if message.contains("pulumi state delete`") {
+            self.log.push(format!("state delete {name}"));
+            self.pulumi.forget(name).await;
+            return Ok(true);
+        }
+        let is_known_as = |aliases: &[String]| aliases.iter().any(|alias| alias == name);
+        let aliased = self.draft.resources.iter().position(|it| is_known_as(&it.identity.aliases));
+        let Some(index) = self.draft.position(name).or(aliased) else { return Ok(false) };
+        if let Some(id) = id_to_import(message)
+            && self.take_over(index, &id).await?
+        {
+            return Ok(true);
+        }
+
+        if message.contains("declare `publication`") {
+            self.draft.edit(index, Edit::Mutable(self.results.len()), None);
+            return Ok(true);
+        }
+        if asks_for_a_name && self.draft.give_unused_cloud_name(index) {
+            return Ok(true);
+        }
+        let Some(id) = id_to_import(message).filter(|_| message.contains("destroy --target")) else {
+            return Ok(false);
+        };
+        let holders = self.pulumi.list().await.into_iter().filter(|entry| entry.id == id);
+        let targets: Vec<_> =
+            holders.map(|it| it.name).filter(|it| self.draft.position(it).is_none()).collect();
+        Ok(!targets.is_empty()
+            && self.destroy(&Flags { targets, ..Flags::default() }, None).await.errors.is_empty())
+    }
+
+    /// Gives the resource a live object, through an alias or the printed command. False if the
+    /// resource has an object already, or the program still needs this one elsewhere.
+    async fn take_over(&mut self, index: usize, id: &str) -> Result<bool, String> {
+        let (listed, resource) = (self.pulumi.list().await, self.draft.resources[index].clone());
+        let (case, identity) = (self.draft.case(&resource), &resource.identity);
+        let holders: Vec<_> =
+            listed.iter().filter(|it| (case.object_id)(&it.id) == (case.object_id)(id)).collect();
+        let is_declared = |name: &String| {
+            self.draft
+                .resources
+                .iter()
+                .any(|it| it.identity.name == *name || it.identity.aliases.contains(name))
+        };
+        if listed.iter().any(|it| it.name == identity.name || identity.aliases.contains(&it.name))
+            || holders.iter().any(|holder| !holder.condemned && is_declared(&holder.name))
+        {
+            return Ok(false);
+        }
+        // Half of all users take the first advice that fits, and half the command at the end.
+        match holders.iter().find(|holder| !holder.condemned && self.history.seed.is_multiple_of(2)) {
+            Some(holder) => self.draft.add_alias(index, &holder.name),
+            None => {
+                self.log.push(format!("import {} {id}", identity.name));
+                let imported = self.pulumi.import(case.token, &identity.name, id).await;
+                imported.map_err(|error| format!("the printed import command fails: {error}"))?;
+                self.oracle.note_import(&self.draft, &resource, id);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The last word of the printed command.
+fn id_to_import(message: &str) -> Option<String> {
+    let command = message.lines().find(|line| line.trim_start().starts_with("pulumi import"))?;
+    let (_, arguments) = command.split_once(" -- ")?;
+    Some(arguments.splitn(3, ' ').nth(2)?.trim().trim_matches('\'').to_owned())
+}

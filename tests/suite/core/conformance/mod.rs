@@ -1,0 +1,29 @@
+//! What every resource must do.
+
+mod blanks;
+mod coverage;
+mod faults;
+mod lifecycle;
+mod previews;
+mod secrets;
+mod sequences;
+mod updates;
+
+use steady_tests::cases;
+use steady_tests::kit::conformance::{Case, Trial, on_paused_clock};
+
+/// Names each case as it begins, so that a failure's output ends with the case that failed.
+fn for_each_case(check: impl AsyncFn(&Case)) {
+    for case in cases::all() {
+        println!("case {}", case.name);
+        on_paused_clock(0, check(&case));
+    }
+}
+
+async fn deployed(case: &Case, inputs: &serde_json::Value) -> Trial {
+    let mut trial = Trial::new(case);
+    trial.up(inputs).await.unwrap();
+    trial.verify().unwrap();
+    trial.sim.clear_requests();
+    trial
+}

@@ -1,0 +1,6 @@
+//! Taking resources over from the established provider. `test_takeover.py` has the real CLI's part.
+
+pub mod export;
+mod providers;
+mod rewrite;
+mod settings;
