@@ -22,7 +22,7 @@ NODE_MODULES := $(TOOLS)/node/node_modules
 SEARCHES_debug = target/debug
 SEARCHES_optimised = target/sweep
 SDK_GEN = target/debug/steady-sdk-gen
-RUN_BENCH = PYTHONPATH=tests/python:tools "$(VENV)/python" -m bench --ova-mib=$(OVA_MIB)
+RUN_BENCH = PYTHONPATH=tools "$(VENV)/python" -m bench --ova-mib=$(OVA_MIB)
 TYPED_FOLDERS = $(sort $(dir $(shell find $(wildcard tools examples) -name '*.py' \
 	-not -path '*/node_modules/*' -not -path '*venv/*')))
 INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-oldest install-pulumi-newest \
@@ -37,7 +37,7 @@ INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-old
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
-DEMO_PYTHON = PYTHONPATH=tests/python "$(TOOLS)/demo-venv/bin/python"
+DEMO_PYTHON = "$(TOOLS)/demo-venv/bin/python"
 NEEDS_profile = install-moto
 NEEDS_proxy = install-tinyproxy
 
@@ -80,7 +80,7 @@ record-release: generate debug install-moto ## At a release: record the schema a
 	target/debug/examples/record-state
 
 record-exchanges: debug install-venv install-demo-venv install-pulumi-newest ## Record again what the CLI says to the plugin, into tests/suite/core/exchanges
-	"$(VENV)/python" tests/python/record_exchanges.py
+	PYTHONPATH=tools "$(VENV)/python" tests/e2e/record_exchanges.py
 
 test: test-rust test-python ## Run the Rust tests, then the Python tests with the real Pulumi CLI
 

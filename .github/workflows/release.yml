@@ -49,7 +49,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$RUST_TARGET"
-      - run: PYTHONPATH=tests/python python tools/dist.py plugin --target "$RUST_TARGET"
+      - run: python tools/dist.py plugin --target "$RUST_TARGET"
       - name: Start the plugin, and compare its version with the tag
         run: |
           mkdir unpacked

@@ -1,5 +1,5 @@
 //! The command line: what it refuses, and what it leaves on the disk. The generated packages
-//! themselves are compiled and run by `tests/python/test_sdk_*.py`.
+//! themselves are compiled and run by `tests/e2e/test_sdk_*.py`.
 #![allow(clippy::unwrap_used)]
 
 mod common;

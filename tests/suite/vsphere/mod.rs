@@ -1,4 +1,4 @@
-//! What is particular to vSphere. `test_vsphere.py` has the real CLI, a real proxy and vcsim.
+//! What is particular to vSphere. `tests/e2e/vsphere/test_libraries.py` has the real CLI, a real proxy and vcsim.
 
 mod absence;
 mod captures;

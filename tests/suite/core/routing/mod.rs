@@ -1,4 +1,4 @@
-//! Which way requests go. `tests/python/test_network.py` has a real proxy and real TLS.
+//! Which way requests go. `tests/e2e/core/test_network.py` has a real proxy and real TLS.
 
 use std::sync::{Arc, Mutex};
 

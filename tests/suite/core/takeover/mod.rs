@@ -1,4 +1,4 @@
-//! Taking resources over from the established provider. `test_takeover.py` has the real CLI's part.
+//! Taking resources over from the established provider. `tests/e2e/gcp/test_takeover.py` has the real CLI's part.
 
 pub mod export;
 mod providers;

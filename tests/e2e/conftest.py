@@ -15,7 +15,7 @@ from harness.sim import Sim
 from harness.stack import Stack
 from stories.stage import Stage
 
-pytest.register_assert_rewrite("kms_example")
+pytest.register_assert_rewrite("support.kms_example")
 
 
 def pytest_addoption(parser):

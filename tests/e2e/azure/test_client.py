@@ -12,7 +12,7 @@ from azure.mgmt.compute import ComputeManagementClient
 from azure.mgmt.keyvault import KeyVaultManagementClient
 from azure.mgmt.resource.resources import ResourceManagementClient
 
-from azure_support import OBJECT_ID, Certificate
+from support.azure import OBJECT_ID, Certificate
 
 
 class Clients:

@@ -3,10 +3,10 @@
 import json
 import shutil
 
-from harness.generated import PROGRAMS
 from harness.node import tsc
 from harness.process import run
 from harness.stack import STACK
+from support.generated import PROGRAMS
 
 
 def check_story(stack, sim, inline=None):

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from harness.generated import PROGRAMS, pulumi_codegen
 from harness.node import install_node_sdk
 from harness.paths import ROOT, SCHEMA
 from harness.process import run
-from kms_example import check_story, check_typescript_story
+from support.generated import PROGRAMS, pulumi_codegen
+from support.kms_example import check_story, check_typescript_story
 
 EXAMPLES = ROOT / "examples"
 

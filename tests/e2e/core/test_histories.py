@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.history import play
 from harness.paths import TOOLS
+from support.history import play
 
 HISTORIES = [
     ("gcp/CryptoKey", 1),

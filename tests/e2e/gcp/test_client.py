@@ -19,7 +19,7 @@ from google.cloud.kms_v1.services.key_management_service.transports import (
 from google.iam.v1 import iam_policy_pb2
 from google.oauth2 import credentials, service_account
 
-from discovery import check_replies, check_requests, document, find_method
+from support.discovery import check_replies, check_requests, document, find_method
 
 LOCATION = "projects/p/locations/europe-west1"
 RING = f"{LOCATION}/keyRings/r"

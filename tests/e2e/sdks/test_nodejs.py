@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from harness.generated import (
+from harness.node import install_node_sdk, node, tsc
+from harness.paths import SCHEMA
+from support.generated import (
     AWKWARD,
     PROGRAMS,
     pulumi_codegen,
     schemas_for_pulumi,
     write_reference_examples,
 )
-from harness.node import install_node_sdk, node, tsc
-from harness.paths import SCHEMA
 
 STRICT = ["--strict", "--skipLibCheck", "--target", "es2022", "--lib", "es2022", "--types", "node"]
 

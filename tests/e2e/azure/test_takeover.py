@@ -8,9 +8,9 @@ import pulumi_azure
 import pytest
 from pulumi import _types
 
-from azure_support import OBJECT_ID
-from harness.incumbent import copy_settings, install_incumbent, rewrite_state
 from harness.paths import SCHEMA
+from support.azure import OBJECT_ID
+from support.incumbent import copy_settings, install_incumbent, rewrite_state
 
 EVERY_TYPE = dedent(f"""
     import os

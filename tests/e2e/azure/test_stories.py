@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key, load_ssh_public_key
 
-from azure_support import OBJECT_ID
 from stories import gallery, vault
+from support.azure import OBJECT_ID
 
 SECRETS = """
     import pulumi

@@ -9,7 +9,7 @@ import pytest
 
 from harness.paths import built
 from harness.sim import Sim
-from kms import PREAMBLE, RING, key_id, make_key, program, version_states
+from support.kms import PREAMBLE, RING, key_id, make_key, program, version_states
 
 KEY = 'Key("key", name="key", key_ring=ring.id)'
 TAKEN = f"{key_id('key')} already exists and is live"

@@ -8,7 +8,7 @@ from harness.paths import ROOT, SCHEMA, TOOLS, built, require
 from harness.process import run
 
 AWKWARD = ROOT / "sdk-gen" / "tests" / "awkward.json"
-PROGRAMS = ROOT / "tests" / "python" / "sdk_programs"
+PROGRAMS = ROOT / "tests" / "e2e" / "support" / "sdk_programs"
 
 
 def write_reference_examples(folder: Path, language: str, suffix: str) -> list[Path]:

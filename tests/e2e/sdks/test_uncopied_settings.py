@@ -8,9 +8,9 @@ from importlib import import_module
 import pulumi
 import pytest
 
-from harness.generated import PROGRAMS
-from harness.incumbent import copy_settings
-from sdk_programs.recorder import Recorder, settle
+from support.generated import PROGRAMS
+from support.incumbent import copy_settings
+from support.sdk_programs.recorder import Recorder, settle
 
 ROWS = json.loads((PROGRAMS / "uncopied.json").read_text())
 

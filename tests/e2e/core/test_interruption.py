@@ -3,7 +3,7 @@
 import pytest
 
 from harness.process import run, wait_until
-from kms import configure, key_id, program, version_states
+from support.kms import configure, key_id, program, version_states
 
 
 def wait_for_the_lost_reply(up, sim):

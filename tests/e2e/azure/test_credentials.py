@@ -15,10 +15,10 @@ from cryptography.hazmat.primitives.serialization import (
     pkcs12,
 )
 
-from azure_support import Certificate
 from harness.paths import built
 from harness.process import PATIENCE_SECONDS
 from harness.tinyproxy import Tinyproxy
+from support.azure import Certificate
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pulumi_aws
 import pytest
 from pulumi import _types
 
-from harness.incumbent import copy_settings, install_incumbent, rewrite_state
 from harness.paths import SCHEMA
+from support.incumbent import copy_settings, install_incumbent, rewrite_state
 
 EVERY_TYPE = dedent("""
     import json

@@ -1,7 +1,7 @@
 """Rings, keys and versions under the real CLI, with every request checked against Google's API."""
 
-from discovery import check_requests, find_method
-from kms import RING, configure, key_id, program, version_states
+from support.discovery import check_requests, find_method
+from support.kms import RING, configure, key_id, program, version_states
 
 STORY = """
     changed = {changed}

@@ -20,7 +20,7 @@ from harness.node import install_tarball
 from harness.paths import DIST, ROOT, VERSION
 from harness.process import run
 from harness.sdk import install_wheel, pack_wheel, run_module
-from kms_example import check_story, check_typescript_story
+from support.kms_example import check_story, check_typescript_story
 
 pytestmark = pytest.mark.dist
 
@@ -62,7 +62,7 @@ def new_user(bare_project, sim):
 def dist(*arguments, out, env=None, umask=-1):
     return subprocess.run(
         [sys.executable, ROOT / "tools" / "dist.py", *arguments, f"--out={out}"],
-        env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | (env or {}),
+        env=os.environ | (env or {}),
         umask=umask,
         capture_output=True,
         encoding="utf-8",

@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 
 from harness.cli import name_of
-from harness.incumbent import copy_settings, install_incumbent, rewrite_state, takeover
 from harness.paths import VERSION
+from support.incumbent import copy_settings, install_incumbent, rewrite_state, takeover
 
 # A program moves by what `kms` names, and by nothing else.
 IMPORTS = (

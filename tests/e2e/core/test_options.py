@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kms import RING, configure, key_id, make_key, program, version_states
+from support.kms import RING, configure, key_id, make_key, program, version_states
 
 
 def test_drift_is_repaired_except_where_changes_are_ignored(project, sim):

@@ -12,7 +12,7 @@ from harness.paths import ROOT, built
 from harness.sdk import install_python_sdk
 from harness.sim import Sim
 from harness.stack import Stack
-from kms import RING, program
+from support.kms import RING, program
 
 RECORDINGS = ROOT / "tests" / "suite" / "core" / "exchanges"
 PROGRAM = """

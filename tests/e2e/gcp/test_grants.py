@@ -2,7 +2,7 @@
 
 import json
 
-from discovery import check_requests
+from support.discovery import check_requests
 
 RING = "projects/steady-sim/locations/global/keyRings/ring"
 KEY = f"{RING}/cryptoKeys/key"

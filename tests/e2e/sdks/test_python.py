@@ -12,18 +12,18 @@ import pytest
 from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime import rpc
 
-from harness.generated import (
+from harness.paths import VERSION
+from harness.process import PATIENCE_SECONDS, run
+from harness.sdk import install_python_sdk
+from support.generated import (
     AWKWARD,
     PROGRAMS,
     pulumi_codegen,
     schemas_for_pulumi,
     write_reference_examples,
 )
-from harness.paths import VERSION
-from harness.process import PATIENCE_SECONDS, run
-from harness.sdk import install_python_sdk
-from kms import key_id, make_key
-from sdk_programs.recorder import Recorder, settle
+from support.kms import key_id, make_key
+from support.sdk_programs.recorder import Recorder, settle
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,0 @@
-"""Runs the real Pulumi CLI, the plugin and the simulator, on loopback only.
-
-Tests get all of it through the fixtures in conftest.py.
-"""
