@@ -1,4 +1,4 @@
-# docs/development.md describes the targets and these variables.
+# docs/internals/development.md describes the targets and these variables.
 TOOLS ?= .tools
 PYTHON ?= python3
 ENGINE ?= $(if $(shell command -v pulumi),installed,oldest)

@@ -1,4 +1,4 @@
-# A tag vVERSION makes a draft release. A run by hand only builds. See docs/development.md.
+# A tag vVERSION makes a draft release. A run by hand only builds. See docs/internals/development.md.
 name: Release
 
 on:

@@ -1,4 +1,4 @@
-"""Fixtures for end-to-end tests. docs/development.md has an example."""
+"""Fixtures for end-to-end tests. docs/internals/development.md has an example."""
 
 from contextlib import ExitStack, closing
 from itertools import count

@@ -1,4 +1,4 @@
-//! `make test-live`: the cases' clean lives in a real account. docs/live.md describes a run.
+//! `make test-live`: the cases' clean lives in a real account. docs/internals/live.md describes a run.
 
 mod clouds;
 mod host;

@@ -18,7 +18,7 @@ use super::sign_in::Offer;
 use super::signals::Signals;
 use crate::kit::engine::{Flags, Setup, Stack};
 
-/// Runs the conformance cases' clean lives in a real account. docs/live.md has the variables.
+/// Runs the conformance cases' clean lives in a real account. docs/internals/live.md has the variables.
 #[derive(clap::Parser)]
 #[command(name = "live")]
 pub struct Options {

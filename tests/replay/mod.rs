@@ -1,4 +1,4 @@
-//! Holds steady and its simulator against recordings of real clouds. docs/replay.md has the rules.
+//! Holds steady and its simulator against recordings of real clouds. docs/internals/replay.md has the rules.
 
 mod aws;
 mod azure;

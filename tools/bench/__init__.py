@@ -1,1 +1,1 @@
-"""Measures the release build and its peers in one run. docs/benchmarks.md has the method."""
+"""Measures the release build and its peers in one run. docs/internals/benchmarks.md has the method."""

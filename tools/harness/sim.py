@@ -1,4 +1,4 @@
-"""A running steady-sim, and a client of its control routes (see docs/simulator.md)."""
+"""A running steady-sim, and a client of its control routes (see docs/internals/simulator.md)."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Both routes of docs/migration.md, from a stack that pulumi-aws's SDK made."""
+"""Both routes of docs/guides/migration.md, from a stack that pulumi-aws's SDK made."""
 
 import json
 import re

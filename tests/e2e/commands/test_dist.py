@@ -1,4 +1,4 @@
-"""Installing steady as docs/install.md says: from dist/, and with `cargo install`."""
+"""Installing steady as docs/guides/install.md says: from dist/, and with `cargo install`."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Both routes of docs/migration.md, from stacks that pulumi-gcp's SDK made."""
+"""Both routes of docs/guides/migration.md, from stacks that pulumi-gcp's SDK made."""
 
 import json
 import re
