@@ -1,4 +1,4 @@
-"""Records what both CLIs say to the plugin, for tests/suite/core/exchanges: `make record-exchanges`."""
+"""Records what both CLIs say to the plugin: `make record-exchanges`."""
 
 import json
 import re

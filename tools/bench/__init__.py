@@ -1,1 +1,1 @@
-"""Measures the release build and its peers in one run. docs/internals/benchmarks.md has the method."""
+"""Measures the release build and its peers, as docs/internals/benchmarks.md describes."""

@@ -1,4 +1,4 @@
-"""What a launch names: images, groups, subnets, key pairs, snapshots, interfaces. EC2 misses new ones."""
+"""What a launch names, such as images, security groups and snapshots. EC2 misses new ones."""
 
 from typing import Any
 
