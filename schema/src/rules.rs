@@ -1,6 +1,7 @@
 //! What steady declares beyond Pulumi's format. It lives in `language.steady` blocks, which
 //! Pulumi's tools carry along unread.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -236,6 +237,9 @@ pub struct Manual {
     /// What a delete does, and what it leaves behind.
     #[serde(skip_serializing_if = "is_default")]
     pub delete: String,
+    /// What the caller needs, by what it is needed for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub permissions: IndexMap<String, Vec<String>>,
     /// An object holds what no program can make again, so it is never deleted before it has a
     /// successor.
     #[serde(skip_serializing_if = "is_default")]

@@ -38,6 +38,7 @@ pub struct ResourceDecl {
     pub incumbent: Option<String>,
     pub imports: Vec<String>,
     pub delete: String,
+    pub permissions: IndexMap<String, Vec<String>>,
     #[serde(default)]
     pub irreplaceable: bool,
     #[serde(default)]
@@ -60,6 +61,8 @@ pub struct FunctionDecl {
     pub description: String,
     #[serde(default)]
     pub offline: bool,
+    #[serde(default)]
+    pub permissions: IndexMap<String, Vec<String>>,
     pub example: Map<String, Value>,
     #[serde(default)]
     pub inputs: Members,

@@ -37,6 +37,7 @@ impl Scope<'_> {
         let manual = Manual {
             example: declared.example.clone(),
             offline: false,
+            permissions: declared.permissions.clone(),
             imports: declared.imports.clone(),
             delete: declared.delete.trim().into(),
             irreplaceable: declared.irreplaceable,
@@ -69,6 +70,7 @@ impl Scope<'_> {
                 steady: Manual {
                     example: declared.example.clone(),
                     offline: declared.offline,
+                    permissions: declared.permissions.clone(),
                     ..Manual::default()
                 },
             },

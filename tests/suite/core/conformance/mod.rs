@@ -4,6 +4,7 @@ mod blanks;
 mod coverage;
 mod faults;
 mod lifecycle;
+mod permissions;
 mod previews;
 mod secrets;
 mod sequences;
