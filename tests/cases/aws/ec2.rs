@@ -3,10 +3,12 @@
 use steady_sim::aws::IMAGE;
 
 use super::*;
+use crate::kit::values::with;
 
 pub const NEWER_IMAGE: &str = "ami-0000000000000a002";
 pub const GROUP: &str = "sg-00000000000000001";
 const SUBNET: &str = "subnet-00000000000000001";
+const SHA1_OF_ABC: &str = "a9993e364706816aba3e25717850c26c9cd0d89d";
 const INSTANCE: &str = "steady:aws/ec2:Instance";
 
 pub fn cases() -> Vec<Case> {
@@ -35,7 +37,7 @@ fn terminate(sim: &Simulator, id: &str) {
 }
 
 fn instance_case(name: &'static str, inputs: Json) -> Case {
-    let inputs = crate::kit::values::with(&json!({"ami": IMAGE, "instanceType": "t3.micro"}), &inputs);
+    let inputs = with(&json!({"ami": IMAGE, "instanceType": "t3.micro"}), &inputs);
     Case {
         removals: vec![terminate],
         import_ids: with_region,
@@ -75,7 +77,11 @@ fn instance() -> Case {
         .concat(),
         drifts: vec![unmonitor],
         parent: Parent::of("aws/InstanceProfile", json!({"iamInstanceProfile": "${parent.name}"})),
-        ..instance_case("aws/Instance", json!({}))
+        incumbent: Some(Incumbent { inputs: json!({"userData": "abc", "iamInstanceProfile": "web", "rootBlockDevice": {"volumeSize": 20}}), outputs: |ours| {
+let root = with(&ours["rootBlockDevice"], &json!({"kmsKeyId": "", "throughput": 0, "tagsAll": {}}));
+json!({"userData": SHA1_OF_ABC, "region": null, "rootBlockDevice": root})
+}, ..Incumbent::with_blanks(json!({"tenancy": "default", "ebsBlockDevices": []})) }),
+..instance_case("aws/Instance", json!({}))
     }
 }
 
@@ -119,6 +125,11 @@ fn launch_configuration() -> Case {
         replacements: renamed_or("named", "pre-", changes),
         removals: vec![remove],
         import_ids: with_region,
+        incumbent: Some(Incumbent {
+            inputs: json!({"userData": "abc"}),
+            outputs: |_| json!({"userData": SHA1_OF_ABC, "region": null}),
+            ..Incumbent::with_blanks(json!({"spotPrice": "", "iamInstanceProfile": "", "namePrefix": ""}))
+        }),
         ..Case::new("aws/LaunchConfiguration", token, inputs, |sim| objects(sim, "launch-configuration"))
     }
 }
@@ -153,8 +164,23 @@ fn launch_template() -> Case {
         drifts: vec![add_version],
         removals: vec![|sim, id| drop(ec2(sim, "DeleteLaunchTemplate", json!({"LaunchTemplateId": id})))],
         import_ids: with_region,
+        incumbent: Some(incumbent_template()),
         ..Case::new("aws/LaunchTemplate", "steady:aws/ec2:LaunchTemplate", inputs, |sim| {
             objects(sim, "launch-template")
         })
     }
+}
+
+fn incumbent_template() -> Incumbent {
+    let outputs = |_: &Json| {
+        let ebs = json!({
+            "volumeSize": 9, "iops": 0, "throughput": 0, "encrypted": "", "deleteOnTermination": "", "volumeType": "",
+        });
+        json!({"blockDeviceMappings": [{"deviceName": "/dev/sdf", "noDevice": "", "virtualName": "", "ebs": ebs}]})
+    };
+    let blanks = json!({
+        "description": "", "keyName": "", "userData": "", "networkInterfaces": [], "ebsOptimized": "", "namePrefix": "",
+    });
+    let inputs = json!({"blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": {"volumeSize": 9}}]});
+    Incumbent { inputs, outputs, ..Incumbent::with_blanks(blanks) }
 }

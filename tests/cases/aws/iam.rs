@@ -52,6 +52,11 @@ fn role() -> Case {
             drop(iam(sim, "TagRole", json!({"RoleName": id, "Tags": [{"Key": "stray", "Value": ""}]})))
         }],
         removals: vec![delete_role],
+        incumbent: Some(Incumbent {
+            inputs: json!({"managedPolicyArns": [READ_ONLY], "inlinePolicies": null}),
+            outputs: |_| json!({"inlinePolicies": [{"name": "", "policy": ""}]}),
+            ..Incumbent::with_blanks(json!({"description": "", "permissionsBoundary": "", "namePrefix": ""}))
+        }),
         ..Case::new("aws/Role", "steady:aws/iam:Role", inputs, |sim| objects(sim, "role"))
     }
 }
@@ -77,6 +82,7 @@ fn policy() -> Case {
         replacements: renamed_or("named", "pre-", json!({"path": "/team/", "description": "new"})),
         drifts: vec![rewrite],
         removals: vec![|sim, id| drop(iam(sim, "DeletePolicy", json!({"PolicyArn": id})))],
+        incumbent: Some(Incumbent::with_blanks(json!({"description": "", "namePrefix": ""}))),
         ..Case::new("aws/Policy", "steady:aws/iam:Policy", inputs, |sim| objects(sim, "policy"))
     }
 }
@@ -98,6 +104,10 @@ fn role_policy() -> Case {
         removals: vec![remove],
         remove_parent: Some(|sim, _| delete_role(sim, "app")),
         parent: bare_role(),
+        incumbent: Some(Incumbent {
+            inputs: json!({"namePrefix": "p-"}),
+            ..Incumbent::with_blanks(json!({}))
+        }),
         ..Case::new("aws/RolePolicy", "steady:aws/iam:RolePolicy", inputs, |sim| objects(sim, "role-policy"))
     }
 }
@@ -118,6 +128,10 @@ fn attachment() -> Case {
         removals: vec![detach],
         remove_parent: Some(|sim, _| delete_role(sim, "app")),
         parent: bare_role(),
+        incumbent: Some(Incumbent {
+            id: Some("app-20240101000000000000000001"),
+            ..Incumbent::with_blanks(json!({}))
+        }),
         ..Case::new("aws/RolePolicyAttachment", token, inputs, |sim| objects(sim, "attachment"))
     }
 }
@@ -143,6 +157,7 @@ fn profile() -> Case {
         drifts: vec![empty_profile],
         removals: vec![remove],
         parent: bare_role(),
+        incumbent: Some(Incumbent::with_blanks(json!({"namePrefix": ""}))),
         ..Case::new("aws/InstanceProfile", token, inputs, |sim| objects(sim, "instance-profile"))
     }
 }

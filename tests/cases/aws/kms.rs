@@ -38,6 +38,9 @@ fn key() -> Case {
         drifts: vec![|sim, id| kms(sim, "EnableKey", json!({"KeyId": id}))],
         removals: vec![|sim, id| kms(sim, "ScheduleKeyDeletion", json!({"KeyId": id}))],
         import_ids: with_region,
+        incumbent: Some(Incumbent::with_blanks(
+            json!({"rotationPeriodInDays": 0, "customKeyStoreId": "", "xksKeyId": ""}),
+        )),
         ..Case::new("aws/Key", "steady:aws/kms:Key", inputs, |sim| objects(sim, "key"))
     }
 }
@@ -58,6 +61,11 @@ fn alias() -> Case {
         removals: vec![|sim, id| kms(sim, "DeleteAlias", json!({"AliasName": id}))],
         import_ids: with_region,
         parent: Parent::of("aws/Key", json!({"targetKeyId": "${parent.id}"})),
+        incumbent: Some(Incumbent {
+            inputs: json!({"targetKeyId": format!("arn:aws:kms:us-east-1:123456789012:key/{}", KEYS[0])}),
+            outputs: |ours| json!({"targetKeyId": ours["targetKeyArn"].as_str().and_then(|arn| arn.rsplit('/').next())}),
+            ..Incumbent::with_blanks(json!({"namePrefix": ""}))
+        }),
         ..Case::new("aws/Alias", "steady:aws/kms:Alias", inputs, |sim| objects(sim, "alias"))
     }
 }

@@ -7,7 +7,7 @@ pub mod kms;
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 
-use crate::kit::conformance::{Case, Objects, Parent};
+use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
 
 pub const READ_ONLY: &str = "arn:aws:iam::aws:policy/ReadOnlyAccess";
 

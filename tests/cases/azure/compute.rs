@@ -1,8 +1,9 @@
-use serde_json::json;
-use steady_sim::Simulator;
+use serde_json::{json};
+use steady_sim::{Simulator};
 
+use crate::kit::values::{with};
+use crate::kit::conformance::{Incumbent, Case, Parent};
 use super::{GROUP, delete, delete_group, make_groups, outside, resources, retag};
-use crate::kit::conformance::{Case, Parent};
 
 pub const IMAGE: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app/providers/Microsoft.Compute/galleries/images/images/base";
 pub const SOURCE: &str = "/subscriptions/s/resourceGroups/build/providers/Microsoft.Compute/images/built";
@@ -48,6 +49,10 @@ fn gallery() -> Case {
             json!({"location": "eastus"}),
         ],
         refusals: vec![json!({"name": "a-b"}), json!({"sharing": {"permission": "Community"}})],
+        incumbent: Some(Incumbent {
+            inputs: json!({"location": "West Europe"}),
+            ..Incumbent::with_blanks(json!({"description": "", "tags": null}))
+        }),
         ..Case::new("azure/SharedImageGallery", "steady:azure/compute:SharedImageGallery", inputs, |sim| {
             resources(sim, "Microsoft.Compute/galleries")
         })
@@ -80,6 +85,10 @@ fn image() -> Case {
             json!({"endOfLifeDate": null}),
         ],
         refusals: vec![json!({"trustedLaunchEnabled": true, "confidentialVmEnabled": true})],
+        incumbent: Some(Incumbent::with_blanks(json!({
+            "eula": "", "specialized": false, "diskTypesNotAlloweds": [], "minRecommendedVcpuCount": 0,
+            "maxRecommendedMemoryInGb": 0, "trustedLaunchEnabled": false, "tags": null,
+        }))),
         ..Case::new("azure/SharedImage", "steady:azure/compute:SharedImage", inputs, |sim| {
             resources(sim, "Microsoft.Compute/galleries/images")
         })
@@ -122,6 +131,14 @@ fn version() -> Case {
             json!({"waitForRegions": ["eastus"]}),
             json!({"osDiskSnapshotId": "/subscriptions/s/snapshots/disk"}),
         ],
+        incumbent: Some(Incumbent {
+            inputs: json!({"targetRegions": [region("West Europe", 1)]}),
+            outputs: |ours| {
+                let blanks = json!({"diskEncryptionSetId": "", "excludeFromLatestEnabled": false});
+                json!({"targetRegions": [with(&ours["targetRegions"][0], &blanks)], "waitForRegions": null})
+            },
+            ..Incumbent::with_blanks(json!({"blobUri": "", "osDiskSnapshotId": "", "storageAccountId": ""}))
+        }),
         ..Case::new("azure/SharedImageVersion", "steady:azure/compute:SharedImageVersion", inputs, |sim| {
             resources(sim, "Microsoft.Compute/galleries/images/versions")
         })

@@ -1,10 +1,10 @@
 use serde_json::{Value as Json, json};
-use steady_sim::Simulator;
+use steady_sim::{Simulator};
 use steady_sim::azure::{Item, ItemState, OBJECT_ID, TENANT};
 
+use crate::kit::conformance::{Incumbent, Case, Objects, Parent};
 use super::{delete, delete_group, make_groups, make_vault, outside, resources, retag, tags, vault_id};
-use crate::kit::conformance::{Case, Objects, Parent};
-use crate::kit::values::with;
+use crate::kit::values::{with};
 
 const OTHER: &str = "55555555-5555-4555-8555-555555555555";
 const SOMEONE: &str = "66666666-6666-4666-8666-666666666666";
@@ -118,6 +118,17 @@ fn vault() -> Case {
         removals: vec![delete],
         remove_parent: Some(delete_group),
         parent: Parent::of("azure/ResourceGroup", json!({"resourceGroupName": "${parent.name}"})),
+        incumbent: Some(Incumbent {
+            outputs: |_| {
+                let firewall = json!({"bypass": "AzureServices", "defaultAction": "Allow", "ipRules": [], "virtualNetworkSubnetIds": []});
+                json!({"networkAcls": firewall})
+            },
+            inputs: json!({"networkAcls": null}),
+            ..Incumbent::with_blanks(json!({
+                "contacts": [], "enableRbacAuthorization": false, "rbacAuthorizationEnabled": false, "tags": null,
+                "enabledForDeployment": false, "purgeProtectionEnabled": false, "accessPolicies": [],
+            }))
+        }),
         ..Case::new("azure/KeyVault", "steady:azure/keyvault:KeyVault", inputs, |sim| {
             let mut vaults = resources(sim, "Microsoft.KeyVault/vaults");
             for policies in
@@ -176,6 +187,9 @@ fn access_policy() -> Case {
         }],
         remove_parent: Some(|sim, _| delete(sim, &vault_id("orders"))),
         parent: open_vault(false),
+        incumbent: Some(Incumbent::with_blanks(
+            json!({"applicationId": "", "certificatePermissions": [], "storagePermissions": []}),
+        )),
         ..Case::new("azure/AccessPolicy", "steady:azure/keyvault:AccessPolicy", inputs, policies)
     }
 }
@@ -236,6 +250,10 @@ fn secret() -> Case {
         drifts: vec![retag, |sim, id| {
             drop(outside(sim, "PUT", versionless(id), json!({"value": "by hand"})))
         }],
+        incumbent: Some(Incumbent {
+            outputs: |_| json!({"versionedId": null}),
+            ..Incumbent::with_blanks(json!({"contentType": "", "expirationDate": "", "tags": null}))
+        }),
         ..Case::new("azure/Secret", "steady:azure/keyvault:Secret", inputs, |sim| {
             items(
                 sim,
@@ -265,6 +283,10 @@ fn key() -> Case {
         drifts: vec![retag, |sim, id| {
             drop(outside(sim, "PUT", &format!("{}/rotationpolicy", versionless(id)), json!({})))
         }],
+        incumbent: Some(Incumbent {
+            outputs: |_| json!({"versionedId": null}),
+            ..Incumbent::with_blanks(json!({"keySize": 0, "tags": null}))
+        }),
         ..Case::new("azure/Key", "steady:azure/keyvault:Key", inputs, |sim| items(sim, "keys", key_of))
     })
 }

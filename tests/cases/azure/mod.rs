@@ -10,7 +10,7 @@ use steady_sim::Simulator;
 use steady_sim::azure::TENANT;
 
 pub use self::compute::{IMAGE, SOURCE, make_image};
-use crate::kit::conformance::{Case, Objects};
+use crate::kit::conformance::{Case, Incumbent, Objects};
 
 pub const GROUP: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app";
 
@@ -98,6 +98,10 @@ fn resource_group() -> Case {
         drifts: vec![|sim, _| retag(sim, &GROUP.replace("app", "%C3%89quipe(1)"))],
         removals: vec![|sim, id| delete(sim, &id.replace('É', "%C3%89"))],
         import_ids: |id| vec![id.replace("resourceGroups", "resourcegroups")],
+        incumbent: Some(Incumbent {
+            inputs: json!({"location": "West Europe"}),
+            ..Incumbent::with_blanks(json!({"managedBy": "", "tags": null}))
+        }),
         ..Case::new("azure/ResourceGroup", "steady:azure/core:ResourceGroup", inputs, |sim| {
             resources(sim, "Microsoft.Resources/resourceGroups")
         })

@@ -5,7 +5,7 @@ use steady_sim::Simulator;
 use steady_sim::google::Binding;
 
 use super::kms::{KEY, OTHER_KEY, OTHER_RING, RING, erase, make_symmetric_key, outside, short_ids};
-use crate::kit::conformance::{Case, Objects, Parent};
+use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
 use crate::kit::values::with;
 
 const ROLE: &str = "roles/cloudkms.viewer";
@@ -53,6 +53,7 @@ fn grant(
         import_ids,
         // A write whose outcome is unknown is kept in the state, whether or not it landed.
         is_begun: |_, _| true,
+        incumbent: Some(Incumbent::with_blanks(json!({"condition": null}))),
         ..Case::new(name, token, inputs, objects)
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 use steady_sim::google::KeySnapshot;
 
-use crate::kit::conformance::{Case, Footprint, Objects, Parent};
+use crate::kit::conformance::{Case, Footprint, Incumbent, Objects, Parent};
 use crate::kit::values::with;
 
 pub const RING: &str = "projects/steady-sim/locations/global/keyRings/ring";
@@ -92,6 +92,7 @@ fn key_ring() -> Case {
         removals: vec![erase],
         import_ids: short_ids,
         footprint: Footprint::Permanent,
+        incumbent: Some(Incumbent::with_blanks(json!({}))),
         ..Case::new("gcp/KeyRing", "steady:gcp/kms:KeyRing", json!({"location": "global"}), rings)
     }
 }
@@ -142,6 +143,9 @@ fn key_case(name: &'static str, inputs: Json) -> Case {
             let key = sim.google().key(&stored.id);
             key.is_some_and(|key| stored.outputs["__steady"]["owner"] == key.labels["steady-owner"])
         },
+        incumbent: Some(Incumbent::with_blanks(
+            json!({"rotationPeriod": "", "cryptoKeyBackend": "", "keyAccessJustificationsPolicy": null}),
+        )),
         ..Case::new(name, CRYPTO_KEY, inputs, keys)
     }
 }
@@ -246,6 +250,9 @@ fn version_case(name: &'static str, prepare: fn(&Simulator), inputs: Json) -> Ca
         prepare,
         removals: vec![erase, |sim, id| drop(outside(sim, "POST", &format!("{id}:destroy"), json!({})))],
         remove_parent: Some(erase_parent),
+        incumbent: Some(Incumbent::with_blanks(
+            json!({"attestations": [], "externalProtectionLevelOptions": null}),
+        )),
         ..Case::new(name, VERSION, inputs, versions)
     }
 }
@@ -300,6 +307,7 @@ fn ciphertext() -> Case {
         remove_parent: Some(|sim, _| erase(sim, KEY)),
         footprint: Footprint::None,
         parent: Parent::of("gcp/CryptoKey", json!({"cryptoKey": "${parent.id}"})),
+        incumbent: Some(Incumbent::with_blanks(json!({}))),
         ..Case::new("gcp/SecretCiphertext", "steady:gcp/kms:SecretCiphertext", inputs, |_| Objects::new())
     }
 }

@@ -1,11 +1,12 @@
 //! Content libraries and their items.
 
-use aws_lc_rs::digest;
+use aws_lc_rs::{digest};
 use serde_json::{Value as Json, json};
-use steady_sim::Simulator;
+use steady_sim::{Simulator};
 use steady_sim::vsphere::{DATASTORE, Item, Library, MACHINE, MACHINE_UUID};
 
-use crate::kit::conformance::{Case, Objects, Parent};
+use crate::kit::values::{with};
+use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
 
 pub const LIBRARY: &str = "steady:vsphere:ContentLibrary";
 pub const ITEM: &str = "steady:vsphere:ContentLibraryItem";
@@ -133,6 +134,13 @@ fn local_library() -> Case {
             },
         ],
         removals: vec![|sim, id| drop(outside(sim, "DELETE", &format!("local-library/{id}"), Json::Null))],
+        incumbent: Some(Incumbent {
+            outputs: |_| {
+                let login = json!({"authenticationMethod": "NONE", "password": "", "username": ""});
+                json!({"publication": with(&login, &json!({"published": false, "publishUrl": ""})), "forceDestroy": null})
+            },
+            ..Incumbent::with_blanks(json!({"description": "", "subscription": null}))
+        }),
         ..Case::new(
             "vsphere/ContentLibrary",
             LIBRARY,
@@ -196,6 +204,7 @@ fn item_case(name: &'static str, inputs: Json) -> Case {
             json!({"libraryId": "${parent.id}"}),
             json!({"subscription": null}),
         ),
+        incumbent: Some(Incumbent::with_blanks(json!({"description": "", "sourceUuid": null}))),
         ..Case::new(name, ITEM, inputs, items)
     }
 }

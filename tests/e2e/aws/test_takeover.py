@@ -11,7 +11,8 @@ from pulumi import _types
 from harness.paths import SCHEMA
 from support.incumbent import copy_settings, install_incumbent, rewrite_state
 
-EVERY_TYPE = dedent("""
+# A sample for the routes. The conformance cases take over every type.
+PROGRAM = dedent("""
     import json
     def allow(**statement):
         statement["Effect"] = "Allow"
@@ -29,14 +30,14 @@ EVERY_TYPE = dedent("""
     aws.ec2.LaunchTemplate("template", image_id=image, **size)
     aws.ec2.Instance("vm", ami=image, iam_instance_profile=profile.name, tags={"a": "b"}, **size)
 """)
-SWITCHED = "from pulumi_steady import aws\n" + EVERY_TYPE
+SWITCHED = "from pulumi_steady import aws\n" + PROGRAM
 
 
 @pytest.fixture
 def stack(project, sim, request):
     """Its region is not the environment's."""
     config = {"aws:region": "eu-west-1", "aws:defaultTags": '{"tags": {"env": "prod"}}'}
-    stack = project("import pulumi_aws as aws\n" + EVERY_TYPE, config=config)
+    stack = project("import pulumi_aws as aws\n" + PROGRAM, config=config)
     stack.env |= getattr(request, "param", {})
     stack.plugin = install_incumbent(stack, "aws")
     assert stack.up().counts == {"create": 10}
@@ -86,4 +87,4 @@ def test_the_real_sdk_has_each_of_steadys_properties():
             outputs = _types.resource_types(getattr(module, named[2]))
             assert ours["inputProperties"].keys() <= inputs.keys()
             assert ours["properties"].keys() <= outputs.keys()
-    assert compared == 10
+    assert compared >= 10

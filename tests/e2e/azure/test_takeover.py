@@ -12,7 +12,8 @@ from harness.paths import SCHEMA
 from support.azure import OBJECT_ID
 from support.incumbent import copy_settings, install_incumbent, rewrite_state
 
-EVERY_TYPE = dedent(f"""
+# A sample for the routes. The conformance cases take over every type.
+PROGRAM = dedent(f"""
     import os
     me = dict(tenant_id=os.environ["ARM_TENANT_ID"])
     group = azure.core.ResourceGroup("group", name="app", location="West Europe")
@@ -37,7 +38,7 @@ EVERY_TYPE = dedent(f"""
         target_regions=[dict(name="West Europe", regional_replica_count=1)], **inside,
     )
 """)
-SWITCHED = "from pulumi_steady import azure\n" + EVERY_TYPE
+SWITCHED = "from pulumi_steady import azure\n" + PROGRAM
 COPIED = {
     "steady:azureSubscriptionId",
     "steady:azurePurgeOnDestroy",
@@ -57,7 +58,7 @@ def stack(project, sim):
         "azure:subscriptionId": sim.env["ARM_SUBSCRIPTION_ID"],
         "azure:features": json.dumps(FEATURES),
     }
-    stack = project("import pulumi_azure as azure\n" + EVERY_TYPE, config=config)
+    stack = project("import pulumi_azure as azure\n" + PROGRAM, config=config)
     del stack.env["ARM_SUBSCRIPTION_ID"]
     plugin = install_incumbent(stack, "azure")
     assert stack.up().counts == {"create": 8}

@@ -23,7 +23,8 @@ ROTATING_KEY = dedent("""
     kms.CryptoKeyVersion("version", crypto_key=key.id)
 """)
 
-EVERY_TYPE = dedent("""
+# A sample for the routes. The conformance cases take over every type.
+PROGRAM = dedent("""
     ring = kms.KeyRing("ring", location="global", opts=Options(protect=True))
     key = kms.CryptoKey(
         "key", key_ring=ring.id, labels={"team": "a"}, opts=Options(parent=ring, protect=True)
@@ -119,11 +120,11 @@ def test_a_stuck_destroy_ends_after_rewriting_the_state(made_by_incumbent, sim):
 
 def test_a_takeover_by_alias_and_the_way_back_touch_nothing(made_by_incumbent, sim):
     config = {"gcp:project": "chosen", "gcp:defaultLabels": '{"env": "prod"}'}
-    stack = made_by_incumbent(INCUMBENT + EVERY_TYPE, config=config)
+    stack = made_by_incumbent(INCUMBENT + PROGRAM, config=config)
     before = {name: resource["id"] for name, resource in stack.resources().items()}
     assert sim.project != "chosen"
 
-    stack.write(STEADY + EVERY_TYPE)
+    stack.write(STEADY + PROGRAM)
     refusal = stack.up(fails=True).output
     assert "chosen" not in refusal
     assert copy_settings(stack, refusal) == {"steady:gcpProject"}
@@ -152,7 +153,7 @@ def test_a_takeover_by_alias_and_the_way_back_touch_nothing(made_by_incumbent, s
 
         pulumi.runtime.register_stack_transformation(from_steady)
     """)
-    stack.write(INCUMBENT + go_back + EVERY_TYPE)
+    stack.write(INCUMBENT + go_back + PROGRAM)
     assert stack.up().counts == {"same": len(before)}
     after = stack.resources()
     assert {name: resource["id"] for name, resource in after.items()} == before
@@ -182,7 +183,7 @@ def providers_of(stack):
 
 
 def test_a_rewritten_state_suits_the_program_changed_or_not(made_by_incumbent, sim):
-    stack = made_by_incumbent(INCUMBENT + EVERY_TYPE, config={"gcp:project": "chosen"})
+    stack = made_by_incumbent(INCUMBENT + PROGRAM, config={"gcp:project": "chosen"})
     before = ids(stack)
 
     _, report = rewrite_state(stack)
@@ -198,7 +199,7 @@ def test_a_rewritten_state_suits_the_program_changed_or_not(made_by_incumbent, s
     stack.refresh()
     assert "__meta" in stack.resources()["key"]["outputs"]
     copy_settings(stack, report)
-    stack.write(STEADY + EVERY_TYPE)
+    stack.write(STEADY + PROGRAM)
     assert_untouched(stack.up())
     assert (providers_of(stack), ids(stack), sim.writes()) == ({"steady"}, before, [])
 

@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use steady_core::catalog::Catalog;
 use steady_sim::Simulator;
 
+use super::Incumbent;
 use crate::kit::engine::Stored;
 use crate::kit::values::with;
 
@@ -77,6 +78,8 @@ pub struct Case {
     /// Whether an unfinished resource has an object that is its own, although not live yet.
     pub is_begun: fn(&Simulator, &Stored) -> bool,
     pub footprint: Footprint,
+    /// One case of each resource has it.
+    pub incumbent: Option<Incumbent>,
     pub parent: Option<Parent>,
     /// Valid values of the input `name`, a different one for each number.
     pub names: fn(usize) -> String,
@@ -108,6 +111,7 @@ impl Case {
             object_id: |id| id,
             is_begun: |_, _| false,
             footprint: Footprint::Object,
+            incumbent: None,
             parent: None,
             names: |number| format!("fixed{number}"),
             apart: |_| Json::Null,

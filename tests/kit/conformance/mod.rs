@@ -2,6 +2,7 @@
 
 mod batch;
 mod case;
+mod incumbent;
 mod life;
 pub mod sweep;
 mod trial;
@@ -9,6 +10,7 @@ mod trouble;
 
 pub use self::batch::{in_parallel, print_tallies};
 pub use self::case::{Case, Footprint, Objects, Outside, Parent};
+pub use self::incumbent::Incumbent;
 pub use self::life::{Command, life};
 pub use self::trial::{NAME, Trial, on_paused_clock};
 pub use self::trouble::{Effect, Trouble, troubles};

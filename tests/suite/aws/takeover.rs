@@ -1,10 +1,8 @@
-//! State that pulumi-aws wrote: blanks for what is unset, default tags, and its own IDs.
+//! State that pulumi-aws wrote, for a stack with default tags. The cases say how it differs from steady's.
 
-use steady_tests::kit::engine::{Entry, Flags, Session, Stored};
+use steady_tests::kit::engine::{Entry, Flags, Session};
 
 use super::*;
-
-const SCRIPT_SHA1: &str = "a9993e364706816aba3e25717850c26c9cd0d89d";
 
 fn program() -> Vec<Declaration> {
     vec![
@@ -35,44 +33,15 @@ fn program() -> Vec<Declaration> {
     ]
 }
 
-/// Where the established provider's outputs differ from steady's.
-fn their_outputs(name: &str, ours: &Json) -> Json {
-    match name {
-        "role" => {
-            json!({"description": "", "permissionsBoundary": "", "inlinePolicies": [{"name": "", "policy": ""}]})
-        }
-        "policy" => json!({"description": ""}),
-        "key" => json!({"rotationPeriodInDays": 0, "customKeyStoreId": "", "xksKeyId": ""}),
-        "alias" => json!({"targetKeyId": ours["targetKeyArn"].as_str().unwrap().rsplit('/').next()}),
-        "lt" => json!({
-            "description": "", "keyName": "", "userData": "", "networkInterfaces": [], "ebsOptimized": "",
-            "blockDeviceMappings": [{"deviceName": "/dev/sdf", "noDevice": "", "virtualName": "", "ebs": {
-                "volumeSize": 9, "iops": 0, "throughput": 0, "encrypted": "", "deleteOnTermination": "", "volumeType": "",
-            }}],
-        }),
-        "lc" => json!({"userData": SCRIPT_SHA1, "spotPrice": "", "iamInstanceProfile": "", "region": null}),
-        "vm" => json!({
-            "userData": SCRIPT_SHA1, "tenancy": "default", "ebsBlockDevices": [], "region": null,
-            "rootBlockDevice": with(&ours["rootBlockDevice"], &json!({"kmsKeyId": "", "throughput": 0, "tagsAll": {}})),
-        }),
-        _ => json!({}),
-    }
-}
-
 async fn inherited() -> (Simulator, Stack) {
     let (sim, mut maker) = world();
     maker.setup.config = json!({"ownerMark": false, "awsDefaultTags": {"tags": {"env": "prod"}}});
     maker.up(&program()).await.unwrap();
     let mut stack = Stack::new(&sim);
     for (declared, Entry { name, stored, .. }) in program().iter().zip(maker.entries) {
-        let blanks = json!({"__steady": null, "__meta": "{\"schema_version\":\"1\"}", "namePrefix": stored.inputs["namePrefix"].as_str().unwrap_or("")});
-        let outputs = with(&with(&stored.outputs, &blanks), &their_outputs(&name, &stored.outputs));
-        let id = if name == "attached" { "app-20240101000000000000000001".into() } else { stored.id };
-        stack.entries.push(Entry::new(
-            &name,
-            Session::urn(&declared.token, &name),
-            Stored { id, outputs, ..stored },
-        ));
+        let incumbent = cases().into_iter().find(|case| case.token == declared.token).unwrap().incumbent;
+        let stored = incumbent.unwrap().state(&stored);
+        stack.entries.push(Entry::new(&name, Session::urn(&declared.token, &name), stored));
     }
     sim.clear_requests();
     (sim, stack)

@@ -15,7 +15,6 @@ mod scale;
 mod sharing;
 mod soft_delete;
 mod spelling;
-mod takeover;
 mod unmodelled;
 mod updates;
 mod vaults;

@@ -32,6 +32,8 @@ fn every_resource_has_a_case_that_changes_each_input() {
             };
             missing.extend((!covered).then(|| format!("{token}: no case changes `{name}`")));
         }
+        let lacks_incumbent = !resource.aliases.is_empty() && own.iter().all(|case| case.incumbent.is_none());
+        missing.extend(lacks_incumbent.then(|| format!("{token}: no case has the incumbent's state")));
         let updated = own.iter().any(|case| !case.updates.is_empty());
         missing.extend(
             (updated && own.iter().all(|case| case.drifts.is_empty())).then(|| format!("{token}: no drift")),

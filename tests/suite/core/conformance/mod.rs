@@ -8,6 +8,7 @@ mod permissions;
 mod previews;
 mod secrets;
 mod sequences;
+mod takeover;
 mod updates;
 
 use steady_tests::cases;
