@@ -22,16 +22,19 @@ struct Arguments {
     /// At most this many runs for each case
     #[arg(long)]
     sample: Option<usize>,
+    /// At most this many runs in all, shared equally among the cases
+    #[arg(long)]
+    total: Option<usize>,
     /// Decides the sample, the jitter and the generated names
     #[arg(long, default_value_t = 0)]
     seed: u64,
 }
 
 fn main() -> ExitCode {
-    let Arguments { case, fault, request, sample, seed } = Arguments::parse();
+    let Arguments { case, fault, request, sample, total, seed } = Arguments::parse();
     let mut cases = cases::all();
     cases.retain(|known| case.as_ref().is_none_or(|name| known.is_among(name)));
-    let report = sweep(&cases, &Selection { trouble: fault, request, sample, seed });
+    let report = sweep(&cases, &Selection { trouble: fault, request, sample, total, seed });
 
     report.failures.iter().for_each(|failure| println!("{failure}\n"));
     print_tallies("resource", &report.by_case);

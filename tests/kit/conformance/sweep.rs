@@ -13,6 +13,8 @@ pub struct Selection {
     pub request: Option<usize>,
     /// At most this many runs for each case, drawn by `seed`.
     pub sample: Option<usize>,
+    /// The same for all cases together, each of which gets an equal share.
+    pub total: Option<usize>,
     pub seed: u64,
 }
 
@@ -33,7 +35,8 @@ pub fn sweep(cases: &[Case], selection: &Selection) -> Report {
         })
         .collect();
 
-    let mut runs = Vec::new();
+    let share = selection.total.map(|total| (total / cases.len().max(1)).max(1));
+    let (most, mut runs) = (selection.sample.into_iter().chain(share).min(), Vec::new());
     for recording in &recordings {
         let requests = (0..recording.requests.len())
             .filter(|request| selection.request.is_none_or(|only| only == *request));
@@ -43,7 +46,7 @@ pub fn sweep(cases: &[Case], selection: &Selection) -> Report {
         let mut own: Vec<_> =
             requests.flat_map(|r| troubles.clone().map(move |trouble| (recording, r, trouble))).collect();
         fastrand::Rng::with_seed(selection.seed).shuffle(&mut own);
-        runs.extend(own.into_iter().take(selection.sample.unwrap_or(usize::MAX)));
+        runs.extend(own.into_iter().take(most.unwrap_or(usize::MAX)));
     }
 
     let outcomes = in_parallel(&runs, |(recording, request, trouble)| {

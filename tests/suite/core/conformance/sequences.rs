@@ -118,10 +118,12 @@ async fn play(case: &Case, turns: &[Turn], story: &mut Vec<String>) -> Result<()
 
 #[test]
 fn any_sequence_converges() {
-    for case in cases::all() {
-        let outcome = TestRunner::new(seeded(12)).run(&turns(), |turns| {
+    const SEQUENCES: usize = 300;
+    let all = cases::all();
+    for case in &all {
+        let outcome = TestRunner::new(seeded(SEQUENCES.div_ceil(all.len()) as u32)).run(&turns(), |turns| {
             let mut story = Vec::new();
-            let played = on_paused_clock(0, play(&case, &turns, &mut story));
+            let played = on_paused_clock(0, play(case, &turns, &mut story));
             played.map_err(|why| TestCaseError::fail(format!("{}\n{why}", story.join("\n"))))
         });
         if let Err(TestError::Fail(why, _) | TestError::Abort(why)) = outcome {

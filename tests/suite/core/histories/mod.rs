@@ -14,7 +14,8 @@ use steady_tests::kit::histories::{History, search};
 #[test]
 fn a_few_histories_of_every_case_have_no_violation() {
     let all = cases::all();
-    let seeds = |case: &Case| if case.is_among("aws") { 0..1 } else { 0..4 };
+    // About a hundred in all. Those of AWS take longest.
+    let seeds = |case: &Case| 0..if case.is_among("aws") { 1 } else { 130_u64.div_ceil(all.len() as u64) };
     let draws: Vec<_> = all.iter().flat_map(|case| seeds(case).map(move |seed| (case, seed))).collect();
     let report = search(&draws, |(case, seed)| History::draw(case, &all, *seed));
     assert!(report.violations.is_empty(), "{}", report.violations.join("\n\n"));
