@@ -17,7 +17,8 @@ PLUGIN =
 override TOOLS := $(abspath $(TOOLS))
 export STEADY_TOOLS := $(TOOLS)
 VENV := $(TOOLS)/venv/bin
-PYTEST = "$(VENV)/pytest" --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
+# The tests wait as much as they compute, so even two cores serve four at once.
+PYTEST = "$(VENV)/pytest" --numprocesses=4 $(PYTEST_ARGS)
 NODE_MODULES := $(TOOLS)/node/node_modules
 SEARCHES_debug = target/debug
 SEARCHES_optimised = target/sweep
@@ -29,7 +30,7 @@ INSTALLS := install-actionlint install-demo-venv install-venv install-pulumi-old
 	install-pulumi-codegen install-node install-tinyproxy install-vcsim install-moto install-peers
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build debug optimised sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
+.PHONY: help demo demo-programs release-check build debug optimised sdks sdk-python sdk-nodejs test test-rust test-python test-newest test-scale \
 	sweep histories replay generate record-release record-exchanges lint lint-rust lint-python lint-node \
 	bench bench-programs bench-ova dist dist-sdks test-dist test-live lint-workflows \
 	install-pulumi install-pulumi-installed $(INSTALLS)
@@ -41,8 +42,11 @@ DEMO_PYTHON = "$(TOOLS)/demo-venv/bin/python"
 NEEDS_profile = install-moto
 NEEDS_proxy = install-tinyproxy
 
-demo: debug install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery, proxy or profile
+demo: demo-programs install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery, proxy or profile
 	@$(DEMO_PYTHON) tools/demo.py --pulumi=$(ENGINE) "$(STORY)"
+
+demo-programs:
+	cargo build --locked --bins --package steady-provider --package steady-sim --package steady-sdk-gen
 
 build: ## Build the plugin at target/release/pulumi-resource-steady
 	cargo build --release --locked --package steady-provider
@@ -98,6 +102,14 @@ test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real 
 
 test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy
 	$(PYTEST) --numprocesses=0 --pulumi=$(ENGINE) -m dist
+
+# One after another, also under `make -j`, because each keeps every core busy.
+release-check: ## Run what CI leaves out: scale, the newest CLI, packaging, more histories and the whole sweep
+	$(MAKE) test-scale ENGINE=oldest
+	$(MAKE) test-newest
+	$(MAKE) test-dist ENGINE=oldest
+	$(MAKE) histories HISTORIES='--count 10000'
+	$(MAKE) sweep
 
 NEEDS_aws = install-moto
 

@@ -1,9 +1,9 @@
-use serde_json::{json};
-use steady_sim::{Simulator};
+use serde_json::json;
+use steady_sim::Simulator;
 
-use crate::kit::values::{with};
-use crate::kit::conformance::{Incumbent, Case, Parent};
 use super::{GROUP, delete, delete_group, make_groups, outside, resources, retag};
+use crate::kit::conformance::{Case, Incumbent, Parent};
+use crate::kit::values::with;
 
 pub const IMAGE: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app/providers/Microsoft.Compute/galleries/images/images/base";
 pub const SOURCE: &str = "/subscriptions/s/resourceGroups/build/providers/Microsoft.Compute/images/built";

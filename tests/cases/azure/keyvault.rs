@@ -1,10 +1,10 @@
 use serde_json::{Value as Json, json};
-use steady_sim::{Simulator};
+use steady_sim::Simulator;
 use steady_sim::azure::{Item, ItemState, OBJECT_ID, TENANT};
 
-use crate::kit::conformance::{Incumbent, Case, Objects, Parent};
 use super::{delete, delete_group, make_groups, make_vault, outside, resources, retag, tags, vault_id};
-use crate::kit::values::{with};
+use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
+use crate::kit::values::with;
 
 const OTHER: &str = "55555555-5555-4555-8555-555555555555";
 const SOMEONE: &str = "66666666-6666-4666-8666-666666666666";

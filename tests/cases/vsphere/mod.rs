@@ -1,12 +1,12 @@
 //! Content libraries and their items.
 
-use aws_lc_rs::{digest};
+use aws_lc_rs::digest;
 use serde_json::{Value as Json, json};
-use steady_sim::{Simulator};
+use steady_sim::Simulator;
 use steady_sim::vsphere::{DATASTORE, Item, Library, MACHINE, MACHINE_UUID};
 
-use crate::kit::values::{with};
 use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
+use crate::kit::values::with;
 
 pub const LIBRARY: &str = "steady:vsphere:ContentLibrary";
 pub const ITEM: &str = "steady:vsphere:ContentLibraryItem";
