@@ -143,6 +143,10 @@ lint-rust:
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || { \
 		echo 'error: rustfmt and clippy are needed: `rustup component add rustfmt clippy`, or use the rust package of conda-forge' >&2; exit 1; }
 	cargo fmt --all --check
+	$(PYTHON) tools/circles.py provider/*/src schema/src sdk-gen/src sim/src tests
+	@shipped=$$(cargo tree --locked --package steady-provider --edges normal --prefix none --format '{p} {f}') && \
+		! echo "$$shipped" | grep -E 'test-util|-(alpha|beta|pre|rc)[.0-9]' || { \
+		echo 'error: the plugin may use no test-util feature and no pre-release of a dependency' >&2; exit 1; }
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 # One folder at a time, because every Pulumi program is called __main__.
