@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use http::{HeaderMap, Method, StatusCode};
 use steady_core::error::{Error, Result};
-use steady_core::net::{Effect, Page, Response};
+use steady_core::net::{Effect, Page, Response, json_of};
 use url::Url;
 
 use super::ResourceId;
@@ -120,10 +120,7 @@ impl Reply {
 }
 
 pub fn document(response: &Response) -> Document {
-    let body = response.body();
-    Document(
-        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)).unwrap_or_default(),
-    )
+    Document(json_of(response))
 }
 
 pub fn garbled(effect: Effect) -> Error {

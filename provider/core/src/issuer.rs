@@ -13,8 +13,8 @@ use crate::context::Context;
 use crate::error::{Error, Kind, Result, quote};
 use crate::jwt;
 use crate::machine::subprocess::{self, Output};
-use crate::machine::{Clock, Environment, files};
-use crate::net::{Effect, Issued, Network, NetworkSettings, Response, basic_login, retry_after};
+use crate::machine::{Clock, Environment};
+use crate::net::{Effect, Issued, Network, NetworkSettings, Response, basic_login, json_of, retry_after};
 use crate::run::Run;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -101,10 +101,6 @@ impl Issuer {
             seconds.filter(|seconds| *seconds > 0).map(|it| Duration::from_secs(it.unsigned_abs()));
         Ok(Issued { token: token.into(), lifetime })
     }
-}
-
-pub fn json_of(response: &Response) -> Json {
-    serde_json::from_str(&files::decode(response.body())).unwrap_or_default()
 }
 
 pub fn token_in<'a>(reply: &'a Json, member: &str) -> Result<&'a str> {

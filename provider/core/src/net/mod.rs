@@ -40,7 +40,7 @@ use self::trust::Trust;
 pub use self::wait::{Progress, confirm, meanwhile, wait_until};
 use crate::context::{Context, in_words};
 use crate::error::{Error, Kind, Result};
-use crate::machine::Environment;
+use crate::machine::{Environment, files};
 
 pub type Request = http::Request<Bytes>;
 pub type Response = http::Response<Bytes>;
@@ -207,6 +207,11 @@ impl Network {
         }
         result
     }
+}
+
+/// Null if the body is not JSON.
+pub fn json_of(response: &Response) -> serde_json::Value {
+    serde_json::from_str(&files::decode(response.body())).unwrap_or_default()
 }
 
 /// The value of a header that carries a credential.

@@ -107,5 +107,5 @@ async fn download(cx: &Context, issuer: &Issuer, url: &Url, headers: &HeaderMap)
         let message = format!("{} answers HTTP {}", url.authority(), response.status());
         return Err(Error { message, ..refusal(cx, &response) });
     }
-    Ok(String::from_utf8_lossy(response.body()).into_owned())
+    Ok(files::decode(response.body()))
 }

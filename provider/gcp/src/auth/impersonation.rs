@@ -11,8 +11,8 @@ use serde_json::json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Endpoint;
-use steady_core::issuer::{Issuer, REQUEST_TIMEOUT, json_of};
-use steady_core::net::{Effect, Response};
+use steady_core::issuer::{Issuer, REQUEST_TIMEOUT};
+use steady_core::net::{Effect, Response, json_of};
 use url::Url;
 
 use super::source::Grant;

@@ -7,9 +7,9 @@ use http::StatusCode;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result, quote};
 use steady_core::format::Endpoint;
-use steady_core::issuer::{Issuer, REQUEST_TIMEOUT, json_of, refusal};
+use steady_core::issuer::{Issuer, REQUEST_TIMEOUT, refusal};
 use steady_core::machine::Environment;
-use steady_core::net::{Metadata, Response};
+use steady_core::net::{Metadata, Response, json_of};
 use url::Url;
 
 use super::Token;
