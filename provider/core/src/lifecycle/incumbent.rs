@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use steady_schema::{Property, Resource};
 
 use super::config::ENGINE_KEYS;
-use super::nested::{self, Equivalent};
+use super::switches::{self, Equivalent};
 use super::{INTERNAL_PREFIX, Schema};
 use crate::context::Reporter;
 use crate::urn::Urn;
@@ -78,7 +78,7 @@ impl Schema {
             match counterpart {
                 Some(counterpart) => sorted.matched.push((key, counterpart)),
                 None => {
-                    let translation = nested::translate(self, &qualified, value);
+                    let translation = switches::translate(self, &qualified, value);
                     sorted.equivalents.extend(translation.equivalents);
                     match (translation.known, translation.unknown) {
                         (false, _) => sorted.unmatched.push(qualified),
