@@ -38,6 +38,7 @@ pub struct ResourceDecl {
     pub incumbent: Option<String>,
     pub imports: Vec<String>,
     pub delete: String,
+    #[serde(default)]
     pub permissions: IndexMap<String, Vec<String>>,
     #[serde(default)]
     pub irreplaceable: bool,
