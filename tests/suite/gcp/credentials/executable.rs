@@ -58,3 +58,12 @@ async fn a_program_that_fails_or_hangs_is_reported_without_its_output() {
     }
     assert_eq!(sim.request_count(), 0);
 }
+
+#[tokio::test]
+async fn a_program_may_leave_a_helper_running() {
+    let (sim, folder) = (Simulator::new(), tempfile::tempdir().unwrap());
+    let fresh = answer(&sim.google().subject_token("fresh"), i64::MAX);
+    let helper = format!("while [ -d {} ]; do /bin/sleep 0.1; done >/dev/null &", folder.path().display());
+    let config = running(folder.path(), &format!("{helper} echo '{fresh}'"), json!({}));
+    assert_eq!(caller(&setup(&sim, config, &[CONSENT])).await, "fresh");
+}
