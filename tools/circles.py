@@ -56,7 +56,7 @@ class Crate:
     def circles(self) -> Iterator[list[Module]]:
         used = self.siblings_used()
         for folder in (module for module, file in self.files.items() if file.name == "mod.rs"):
-            ways, seen = [[folder]], set()
+            ways, seen = [[folder]], set[Module]()
             for way in ways:
                 if folder in used[way[-1]]:
                     yield [*way, folder]

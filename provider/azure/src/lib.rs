@@ -29,7 +29,7 @@ use crate::types::FORMATS;
 /// How long a read must hold before it is believed. Requests in a row can reach different regions.
 const READ_LAG: Duration = Duration::from_secs(1);
 
-const TIMING: Timing = Timing { timeout: Duration::from_mins(30), read_lag: READ_LAG, ..Timing::DEFAULT };
+const TIMING: Timing = Timing { timeout: Duration::from_mins(30), read_lag: READ_LAG };
 
 pub fn cloud() -> Cloud {
     Cloud::new("Azure", FORMATS)
