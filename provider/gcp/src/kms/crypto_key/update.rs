@@ -34,8 +34,8 @@ pub async fn update(
 
     let mut fields = Fields::default();
     // The live read may be stale, so what the state says counts as well.
-    let unsettled = reviving || labels::need_writing(change.prior, &declared, op.settings());
-    if unsettled || change.touches(Inputs::LABELS) || labels != live.outputs.effective_labels {
+    let is_due = reviving || labels::need_writing(change.prior, &declared, op.settings());
+    if is_due || change.touches(Inputs::LABELS) || labels != live.outputs.effective_labels {
         fields.set("labels", Some(labels::with_mark(labels.clone(), live.facts.owner.as_deref())));
     }
     if let Some(template) =
