@@ -27,7 +27,7 @@ def demo(cli, fence, users_folder, tmp_path):
         "GOOGLE_KMS_CUSTOM_ENDPOINT": proxy,
         "GOOGLE_OAUTH_ACCESS_TOKEN": "the-users-own",
     }
-    done = ["--old-file=debug", "--old-file=install-demo-venv", "--old-file=install-pulumi"]
+    done = ["--old-file=demo-programs", "--old-file=install-demo-venv", "--old-file=install-pulumi"]
     with closing(Process(["make", *done, "demo", f"TOOLS={TOOLS}"], env, ROOT, tmp_path)) as demo:
         yield demo
 
