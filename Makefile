@@ -43,7 +43,7 @@ DEMO_PYTHON = "$(TOOLS)/demo-venv/bin/python"
 NEEDS_profile = install-moto
 NEEDS_proxy = install-tinyproxy
 
-demo: demo-programs install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, vault, gallery, proxy or profile
+demo: demo-programs install-demo-venv install-pulumi $(NEEDS_$(STORY)) ## Run the real Pulumi CLI against the simulator; STORY=kms, restore, vault, gallery, proxy or profile
 	@$(DEMO_PYTHON) tools/demo.py --pulumi=$(ENGINE) "$(STORY)"
 
 demo-programs:
@@ -98,7 +98,7 @@ test-python: debug install-venv install-demo-venv install-node install-tinyproxy
 test-newest: debug install-venv install-demo-venv install-node install-tinyproxy install-vcsim install-moto install-pulumi-codegen install-pulumi-newest ## Run the end-to-end tests on the newest Pulumi CLI (built with Go)
 	$(PYTEST) --pulumi=newest -m '(engine or newest) and not scale and not dist'
 
-test-scale: debug install-venv install-demo-venv install-pulumi ## Run the real CLI on 1,200 Azure secrets
+test-scale: debug install-venv install-demo-venv install-moto install-pulumi ## Run the real CLI on 1,200 Azure secrets, and kill it at every request
 	$(PYTEST) --pulumi=$(ENGINE) -m scale
 
 test-dist: dist install-venv install-pulumi ## Install from dist/ and with `cargo install`, then up and destroy

@@ -18,11 +18,12 @@ from harness.paths import built
 from harness.sdk import install_python_sdk
 from harness.sim import Sim
 from harness.stack import Stack
-from stories import gallery, kms, profile, proxy, vault
+from stories import gallery, kms, profile, proxy, restore, vault
 from stories.stage import Stage, expect, narrate
 
 STORIES = {
     "kms": ("Cloud KMS", kms.tell),
+    "restore": ("Cloud KMS", restore.tell),
     "vault": ("Azure Key Vault", vault.tell),
     "gallery": ("Azure gallery", gallery.tell),
     "proxy": ("vCenter, behind a proxy", proxy.tell),

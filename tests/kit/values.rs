@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
-const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
-const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+pub const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+pub const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 
 pub fn secret(value: impl Into<Json>) -> Json {
     json!({ SIGNATURE: SECRET, "value": value.into() })

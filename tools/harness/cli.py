@@ -58,7 +58,7 @@ class Run(Process):
         self._event_log = logs / "events.jsonl"
         self._call_log = logs / "grpc.jsonl" if record_calls else None
         if arguments[0] in DEPLOYMENTS:
-            arguments = [*arguments, f"--event-log={self._event_log}"]
+            arguments = [arguments[0], f"--event-log={self._event_log}", *arguments[1:]]
         if self._call_log:
             env = {**env, "PULUMI_DEBUG_GRPC": str(self._call_log)}
         super().__init__([cli, "--non-interactive", "--color=never", *arguments], env, cwd, logs)

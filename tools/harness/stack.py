@@ -9,7 +9,8 @@ from pathlib import Path
 from textwrap import dedent
 
 from harness.cli import Json, Run, is_declared, name_of
-from harness.paths import VERSION, program_python
+from harness.paths import VERSION, built, program_python
+from harness.process import Process
 
 PROJECT = "test"
 STACK = "dev"
@@ -24,7 +25,7 @@ class Stack:
         self._cli = cli
         self._root = root
         self._record_calls = record_calls
-        self._runs: list[Run] = []
+        self._runs: list[Process] = []
         self.folder = root / "project"
         for name in ("project", "home", "backend", "tmp", "logs"):
             (root / name).mkdir()
@@ -81,6 +82,18 @@ class Stack:
 
     def run(self, *arguments: str, fails: bool = False) -> Run:
         return self.start(*arguments).wait(fails)
+
+    def start_steady(self, *arguments: str) -> Process:
+        """Starts one of the plugin's own commands in the project's folder."""
+        logs = Path(tempfile.mkdtemp(prefix="steady-", dir=self._root / "logs"))
+        command = Process([built("pulumi-resource-steady"), *arguments], self.env, self.folder, logs)
+        self._runs.append(command)
+        return command
+
+    def steady(self, *arguments: str, fails: bool = False) -> Process:
+        command = self.start_steady(*arguments)
+        assert (command.exit_code() != 0) == fails, command.stdout + command.stderr
+        return command
 
     def preview(self, *arguments: str, fails: bool = False) -> Run:
         return self.run("preview", *arguments, fails=fails)

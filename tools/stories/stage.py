@@ -51,8 +51,12 @@ def narrate(title: str, text: str) -> None:
 
 
 def show(run: Run) -> Run:
-    print("\n" + indent(PROGRESS.sub("", run.output).strip(), "  | ", lambda _: True), flush=True)
+    quote(PROGRESS.sub("", run.output))
     return run
+
+
+def quote(output: str) -> None:
+    print("\n" + indent(output.strip(), "  | ", lambda _: True), flush=True)
 
 
 def report(heading: str, lines: Iterable[str]) -> None:

@@ -1,24 +1,29 @@
 //! The owner mark: a hash of the resource's URN and a nonce. The engine gives a provider no
-//! idempotency key, so this is how a create recognises its own object after a lost reply.
+//! idempotency key, so this is how a create recognises its own object after a lost reply, and how
+//! `recover` does after a killed run.
 
 use aws_lc_rs::{digest, rand};
 
 use crate::error::{Error, Result};
 use crate::format::hex;
 use crate::urn::Urn;
+use crate::value::Field;
 
 /// The label or tag that holds the mark.
 pub const OWNER_LABEL: &str = "steady-owner";
 
 const HALF_BYTES: usize = 8;
 
-pub fn new_mark(urn: &Urn) -> Result<String> {
-    Ok(format!("{}-{}", short_hash(urn.as_str().as_bytes()), nonce()?))
+/// Check adds it to the inputs of a create, which the engine stores before it calls Create.
+pub const NONCE: Field<String> = Field::new("__nonce");
+
+pub fn mark(urn: &Urn, nonce: &str) -> String {
+    format!("{}-{nonce}", short_hash(urn.as_str().as_bytes()))
 }
 
 /// The same mark, as if it had been made for another URN.
 pub fn moved(mark: &str, urn: &Urn) -> String {
-    format!("{}-{}", short_hash(urn.as_str().as_bytes()), nonce_of(mark))
+    self::mark(urn, nonce_of(mark))
 }
 
 /// Only the nonce counts, because a delete may have [`moved`] the mark.
@@ -28,6 +33,11 @@ pub fn is_same(one: &str, other: &str) -> bool {
 
 pub(crate) fn nonce_of(mark: &str) -> &str {
     mark.split_once('-').map_or(mark, |(_, nonce)| nonce)
+}
+
+/// A resource may have added to the mark, after another dash.
+pub(crate) fn has_nonce(mark: &str, nonce: &str) -> bool {
+    mark.split('-').nth(1) == Some(nonce)
 }
 
 pub fn is_for(mark: &str, urn: &Urn) -> bool {

@@ -24,6 +24,11 @@ impl Urn {
         self.text.split("::").nth(2).unwrap_or_default()
     }
 
+    pub fn stack_and_project(&self) -> (&str, &str) {
+        let mut parts = self.text.trim_start_matches("urn:pulumi:").split("::");
+        (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+    }
+
     /// Another URN in the same stack and project.
     pub fn sibling(&self, types: &str, name: &str) -> Self {
         let mut parts = self.text.split("::");

@@ -1,6 +1,8 @@
 //! The plugin: the clouds that it is made of, and the commands beside the provider.
 
 pub mod doctor;
+mod export;
+pub mod repair;
 pub mod takeover;
 
 use std::sync::LazyLock;

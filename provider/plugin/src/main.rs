@@ -10,6 +10,7 @@ use steady_core::grpc;
 use steady_core::lifecycle::Provider;
 use steady_core::platform::Platform;
 use steady_provider::doctor;
+use steady_provider::repair::command::{self, Options, Restore};
 use steady_provider::takeover::{self, Selection};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -39,6 +40,10 @@ enum Command {
         #[arg(short, long, value_name = "NAME=VALUE")]
         config: Vec<String>,
     },
+    /// After a killed run: put what it made into the state, and clear its pending operations
+    Recover(Options),
+    /// After a mistake: bring back the keys, vaults and secrets of an earlier export of the stack
+    Restore(Restore),
     /// Print the package schema as JSON
     Schema,
     /// Print a port and serve on it, for PULUMI_DEBUG_PROVIDERS=steady:PORT
@@ -100,6 +105,8 @@ fn run() -> ExitCode {
         Some(engine) => serve(Some(&engine)),
         None => match Arguments::parse().command {
             Command::Doctor { url, config } => examine(url.as_deref(), &config),
+            Command::Recover(options) => with_runtime(command::recover(options)),
+            Command::Restore(arguments) => with_runtime(command::restore(arguments)),
             Command::Schema => print(steady_provider::SCHEMA_JSON),
             Command::Serve => serve(None),
             Command::Takeover(arguments) => take_over(arguments),
@@ -153,8 +160,11 @@ fn serve(engine: Option<&str>) -> Result<()> {
 }
 
 fn with_provider<T>(work: impl AsyncFnOnce(Provider) -> Result<T>) -> Result<T> {
-    let platform = Platform::real();
-    start_logging(platform.environment.get("STEADY_LOG"))?;
+    with_runtime(work(Provider::new(steady_provider::catalog(), Platform::real())))
+}
+
+fn with_runtime<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    start_logging(Platform::real().environment.get("STEADY_LOG"))?;
     // The message may hold a secret; the call's error repeats it with secrets removed.
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("steady panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default());
@@ -162,7 +172,7 @@ fn with_provider<T>(work: impl AsyncFnOnce(Provider) -> Result<T>) -> Result<T> 
     // The work is waiting for clouds, which one thread does as well as many, in less memory.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::permanent)?;
-    let result = runtime.block_on(work(Provider::new(steady_provider::catalog(), platform)));
+    let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
 }

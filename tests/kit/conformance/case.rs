@@ -124,6 +124,11 @@ impl Case {
         self.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// Whether its reference page says so.
+    pub fn is_restorable(&self) -> bool {
+        self.declared().language.steady.permissions.keys().any(|purpose| purpose.contains("`restore`"))
+    }
+
     pub fn changed(&self, change: &Json) -> Json {
         with(&self.inputs, change)
     }

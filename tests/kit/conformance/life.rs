@@ -144,7 +144,22 @@ impl Recording {
 }
 
 async fn recover(trial: &mut Trial, command: &Command, trouble: &Trouble) -> Result<(), String> {
-    trial.verify()?;
+    let mut is_accounted_for = true;
+    if trouble.effect == Effect::Kill {
+        let writes = trial.writes();
+        let findings =
+            trial.stack.recover_and_import().await.map_err(|error| format!("recover failed: {error}"))?;
+        if trial.writes() != writes {
+            return Err("recover has written to a cloud".into());
+        }
+        // A grant or a key ring is left for the next `up` to take.
+        is_accounted_for =
+            !findings.iter().any(|it| it.command.as_ref().is_some_and(|it| it.starts_with("pulumi up")));
+        trial.note_held();
+    }
+    if is_accounted_for {
+        trial.verify()?;
+    }
     if trouble.refresh {
         trial.stack.refresh().await.map_err(|error| format!("refresh failed: {error}"))?;
         trial.verify().map_err(|why| format!("after a refresh, {why}"))?;

@@ -43,8 +43,12 @@ impl Trial {
 
     pub async fn up(&mut self, inputs: &Json) -> Result<Step, Rejection> {
         let steps = self.stack.up(&self.program(inputs)).await;
-        self.ever_held.extend(self.stack.entries.iter().map(|entry| entry.stored.id.clone()));
+        self.note_held();
         Ok(steps?[0])
+    }
+
+    pub(super) fn note_held(&mut self) {
+        self.ever_held.extend(self.stack.entries.iter().map(|entry| entry.stored.id.clone()));
     }
 
     pub fn stored(&self) -> &Stored {

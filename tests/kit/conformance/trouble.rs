@@ -21,6 +21,8 @@ pub enum Effect {
     Refusal,
     Cancel,
     Deadline,
+    /// `kill -9`, after which the user runs `recover`.
+    Kill,
 }
 
 pub fn troubles() -> Vec<Trouble> {
@@ -42,11 +44,14 @@ pub fn troubles() -> Vec<Trouble> {
         ("cancel-applied", Some(Fault::AppliedThenNoAnswer), Effect::Cancel),
         ("deadline-no-answer", Some(Fault::NoAnswer), Effect::Deadline),
         ("deadline-applied", Some(Fault::AppliedThenNoAnswer), Effect::Deadline),
+        ("kill-no-answer", Some(Fault::NoAnswer), Effect::Kill),
+        ("kill-applied", Some(Fault::AppliedThenNoAnswer), Effect::Kill),
     ];
     let variants = |(name, fault, effect): (&str, _, _)| {
         let plain = Trouble { name: name.into(), fault, effect, refresh: false };
         let refreshed = Trouble { name: format!("{name}+refresh"), refresh: true, ..plain.clone() };
-        std::iter::once(plain).chain((effect != Effect::Transient).then_some(refreshed))
+        std::iter::once(plain)
+            .chain((!matches!(effect, Effect::Transient | Effect::Kill)).then_some(refreshed))
     };
     table.into_iter().flat_map(variants).collect()
 }
@@ -60,6 +65,10 @@ impl Trouble {
         if self.effect == Effect::Cancel {
             let interrupt = stack.interrupter();
             stack.setup.sim.before(Selector::index(request), move |_, _| interrupt());
+        }
+        if self.effect == Effect::Kill {
+            let kill = stack.killer();
+            stack.setup.sim.before(Selector::index(request), move |_, _| kill());
         }
     }
 }

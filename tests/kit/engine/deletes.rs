@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
-use super::Step;
 use super::deployment::{Deployment, Setback};
+use super::export::created;
+use super::{Operation, Step};
 use crate::kit::values::UNKNOWN;
 
 impl Deployment<'_> {
@@ -90,13 +91,14 @@ impl Deployment<'_> {
     }
 
     async fn delete(&mut self, index: usize) -> Result<(), Setback> {
-        let entry = &mut self.entries[index];
+        let entry = self.entries[index].clone();
         if self.preview || entry.pending_replacement {
             return Ok(());
         }
         let session = self.processes.of(entry.provider).await.map_err(Setback::Plan)?;
-        let deleted = session.delete(&entry.urn, &entry.stored).await;
-        entry.delete_failed = deleted.is_err();
+        let operation = Operation { kind: "deleting", entry: entry.clone(), created: created(&entry) };
+        let deleted = self.operate(operation, session.delete(&entry.urn, &entry.stored)).await;
+        self.entries[index].delete_failed = deleted.is_err();
         deleted.map_err(Setback::Step)
     }
 }

@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value as Json, json};
 use steady_proto::pulumirpc::diff_response::DiffChanges;
 
+use super::export::created;
 use super::processes::Processes;
 use super::program::reference;
-use super::{Declaration, Entry, Flags, Rejection, Release, Session, Stack, Stored};
+use super::{Declaration, Entry, Flags, Operation, Rejection, Release, Session, Stack, Stored};
 use crate::kit::values::{UNKNOWN, rewrite};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub struct Outcome {
     pub ids: BTreeMap<String, String>,
     /// Each with the name of its resource, or none.
     pub errors: Vec<(String, Rejection)>,
+    /// What was pending when the run was killed.
+    pub killed: Option<Operation>,
 }
 
 impl Outcome {
@@ -105,6 +108,19 @@ impl<'a> Deployment<'a> {
         self.failed.insert(name.into());
         self.outcome.errors.push((name.into(), rejection));
         goes_on && !self.stack.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Makes a call that the engine notes as pending until it returns.
+    pub(super) async fn operate<T>(
+        &mut self,
+        operation: Operation,
+        call: impl Future<Output = Result<T, Rejection>>,
+    ) -> Result<T, Rejection> {
+        let returned = self.processes.killed.run_until_cancelled(call).await;
+        returned.filter(|_| !self.processes.killed.is_cancelled()).unwrap_or_else(|| {
+            self.outcome.killed.get_or_insert(operation);
+            Err(Rejection { message: "killed".into(), partial: None })
+        })
     }
 
     async fn register(&mut self, declaration: &Declaration) -> Result<Option<Step>, Setback> {
@@ -185,7 +201,10 @@ impl<'a> Deployment<'a> {
             return Ok(Step::Same);
         }
         let urn = self.urn(declaration);
-        let updated = session.update(&urn, &old, &inputs, &declaration.ignore_changes, self.preview).await;
+        let entry = self.entry(declaration, Stored { inputs: inputs.clone(), ..old.clone() });
+        let call = session.update(&urn, &old, &inputs, &declaration.ignore_changes, self.preview);
+        let updated =
+            self.operate(Operation { kind: "updating", created: created(&entry), entry }, call).await;
         match &updated {
             Ok(stored) => self.entries[index] = self.entry(declaration, stored.clone()),
             // The engine keeps the old inputs.
@@ -236,7 +255,12 @@ impl<'a> Deployment<'a> {
         declaration: &Declaration,
         inputs: &Json,
     ) -> Result<(), Setback> {
-        let created = session.create(&self.urn(declaration), inputs, self.preview).await;
+        let entry =
+            self.entry(declaration, Stored { id: String::new(), inputs: inputs.clone(), outputs: json!({}) });
+        let created = self.old_entry(declaration).map(|old| created(&self.entries[old])).into();
+        let urn = self.urn(declaration);
+        let call = session.create(&urn, inputs, self.preview);
+        let created = self.operate(Operation { kind: "creating", entry, created }, call).await;
         let stored = created.as_ref().map_or_else(|rejection| rejection.partial.as_deref(), Some);
         if let Some(stored) = stored {
             assert!(self.preview || !stored.id.is_empty(), "a create returned no ID");

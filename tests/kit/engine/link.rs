@@ -81,13 +81,16 @@ impl Setup {
 
     /// One that has not been configured, for tests below the gRPC edge.
     pub fn provider(&self) -> Provider {
+        Provider::new(self.catalog, self.platform())
+    }
+
+    pub(super) fn platform(&self) -> Platform {
         let (sim, clock_error) = (self.sim.clone(), self.clock_error);
-        let platform = Platform {
+        Platform {
             environment: self.environment.clone().into_iter().collect(),
             transport: Some(Arc::new(Link(sim.clone(), self.upload_pace, self.intercept.clone()))),
             clock: Arc::new(move || sim.now() + clock_error),
-        };
-        Provider::new(self.catalog, platform)
+        }
     }
 }
 

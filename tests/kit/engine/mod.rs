@@ -2,14 +2,17 @@
 
 mod deletes;
 mod deployment;
+mod export;
 mod launcher;
 mod link;
 mod processes;
 mod program;
+mod repairs;
 mod session;
 mod stack;
 
 pub use self::deployment::{Outcome, Step};
+pub use self::export::{Export, Operation};
 pub use self::launcher::Launcher;
 pub use self::link::{Setup, with_stand_in};
 pub use self::program::{Declaration, Flags};

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::link::Transcript;
 use super::{Rejection, Session, Setup};
 
@@ -12,6 +14,7 @@ pub(super) struct Processes {
     timeout: Option<Duration>,
     transcript: Arc<Transcript>,
     running: Mutex<BTreeMap<usize, Session>>,
+    pub killed: CancellationToken,
 }
 
 impl Processes {
@@ -21,6 +24,7 @@ impl Processes {
             timeout,
             transcript: Arc::new(Transcript::new()),
             running: Mutex::default(),
+            killed: CancellationToken::new(),
         }
     }
 

@@ -11,7 +11,7 @@ use steady_sim::Simulator;
 use super::deployment::Deployment;
 use super::processes::Processes;
 use super::program::Dependencies;
-use super::{Declaration, Flags, Outcome, Rejection, Session, Setup, Step, Stored};
+use super::{Declaration, Flags, Operation, Outcome, Rejection, Session, Setup, Step, Stored};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
@@ -67,6 +67,7 @@ pub struct Stack {
     pub setup: Setup,
     pub name: String,
     pub entries: Vec<Entry>,
+    pub pending: Vec<Operation>,
     pub timeout: Option<Duration>,
     pub release: Release,
     /// Those of the running or the last command.
@@ -84,6 +85,7 @@ impl Stack {
             setup,
             name: "dev".into(),
             entries: Vec::new(),
+            pending: Vec::new(),
             timeout: None,
             release: Release::Newest,
             processes: Arc::default(),
@@ -127,6 +129,20 @@ impl Stack {
         }
     }
 
+    /// `kill -9`, for a simulator's hook to send. The Cancel stands for the end of the provider's tasks.
+    pub fn killer(&self) -> impl Fn() + Send + 'static {
+        let (processes, interrupt) = (Arc::downgrade(&self.processes), self.interrupter());
+        move || {
+            processes
+                .upgrade()
+                .and_then(|it| it.lock().unwrap().clone())
+                .expect("a command is running")
+                .killed
+                .cancel();
+            interrupt();
+        }
+    }
+
     pub async fn up(&mut self, program: &[Declaration]) -> Result<Vec<Step>, Rejection> {
         self.up_with(program, &Flags::default()).await.into_result()
     }
@@ -142,8 +158,10 @@ impl Stack {
         {
             return failed(rejection);
         }
-        let outcome;
+        let mut outcome;
         (outcome, self.entries) = Deployment::new(self, &processes, flags, false).run(program).await;
+        self.pending.retain(|operation| operation.kind == "creating");
+        self.pending.extend(outcome.killed.take());
         outcome
     }
 

@@ -31,6 +31,12 @@ pub enum Move {
     DestroyOldCopy,
     /// Runs `up` and does what its errors say, until it succeeds.
     FollowAdvice,
+    /// Keeps the state and the program.
+    Export,
+    /// Runs `restore` on the last export, and goes back to its program. A fault leads to a second try.
+    Restore {
+        fault: Option<Strike>,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -138,7 +144,15 @@ fn edit(rng: &mut Rng) -> Move {
 
 fn commands(rng: &mut Rng) -> Vec<Move> {
     let destroy = |fault| Move::Destroy { continue_on_error: false, fault };
-    match rng.u8(..24) {
+    match rng.u8(..27) {
+        24.. => {
+            let mistake = match rng.u8(..4) {
+                0 => vec![destroy(strike(rng, 3))],
+                1 => vec![destroy(None), up(rng, true)],
+                _ => vec![edit(rng), up(rng, false)],
+            };
+            [vec![Move::Export], mistake, vec![Move::Restore { fault: refusal(rng) }]].concat()
+        }
         0 => vec![Move::Refresh],
         1 | 2 => vec![Move::Destroy { continue_on_error: rng.bool(), fault: strike(rng, 2) }],
         3 => vec![destroy(None), up(rng, true), Move::DestroyOldCopy],
@@ -172,7 +186,24 @@ fn up(rng: &mut Rng, plain: bool) -> Move {
 }
 
 fn strike(rng: &mut Rng, odds: u8) -> Option<Strike> {
-    let wanted = ["403", "cancel", "cancel-applied", "applied-500", "applied-dropped"];
+    let wanted = [
+        "403",
+        "cancel",
+        "cancel-applied",
+        "applied-500",
+        "applied-dropped",
+        "kill-no-answer",
+        "kill-applied",
+    ];
+    one_of(rng, odds, &wanted)
+}
+
+/// No engine runs during a restore, so there is none to cancel or kill.
+fn refusal(rng: &mut Rng) -> Option<Strike> {
+    one_of(rng, 3, &["403", "applied-500", "applied-dropped"])
+}
+
+fn one_of(rng: &mut Rng, odds: u8, wanted: &[&str]) -> Option<Strike> {
     let name = (rng.u8(..odds) == 0).then(|| wanted[rng.usize(..wanted.len())])?;
     let trouble = troubles().into_iter().find(|trouble| trouble.name == name).expect("the sweep has it");
     Some(Strike { trouble, request: rng.usize(..4) * rng.usize(1..=4) + rng.usize(..3) })

@@ -9,6 +9,7 @@ mod oracle;
 mod player;
 mod pulumi;
 mod remote;
+mod repairs;
 mod search;
 
 pub use self::history::History;

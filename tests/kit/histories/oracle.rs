@@ -123,6 +123,11 @@ impl Oracle {
         }
     }
 
+    /// The user has asked for the export's objects in place of those delivered since.
+    pub fn note_restore(&mut self) {
+        self.delivered.clear();
+    }
+
     pub fn judge_destroy(&mut self, census: &Census) {
         self.forget_the_ended(census);
         self.release_the_forgotten(&[]);

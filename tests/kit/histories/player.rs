@@ -11,6 +11,7 @@ use super::draft::{Draft, Resource};
 use super::history::{History, Move, Options, Strike};
 use super::oracle::Oracle;
 use super::pulumi::{Listed, Pulumi};
+use super::repairs::Kept;
 use crate::kit::conformance::Case;
 use crate::kit::engine::{Entry, Flags, Outcome, Setup, Stack, Step};
 
@@ -37,17 +38,18 @@ pub struct Player<'a, P> {
     pub log: Vec<String>,
     /// For each command, whether it succeeded and the names in the state.
     pub results: Vec<String>,
-    sim: Simulator,
+    pub sim: Simulator,
     watch: Watch,
     pub oracle: Oracle,
     /// The program at each command.
     commits: Vec<Vec<Resource>>,
     ids: BTreeMap<String, String>,
     in_state: Vec<String>,
-    errors: String,
+    pub errors: String,
     /// A delete has failed, and said that the next `up` needs a refresh.
-    is_refresh_due: bool,
+    pub is_refresh_due: bool,
     old_copy: Option<Vec<Entry>>,
+    pub kept: Option<Kept>,
 }
 
 impl<'a, P: Pulumi> Player<'a, P> {
@@ -69,6 +71,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             errors: String::new(),
             is_refresh_due: false,
             old_copy: None,
+            kept: None,
         }
     }
 
@@ -112,10 +115,13 @@ impl<'a, P: Pulumi> Player<'a, P> {
             }
             Move::RenameStack => {
                 self.log.push("stack rename".into());
+                self.kept = None;
                 self.pulumi.model().into_iter().for_each(|stack| stack.rename(&format!("{}2", stack.name)));
             }
             Move::DestroyOldCopy => self.destroy_old_copy().await?,
             Move::FollowAdvice => drop(self.settle().await?),
+            Move::Export => self.export().await?,
+            Move::Restore { fault } => self.restore(fault.as_ref()).await?,
         }
         Ok(())
     }
@@ -215,7 +221,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
         }
     }
 
-    fn begin(&mut self, fault: Option<&Strike>) {
+    pub fn begin(&mut self, fault: Option<&Strike>) {
         self.watch.begin();
         if let Some((Strike { trouble, request }, stack)) = fault.zip(self.pulumi.model()) {
             self.log.push(format!("    with {} at request {request}", trouble.name));
@@ -223,8 +229,9 @@ impl<'a, P: Pulumi> Player<'a, P> {
         }
     }
 
-    async fn end(&mut self, outcome: &Outcome) -> Census {
+    pub async fn end(&mut self, outcome: &Outcome) -> Census {
         self.sim.clear_faults();
+        self.recover().await;
         for (name, error) in &outcome.errors {
             self.log
                 .push(format!("  error of `{name}`: {}", error.message.lines().next().unwrap_or_default()));

@@ -23,7 +23,8 @@ pub fn play_remotely(mut history: History) -> Result<usize, String> {
             *fault = None;
         }
         let is_unmodelled = history.release == Release::Oldest && step.changes_provider();
-        !is_unmodelled && !matches!(step, Move::RenameStack | Move::DestroyOldCopy)
+        !is_unmodelled
+            && !matches!(step, Move::RenameStack | Move::DestroyOldCopy | Move::Export | Move::Restore { .. })
     });
     let expected = play(&history);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -71,6 +72,7 @@ impl From<Ran> for Outcome {
             steps: Vec::from_iter(ran.changed.then_some(Step::Update)),
             ids: ran.ids,
             errors: errors.collect(),
+            killed: None,
         }
     }
 }

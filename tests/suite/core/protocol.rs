@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 use steady_core::error::Result;
-use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
+use steady_core::resource::{Deletion, Facts, Lead, Op, Prior, Reading, Resource, State, StateOf};
 use steady_gcp::kms::Kms;
 use steady_gcp::types::Settings;
 use steady_gcp::types::gcp_kms::KeyRingInputs;
@@ -264,6 +264,10 @@ impl Resource for Panicking {
         let outputs = serde_json::from_value(json!({"name": "a", "location": "a", "project": "a"})).unwrap();
         op.exists(&State { id: "made".into(), outputs, facts: Facts::default() })?;
         panic!("in {}", want.location)
+    }
+
+    async fn locate(_op: &Op<'_, Self>, _want: &KeyRingInputs) -> Result<Vec<Lead>> {
+        Ok(Vec::new())
     }
 
     async fn read(

@@ -9,7 +9,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::net::retry;
 use steady_core::resource::{
-    Deletion, Facts, Found, Op, Prior, Problems, Reading, Resource, State, StateOf, Timing,
+    Deletion, Facts, Found, Lead, Op, Prior, Problems, Reading, Resource, State, StateOf, Timing,
 };
 use steady_core::value::{Properties, from_typed, to_typed};
 
@@ -98,7 +98,7 @@ impl Resource for LaunchConfiguration {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let region = op.api.region(op.cx, want.region.as_ref()).await?;
         let scaling = op.api.client(op.cx, Product::AutoScaling, Some(&region), &name);
         let params = json!({
@@ -140,6 +140,15 @@ impl Resource for LaunchConfiguration {
         let described = scaling.visible(|| describe(&scaling)).await?;
         (created.facts, created.outputs.arn) = (described.facts(), described.arn);
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let region = op.api.region(op.cx, want.region.as_ref()).await?;
+        let scaling = op.api.client(op.cx, Product::AutoScaling, Some(&region), "a new launch configuration");
+        let all = named::listed(scaling, "DescribeLaunchConfigurations", json!({}));
+        Ok(named::identified(named::locate(op, &want.name, want.name_prefix.as_ref(), all).await?, |name| {
+            import_id(name, want.region.as_ref())
+        }))
     }
 
     async fn read(

@@ -5,8 +5,8 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Granting, Life, Op, Parent, Prior, Reading, Resource, Roles,
-    State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Granting, Lead, Life, Op, Parent, Prior, Reading, Resource,
+    Roles, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -55,6 +55,10 @@ impl Resource for RolePolicyAttachment {
         op.exists(&created)?;
         iam.visible(|| look(iam, it)).await?;
         Ok(created)
+    }
+
+    async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(format!("{}/{}", want.role, want.policy_arn))])
     }
 
     async fn read(op: &Op<'_, Self>, id: &String, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {

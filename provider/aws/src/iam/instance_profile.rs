@@ -7,7 +7,7 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Found, Function, HasDependents, Life, Op, Parent, Prior,
+    Bond, Change, Deletion, Dependent, Facts, Found, Function, HasDependents, Lead, Life, Op, Parent, Prior,
     Problems, Reading, Resource, Review, Roles, Seen, Standing, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
@@ -50,7 +50,7 @@ impl Resource for InstanceProfile {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = &named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let (iam, (mark, tagged)) = (op.api.iam(op.cx, name), Tagged::fresh(op, &want.tags)?);
         let all_tags = tags::to_wire(&tagged.with_mark(mark.as_deref()));
         let params = json!({"InstanceProfileName": name, "Path": want.path, "Tags": all_tags});
@@ -69,6 +69,12 @@ impl Resource for InstanceProfile {
             created.outputs.role = Some(role.clone());
         }
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let iam = op.api.iam(op.cx, "a new instance profile");
+        let all = named::listed(iam, "ListInstanceProfiles", json!({"PathPrefix": want.path}));
+        named::locate(op, &want.name, want.name_prefix.as_ref(), all).await
     }
 
     async fn read(

@@ -7,7 +7,7 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -102,7 +102,7 @@ impl Resource for Policy {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let arn = op.api.caller(op.cx).await?.arn_of(Product::Iam, "", &format!("policy{}{name}", want.path));
         let (iam, (mark, tagged)) = (op.api.iam(op.cx, &arn), Tagged::fresh(op, &want.tags)?);
         let params = json!({
@@ -128,6 +128,18 @@ impl Resource for Policy {
         op.exists(&created)?;
         iam.visible(|| describe(&iam)).await?;
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let params = json!({"Scope": "Local", "PathPrefix": want.path});
+        let all = named::listed(op.api.iam(op.cx, "a new policy"), "ListPolicies", params);
+        let (leads, caller) = (
+            named::locate(op, &want.name, want.name_prefix.as_ref(), all).await?,
+            op.api.caller(op.cx).await?,
+        );
+        Ok(named::identified(leads, |name| {
+            caller.arn_of(Product::Iam, "", &format!("policy{}{name}", want.path))
+        }))
     }
 
     async fn read(op: &Op<'_, Self>, arn: &Arn, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {

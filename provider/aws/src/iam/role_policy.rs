@@ -7,7 +7,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
+    Bond, Change, Deletion, Dependent, Facts, Lead, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
     StateOf, Timing,
 };
 use steady_core::value::Properties;
@@ -51,7 +51,7 @@ impl Resource for RolePolicy {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let id = &RolePolicyId { role: want.role.clone(), name };
         let iam = op.api.iam(op.cx, id);
         let send = || async { put(&iam, id, &want.policy).await.map(|()| want.policy.clone()) };
@@ -74,6 +74,16 @@ impl Resource for RolePolicy {
         op.exists(&created)?;
         iam.visible(|| look(iam.clone())).await?;
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let all = async {
+            let names = op.api.iam(op.cx, &want.role).inline_policy_names(&want.role).await?;
+            Ok(names.iter().map(ToString::to_string).collect())
+        };
+        Ok(named::identified(named::locate(op, &want.name, want.name_prefix.as_ref(), all).await?, |name| {
+            format!("{}:{name}", want.role)
+        }))
     }
 
     async fn read(

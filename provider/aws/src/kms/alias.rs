@@ -8,7 +8,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Op, Prior, Reading, Resource, Review, State, StateOf, Timing,
+    Change, Deletion, Facts, Found, Lead, Op, Prior, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::from_typed;
 
@@ -58,7 +58,7 @@ impl Resource for Alias {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let (region, key) = (op.api.region(op.cx, want.region.as_ref()).await?, &want.target_key_id);
         let kms = op.api.client(op.cx, Product::Kms, Some(&region), &name);
         let params = json!({"AliasName": name, "TargetKeyId": key});
@@ -72,6 +72,15 @@ impl Resource for Alias {
         op.exists(&created)?;
         created.facts = kms.visible(|| among(&kms, Some(key))).await?.facts();
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let region = op.api.region(op.cx, want.region.as_ref()).await?;
+        let kms = op.api.client(op.cx, Product::Kms, Some(&region), "a new alias");
+        let all = named::listed(kms, "ListAliases", json!({"KeyId": want.target_key_id, "Limit": 100}));
+        Ok(named::identified(named::locate(op, &want.name, want.name_prefix.as_ref(), all).await?, |name| {
+            import_id(name, want.region.as_ref())
+        }))
     }
 
     async fn read(

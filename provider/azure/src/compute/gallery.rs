@@ -3,7 +3,7 @@
 use serde_json::json;
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -59,6 +59,10 @@ impl Resource for SharedImageGallery {
             }
         })?;
         if sharing::is_community(want.sharing.as_ref()) { sharing::publish(op, &id).await } else { Ok(made) }
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(op.api.gallery(op.cx, &want.resource_group_name, &generated(&want.name)?).await?)])
     }
 
     async fn read(

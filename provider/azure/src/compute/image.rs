@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -118,6 +118,11 @@ impl Resource for SharedImage {
             ),
             false => error,
         })
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let name = generated(&want.name)?;
+        Ok(vec![Lead::at(op.api.image(op.cx, &want.resource_group_name, &want.gallery_name, &name).await?)])
     }
 
     async fn read(

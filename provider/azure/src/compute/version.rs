@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -106,6 +106,12 @@ impl Resource for SharedImageVersion {
         let new = Document(json!({ "location": location, "properties": fixed }))
             .merged(body(want, &Document::default()));
         Ok(announced(op, settling.create(new, &want.tags).await?))
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let image =
+            op.api.image(op.cx, &want.resource_group_name, &want.gallery_name, &want.image_name).await?;
+        Ok(vec![Lead::at(image.child(&ids::VERSION, &want.name))])
     }
 
     async fn read(

@@ -7,7 +7,8 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::confirm;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, StateOf, Timing, generated,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, Roles, StateOf, Timing,
+    generated,
 };
 use steady_core::value::Properties;
 
@@ -40,6 +41,7 @@ impl Resource for ResourceGroup {
     managed_as!(ids::GROUP);
 
     const TIMING: Timing = Timing { timeout: Duration::from_mins(90), ..crate::TIMING };
+    const ROLES: Roles<Self> = Roles::NONE.prerequisite();
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);
@@ -57,6 +59,10 @@ impl Resource for ResourceGroup {
         })?;
         let id = op.api.group(op.cx, &generated(&want.name)?).await?;
         arm::create(op, &id, json!({ "location": location, "managedBy": want.managed_by }), &want.tags).await
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(op.api.group(op.cx, &generated(&want.name)?).await?)])
     }
 
     async fn read(

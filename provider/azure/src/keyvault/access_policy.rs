@@ -7,7 +7,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
+    Bond, Change, Deletion, Dependent, Facts, Lead, Life, Op, Parent, Prior, Reading, Resource, Roles, State,
     StateOf, Timing,
 };
 use steady_core::value::Properties;
@@ -28,6 +28,14 @@ pub struct PolicyId {
 }
 
 impl PolicyId {
+    fn of(want: &Inputs) -> Self {
+        Self {
+            vault: want.key_vault_id.0.clone(),
+            object: want.object_id.clone(),
+            application: want.application_id.clone(),
+        }
+    }
+
     fn principal(&self) -> String {
         policies::principal(&self.object, self.application.as_ref())
     }
@@ -48,7 +56,7 @@ impl Resource for AccessPolicy {
     type Id = PolicyId;
 
     const TIMING: Timing = TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.dependent();
+    const ROLES: Roles<Self> = Roles::NONE.dependent().prerequisite();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<PolicyId> {
         let id = ResourceId::begin(text, &ids::VAULT).and_then(|(vault, rest)| {
@@ -72,11 +80,7 @@ impl Resource for AccessPolicy {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let vault = &want.key_vault_id.0;
-        let id = &PolicyId {
-            vault: vault.clone(),
-            object: want.object_id.clone(),
-            application: want.application_id.clone(),
-        };
+        let id = &PolicyId::of(want);
         let (shared, wanted) = (op.api.vault_state(vault), policy(want));
         let turn = op.cx.until_stopped(shared.writing.lock()).await?;
         let held = || async { Ok(policies::find(&op.api.expect(op.cx, vault).await?, &id.principal())) };
@@ -95,6 +99,10 @@ impl Resource for AccessPolicy {
         drop(turn);
         Plan { grant: slice::from_ref(&wanted), revoke: &|_| false }.verify(&op.api, op.cx, vault).await?;
         Ok(state(id, wanted))
+    }
+
+    async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(PolicyId::of(want))])
     }
 
     async fn read(

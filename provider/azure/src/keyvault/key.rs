@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::resource::{
-    Change, Deletion, Found, Normalized, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review,
-    Revivable, Roles, SoftDeleted, State, StateOf, Timing, generated,
+    Change, Deletion, Found, Lead, Normalized, Op, Past, Prior, Problems, Reading, Recovery, Remains,
+    Resource, Restorable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing, generated,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -34,7 +34,7 @@ impl Resource for Key {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.normalized().soft_deleted();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().soft_deleted().restorable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &KEYS)
@@ -74,6 +74,10 @@ impl Resource for Key {
             state.outputs.rotation_policy = rotation::write(item, op.cx, Some(policy)).await?;
         }
         Ok(state)
+    }
+
+    async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(format!("{}/{}/{}", want.key_vault_id.0, KEYS.name, generated(&want.name)?))])
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -171,6 +175,16 @@ impl Revivable for Key {
             };
         let bundle = reuse(op, item, &outputs(item, &old), want, mark.as_deref()).await?;
         Ok(state(item, item.id(Some(&bundle)), &bundle, policy))
+    }
+}
+
+impl Restorable for Key {
+    async fn survey(op: &Op<'_, Self>, id: &ItemId, past: &Past) -> Result<Option<Survey>> {
+        id.locate(&op.api, op.cx, Some(&past.entry)).await?.survey(op.cx, past).await
+    }
+
+    async fn restore(op: &Op<'_, Self>, id: &ItemId, past: &Past, _: &Survey, _: &Inputs) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(&past.entry)).await?.restore(op.cx, past).await
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::Retry;
-use steady_core::resource::{Op, Recoverable, Recovery, Remains, Resource, Seen};
+use steady_core::resource::{HOW_TO_RESTORE, Op, Recoverable, Recovery, Remains, Resource, Seen};
 
 use crate::document::Document;
 use crate::formats::AzureDate;
@@ -33,7 +33,7 @@ pub fn remains(
     purgeable: bool,
 ) -> Remains {
     Remains {
-        fate: what_stays(object, until),
+        fate: what_stays(object, until, ""),
         mark: tags::mark(&deleted),
         deadline: until.map(AzureDate::time),
         purgeable,
@@ -42,19 +42,21 @@ pub fn remains(
     }
 }
 
-pub fn what_stays(object: impl Display, until: Option<AzureDate>) -> String {
+pub fn what_stays(object: impl Display, until: Option<AzureDate>, condition: &str) -> String {
     let until = until.map(|date| format!(" until {date}")).unwrap_or_default();
-    format!("{object} is soft-deleted: it keeps its name and can be recovered{until}")
+    format!(
+        "{object} is soft-deleted: it keeps its name and can be recovered{until}{condition}. {HOW_TO_RESTORE}"
+    )
 }
 
 /// Says how a deletion ended. `purge` is `None` if none was asked for.
 pub fn report<R: Resource>(op: &Op<'_, R>, stays: String, purge: Option<Result<()>>) -> Result<()> {
     match purge {
-        None => op.cx.report.info(stays),
+        None => op.cx.report.warn(stays),
         Some(Ok(())) => {}
         Some(Err(refusal)) => {
             op.cx.ensure_running()?;
-            op.cx.report.warn(format!("{stays}. It was not purged: {refusal}"));
+            op.cx.report.warn(format!("{stays} It was not purged: {refusal}"));
         }
     }
     Ok(())

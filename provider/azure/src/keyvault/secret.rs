@@ -4,10 +4,10 @@ use http::Method;
 use serde_json::Value as Json;
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Recovery, Remains, Resource, Review, Revivable,
-    Roles, SoftDeleted, State, StateOf, Timing, generated,
+    Change, Deletion, Found, Lead, Op, Past, Prior, Problems, Reading, Recovery, Remains, Resource,
+    Restorable, Resumable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing, generated,
 };
-use steady_core::value::{Field, Properties};
+use steady_core::value::{Field, Properties, Value};
 
 use super::item::{self, Collection, Dates, Item, ItemId, NewVersion};
 use super::reach::Grant;
@@ -22,6 +22,9 @@ pub static SECRETS: Collection = Collection { name: "secrets", id_at: "/id" };
 
 const LONGEST_VALUE: usize = 25 * 1024;
 
+/// A `valueWoVersion` that no program can declare, so that the next update writes the value.
+const IN_DOUBT: f64 = -1.0;
+
 pub struct Secret;
 
 impl Resource for Secret {
@@ -30,7 +33,7 @@ impl Resource for Secret {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.soft_deleted();
+    const ROLES: Roles<Self> = Roles::NONE.soft_deleted().restorable().resumable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &SECRETS)
@@ -74,6 +77,10 @@ impl Resource for Secret {
             &Item::new(&op.api, op.cx, &SECRETS, &want.key_vault_id.0, &generated(&want.name)?).await?;
         let bundle = item.create(op, &new_version(item, want, op.new_mark()?.as_deref())).await?;
         Ok(created(item, &bundle, want))
+    }
+
+    async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(format!("{}/{}/{}", want.key_vault_id.0, SECRETS.name, generated(&want.name)?))])
     }
 
     async fn read(op: &Op<'_, Self>, id: &ItemId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
@@ -150,6 +157,26 @@ impl Revivable for Secret {
         let old = item.recover(op, remains, mark.as_deref(), &outputs).await?;
         let write = new_version(item, want, mark.as_deref());
         Ok(created(item, &item.add_version(op.cx, &write, Some(item.version_of(&old))).await?, want))
+    }
+}
+
+impl Restorable for Secret {
+    async fn survey(op: &Op<'_, Self>, id: &ItemId, past: &Past) -> Result<Option<Survey>> {
+        id.locate(&op.api, op.cx, Some(&past.entry)).await?.survey(op.cx, past).await
+    }
+
+    async fn restore(op: &Op<'_, Self>, id: &ItemId, past: &Past, _: &Survey, _: &Inputs) -> Result<()> {
+        id.locate(&op.api, op.cx, Some(&past.entry)).await?.restore(op.cx, past).await
+    }
+}
+
+impl Resumable for Secret {
+    /// No read shows whether a write-only value was written, and none may bring it into the state.
+    fn note_begun(prior: &mut Prior, inputs: &Properties) {
+        let count = |side: &Properties| side.get(Inputs::VALUE_WO_VERSION).unwrap_or(0);
+        if count(inputs) != count(&prior.outputs) {
+            prior.outputs.values.insert(Outputs::VALUE_WO_VERSION.name.into(), Value::Number(IN_DOUBT));
+        }
     }
 }
 

@@ -7,15 +7,12 @@ use pbjson_types::{ListValue, Struct};
 use prost::Message;
 
 use crate::error::{Error, Result};
-use crate::value::{Object, Path, Properties, SecretPaths, Value};
+use crate::value::{Object, Path, Properties, SECRET, SIGNATURE, SecretPaths, Value};
 
 /// Far above real inputs, and below the depth at which protobuf decoders give up.
 pub const MAX_DEPTH: usize = 20;
 pub const MAX_BYTES: usize = 16 << 20;
 
-/// The key whose value says what kind of special object this is.
-pub const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
-const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 const RESOURCE_REFERENCE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
 
 /// The unknown string, which may stand for any type.

@@ -28,6 +28,7 @@ pub struct ResourceCall<'a> {
 }
 
 /// What the engine is to keep about a resource.
+#[derive(Clone)]
 pub struct Saved {
     pub id: String,
     pub inputs: Properties,
@@ -47,6 +48,11 @@ impl From<Error> for Failure {
 }
 
 impl ResourceCall<'_> {
+    /// With steady's own type, also for an entry that has been taken over.
+    pub fn urn(&self) -> &Urn {
+        &self.urn
+    }
+
     pub(super) fn context(&self, timeout: Option<Duration>) -> Context {
         Context::new(
             timeout.unwrap_or(self.resource.timing().timeout),

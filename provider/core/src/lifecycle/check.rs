@@ -7,6 +7,7 @@ use super::conform::Tolerance;
 use super::naming::{GENERATED, Naming};
 use crate::error::Result;
 use crate::holds::Event;
+use crate::ownership::NONCE;
 use crate::resource::{LastCall, Objections, Problems};
 use crate::value::{Path, Properties, Value};
 
@@ -59,6 +60,8 @@ impl ResourceCall<'_> {
         if !generated.is_empty() {
             inputs.values.insert(GENERATED.into(), Value::List(generated));
         }
+        let nonce = if olds.values.is_empty() { Some(naming.nonce()?) } else { olds.get(NONCE) };
+        inputs.values.extend(nonce.map(|nonce| (NONCE.name.into(), Value::String(nonce))));
         self.warn_of_secrets_in_the_id(&inputs);
         inputs.values.retain(|name, _| !left_open.contains(&name.as_str()));
         self.ledger()?.note_grants(&self.urn, self.resource.grants(&inputs));

@@ -21,7 +21,7 @@ impl ResourceCall<'_> {
             return Ok(Saved { id: String::new(), outputs: self.preview_create(&wanted), inputs });
         }
 
-        let (cx, scope) = (self.context(timeout), self.scope());
+        let (cx, scope) = (self.context(timeout), self.scope().creating(&inputs));
         let account = self.resource.account(&cx, &self.run).await?;
         let save = |state: RawState, unfinished| -> Result<Saved> {
             let id = state.id.clone();

@@ -9,6 +9,9 @@ const ID: &str = "id";
 const INPUTS: &str = "inputs";
 const OUTPUTS: &str = "outputs";
 
+/// Each takes a run that failed between a create and a delete.
+const MOST_PREDECESSORS: usize = 4;
+
 #[derive(Clone, Default)]
 pub(super) struct Lineage {
     /// The entries that this one and they replaced, latest first. Pulumi may not have deleted them.
@@ -39,6 +42,11 @@ impl Lineage {
             never_finished: Path::of(RECORD).key(NEVER_FINISHED).find(&outputs.values)
                 == Some(&Value::Bool(true)),
         }
+    }
+
+    pub fn succeed(&mut self, latest: Option<Predecessor>) {
+        self.predecessors.splice(..0, latest);
+        self.predecessors.truncate(MOST_PREDECESSORS);
     }
 
     /// Replaces the lineage in the outputs. What was secret stays so.

@@ -86,17 +86,27 @@ impl ResourceCall<'_> {
         self.protect_undeclared(&mut inputs, |name| drifted.get(name) != prior.inputs.values.get(name));
         live.facts.notes.extend(prior.unfinished_note(super::extent::CHANGING));
 
+        let id = if self.declared.language.steady.versioned_id { live.id.clone() } else { prior.id.clone() };
+        let outputs = self.outputs_as_read(cx, &prior, &inputs, live).await?;
+        Ok(Some(Saved { id, outputs, inputs: self.admit(inputs) }))
+    }
+
+    /// The outputs to store for what a read has found in the place of `prior`.
+    pub(super) async fn outputs_as_read(
+        &self,
+        cx: &Context,
+        prior: &Prior,
+        inputs: &Properties,
+        mut live: RawState,
+    ) -> Result<Properties> {
         // Local inputs come from the outputs, which hold what the last operation went by.
         let mut source = inputs.clone();
         self.copy_local(&prior.outputs.values, &mut source.values);
         source.secrets.extend(&prior.outputs.secrets);
         source.values.retain(|name, _| !name.starts_with(INTERNAL_PREFIX));
 
-        let account = self.account_after(cx, &prior, &mut live).await?;
-        let id = if self.declared.language.steady.versioned_id { live.id.clone() } else { prior.id.clone() };
-        let outputs =
-            self.in_incumbents_shape(&prior, self.outputs(live, &account, prior.unfinished, &source)?);
-        Ok(Some(Saved { id, outputs, inputs: self.admit(inputs) }))
+        let account = self.account_after(cx, prior, &mut live).await?;
+        Ok(self.in_incumbents_shape(prior, self.outputs(live, &account, prior.unfinished, &source)?))
     }
 
     /// Reads an object. That it is missing, or another's, is believed only once it has held.

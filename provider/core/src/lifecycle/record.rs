@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ResourceCall, secrecy};
+use super::{ResourceCall, Saved, secrecy};
 use crate::error::{Error, Result};
 use crate::resource::erased::RawState;
 use crate::resource::{Facts, Link, Prior};
@@ -65,6 +65,12 @@ impl ResourceCall<'_> {
             to_typed(stored).map_err(|error| error.during(format!("`{RECORD}` in the state is damaged")))?;
         let Record { account, unfinished, facts, .. } = record;
         Ok(Prior { id: id.into(), outputs, facts, unfinished, account: Some(account), ..Prior::default() })
+    }
+
+    /// Reads a whole entry.
+    pub(super) fn prior_of(&self, entry: &Saved) -> Result<Prior> {
+        let inputs = self.admit(entry.inputs.clone());
+        Ok(self.inherit(Prior { inputs, ..self.prior(&entry.id, entry.outputs.clone())? }))
     }
 
     /// The outputs to store for what a resource reported.

@@ -53,6 +53,10 @@ impl Comparison {
         self.removals.resets.iter().any(|(path, _)| path.top() == Some(input))
     }
 
+    pub fn is_map(&self, input: &str) -> bool {
+        self.maps.contains(&input)
+    }
+
     /// As much of `path` as can be shown.
     pub fn visible(&self, path: &Path) -> Path {
         self.prior.outputs.secrets.visible(&self.inputs.secrets.visible(path))

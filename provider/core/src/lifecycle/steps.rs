@@ -127,6 +127,10 @@ impl ResourceCall<'_> {
     }
 
     /// What tells the object from all others, in every process of the deployment.
+    pub fn object_of(&self, entry: &Saved) -> Result<Name> {
+        Ok(self.object_name(&self.prior(&entry.id, entry.outputs.clone())?))
+    }
+
     pub(super) fn object_name(&self, prior: &Prior) -> Name {
         let id = self.resource.object_name(&prior.id);
         let scope = self

@@ -15,9 +15,6 @@ use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::value::{Properties, Value};
 
-/// Each takes a run that failed between a create and a delete.
-const MOST_PREDECESSORS: usize = 4;
-
 /// An entry whose Diff found a change. `replaceOnChanges` can make a replacement of any change.
 #[derive(Clone)]
 pub(super) struct Outgoing {
@@ -69,11 +66,8 @@ impl ResourceCall<'_> {
                     break;
                 }
             }
-            lineage
-                .predecessors
-                .splice(..0, self.as_predecessor(&outgoing.prior).filter(|_| !outgoing.retains_on_delete));
-            lineage.predecessors.truncate(MOST_PREDECESSORS);
-            self.keep_place(&outgoing, &mut inputs);
+            lineage.succeed(self.as_predecessor(&outgoing.prior).filter(|_| !outgoing.retains_on_delete));
+            self.keep_place(&outgoing.prior, &outgoing.differences, &mut inputs);
         }
 
         let is_new = taken_back.is_none();
@@ -92,7 +86,7 @@ impl ResourceCall<'_> {
     }
 
     /// What a setting filled in when the old object was made stays, whatever the setting is today.
-    fn keep_place(&self, outgoing: &Outgoing, inputs: &mut Properties) {
+    pub(super) fn keep_place(&self, outgoing: &Prior, differences: &[Difference], inputs: &mut Properties) {
         for (name, property) in &self.declared.input_properties {
             let is_left_to_a_setting = match inputs.values.get(name) {
                 None => property.rules().place,
@@ -101,9 +95,8 @@ impl ResourceCall<'_> {
                 }
                 Some(_) => false,
             };
-            let differs = outgoing.differences.iter().any(|difference| difference.path.top() == Some(name));
-            let had =
-                outgoing.prior.outputs.values.get(name).filter(|it| !self.schema.is_blank(&property.ty, it));
+            let differs = differences.iter().any(|difference| difference.path.top() == Some(name));
+            let had = outgoing.outputs.values.get(name).filter(|it| !self.schema.is_blank(&property.ty, it));
             if is_left_to_a_setting && !differs && property.rules().auto_name.is_none() {
                 inputs.values.extend(had.map(|value| (name.clone(), value.clone())));
             }

@@ -9,8 +9,9 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{
-    Api, Change, Deletion, Facts, Found, Function, Life, Listable, Listed, Op, Parent, Prior, Problems,
-    Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Timing,
+    Api, Change, Deletion, Facts, Found, Function, Lead, Life, Listable, Listed, Op, Parent, Past, Prior,
+    Problems, Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Survey,
+    Timing,
 };
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
@@ -69,6 +70,19 @@ pub(crate) trait AnyResource: Send + Sync {
     async fn find(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Option<Found>>;
     async fn set_mark(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior, mark: &str) -> Result<()>;
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion>;
+    async fn locate(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<Vec<Lead>>;
+    fn note_begun(&self, prior: &mut Prior, inputs: &Properties);
+    fn is_restorable(&self) -> bool;
+    fn is_prerequisite(&self) -> bool;
+    async fn survey(&self, cx: &Context, scope: &Scope<'_>, past: &Past) -> Result<Option<Survey>>;
+    async fn restore(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        past: &Past,
+        survey: &Survey,
+        had: &Object,
+    ) -> Result<()>;
 }
 
 #[async_trait]
@@ -218,6 +232,40 @@ impl<R: Resource> AnyResource for Configured<R> {
 
     async fn delete(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {
         R::delete(&Op::new(cx, scope)?, &R::parse_id(&prior.id, &self.settings)?, prior).await
+    }
+
+    async fn locate(&self, cx: &Context, scope: &Scope<'_>, want: &Object) -> Result<Vec<Lead>> {
+        R::locate(&Op::new(cx, scope)?, &to_typed(want)?).await
+    }
+
+    fn note_begun(&self, prior: &mut Prior, inputs: &Properties) {
+        (R::ROLES.note_begun)(prior, inputs);
+    }
+
+    fn is_restorable(&self) -> bool {
+        R::ROLES.restore.is_some()
+    }
+
+    fn is_prerequisite(&self) -> bool {
+        R::ROLES.is_prerequisite
+    }
+
+    async fn survey(&self, cx: &Context, scope: &Scope<'_>, past: &Past) -> Result<Option<Survey>> {
+        let Some((survey, _)) = R::ROLES.restore else { return Ok(None) };
+        survey(&Op::new(cx, scope)?, &R::parse_id(&past.entry.id, &self.settings)?, past).await
+    }
+
+    async fn restore(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        past: &Past,
+        survey: &Survey,
+        had: &Object,
+    ) -> Result<()> {
+        let Some((_, restore)) = R::ROLES.restore else { return Ok(()) };
+        let id = R::parse_id(&past.entry.id, &self.settings)?;
+        restore(&Op::new(cx, scope)?, &id, past, survey, &to_typed(had)?).await
     }
 }
 

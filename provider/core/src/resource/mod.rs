@@ -1,10 +1,12 @@
 //! What a resource or function implements. The lifecycle layer does the rest.
 
 pub(crate) mod erased;
+mod lead;
 mod ledger;
 mod link;
 mod name_taken;
 mod op;
+mod past;
 mod problems;
 mod remains;
 mod review;
@@ -17,17 +19,21 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::lead::Lead;
 pub use self::ledger::DeclaredGrants;
 pub(crate) use self::ledger::{LastCall, Ledger, Phase};
 pub use self::link::{Bond, Link, Parent};
-pub use self::name_taken::shell_quote;
+pub use self::name_taken::{import_command, shell_quote};
 pub use self::op::Op;
 pub(crate) use self::op::Scope;
+pub use self::past::{HOW_TO_RESTORE, Past, Survey};
 pub use self::problems::Problems;
 pub use self::remains::{Found, Recoverable, Recovery, Remains, Return, Seen};
 pub(crate) use self::review::Verdict;
 pub use self::review::{Action, Objections, Review};
-pub use self::roles::{Dependent, Granting, HasDependents, Normalized, Revivable, Roles, SoftDeleted};
+pub use self::roles::{
+    Dependent, Granting, HasDependents, Normalized, Restorable, Resumable, Revivable, Roles, SoftDeleted,
+};
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -117,6 +123,10 @@ pub trait Resource: Sized + Send + Sync + 'static {
     /// Calls [`Op::exists`] as soon as the cloud has the object, so that a later error, timeout
     /// or cancellation still leaves it in the state.
     fn create(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<StateOf<Self>>;
+
+    /// Where a create with these inputs may have left an object when its run was killed, the likeliest
+    /// first. It only reads, and the lifecycle layer judges whose the object is.
+    fn locate(op: &Op<'_, Self>, want: &Self::Inputs) -> impl Step<Vec<Lead>>;
 
     /// Serves refresh, import and `.get()`, and precedes every update. Only refresh and update
     /// have a `prior`.

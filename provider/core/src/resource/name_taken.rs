@@ -28,12 +28,12 @@ pub(super) fn name_taken(id: &str, mark: Option<&str>, scope: &Scope<'_>) -> Err
     if has_our_urn {
         lines.push(
             "- Its owner mark was made for this URN. Unless this stack or another of the same name holds it, \
-             an interrupted run probably left it."
+             an interrupted run probably left it, and `pulumi-resource-steady recover` puts it in the state."
                 .into(),
         );
     }
     lines.push("- Only if no stack holds it, import it:".into());
-    lines.push(format!("    {}", import_command(id, urn, provider)));
+    lines.push(format!("    {}", import_command(id, urn, provider, &[])));
     if urn.has_parent {
         lines.push("  Before the `--`, add `--parent` with the URN of this resource's parent.".into());
     }
@@ -42,16 +42,11 @@ pub(super) fn name_taken(id: &str, mark: Option<&str>, scope: &Scope<'_>) -> Err
             "  If the resource has a provider of its own, add `--provider NAME=URN` before the `--`.".into(),
         );
     }
-    if has_our_urn {
-        lines.push(
-            "  Then `pulumi refresh --clear-pending-creates` ends Pulumi's warning of a pending operation."
-                .into(),
-        );
-    }
     Error::permanent(lines.join("\n"))
 }
 
-fn import_command(id: &str, urn: &Urn, provider: Option<&str>) -> String {
+/// `options` are further words for the CLI.
+pub fn import_command(id: &str, urn: &Urn, provider: Option<&str>, options: &[String]) -> String {
     let provider = provider.and_then(|text| text.parse::<Urn>().ok());
     let explicit = provider.filter(|provider| !provider.is_default_provider());
     let mut words =
@@ -59,6 +54,7 @@ fn import_command(id: &str, urn: &Urn, provider: Option<&str>) -> String {
     words.extend(
         explicit.into_iter().flat_map(|provider| ["--provider".into(), format!("provider={provider}")]),
     );
+    words.extend_from_slice(options);
     words.extend(["--", &urn.token, &urn.name, id].map(String::from));
     words.iter().map(|word| shell_quote(word)).collect::<Vec<_>>().join(" ")
 }
@@ -81,7 +77,7 @@ mod tests {
     fn the_import_command_keeps_names_as_data() {
         let urn = "urn:pulumi:dev::app::steady:gcp/kms:CryptoKey::-it's $(x)".parse().unwrap();
         assert_eq!(
-            import_command("a/b", &urn, Some("urn:pulumi:dev::app::pulumi:providers:steady::eu")),
+            import_command("a/b", &urn, Some("urn:pulumi:dev::app::pulumi:providers:steady::eu"), &[]),
             "pulumi import --protect=false --generate-code=false \
              --provider provider=urn:pulumi:dev::app::pulumi:providers:steady::eu \
              -- steady:gcp/kms:CryptoKey '-it'\\''s $(x)' a/b"

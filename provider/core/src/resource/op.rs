@@ -14,7 +14,7 @@ use crate::ownership;
 use crate::run::Run;
 use crate::sync::lock;
 use crate::urn::Urn;
-use crate::value::Field;
+use crate::value::{Field, Properties};
 
 const OWNER_MARK: Field<bool> = Field::new("ownerMark");
 
@@ -27,12 +27,26 @@ pub(crate) struct Scope<'a> {
     /// What a create met under its name, and that object's ID.
     remains: Mutex<Option<(String, Remains)>>,
     wants_marks: AtomicBool,
+    /// What Check gave the create.
+    nonce: Option<String>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(run: &'a Run, urn: &'a Urn, declared: &'static steady_schema::Resource) -> Self {
         let wants_marks = (run.configuration.values.get(OWNER_MARK) != Some(false)).into();
-        Self { run, urn, declared, checkpoint: Mutex::default(), remains: Mutex::default(), wants_marks }
+        Self {
+            run,
+            urn,
+            declared,
+            checkpoint: Mutex::default(),
+            remains: Mutex::default(),
+            wants_marks,
+            nonce: None,
+        }
+    }
+
+    pub fn creating(self, checked_inputs: &Properties) -> Self {
+        Self { nonce: checked_inputs.get(ownership::NONCE), ..self }
     }
 
     /// False if marks were off already.
@@ -70,14 +84,29 @@ impl<'a, R: Resource> Op<'a, R> {
         &self.settings
     }
 
-    /// A fresh owner mark, unless marks are turned off. Take one for each create, outside any
-    /// retry.
+    /// The owner mark for this create, unless marks are turned off. Take it once, outside any retry.
     pub fn new_mark(&self) -> Result<Option<String>> {
-        self.scope
-            .wants_marks
-            .load(Ordering::Relaxed)
-            .then(|| ownership::new_mark(self.scope.urn))
-            .transpose()
+        let mark = || Ok(ownership::mark(self.scope.urn, &self.nonce()?));
+        self.scope.wants_marks.load(Ordering::Relaxed).then(mark).transpose()
+    }
+
+    /// Sixteen hex digits that only this create has, for a name or a token that is to prove it later.
+    pub fn nonce(&self) -> Result<String> {
+        self.scope.nonce.clone().map_or_else(ownership::nonce, Ok)
+    }
+
+    /// In [`Resource::locate`]: the nonce of the killed create, unless a release without nonces ran it.
+    pub fn known_nonce(&self) -> Option<&str> {
+        self.scope.nonce.as_deref()
+    }
+
+    /// In [`Resource::locate`]: whether the killed create would have given an object this mark.
+    pub fn would_mark(&self, mark: Option<&str>) -> bool {
+        match (mark, self.known_nonce()) {
+            (Some(mark), Some(nonce)) => ownership::has_nonce(mark, nonce),
+            (Some(mark), None) => ownership::is_for(mark, self.scope.urn),
+            (None, _) => !self.scope.wants_marks.load(Ordering::Relaxed),
+        }
     }
 
     /// The error for a create whose name belongs to what a delete has left. The lifecycle layer then

@@ -3,7 +3,8 @@
 use futures_util::future::BoxFuture;
 
 use super::{
-    Facts, Life, Op, Parent, Prior, Recovery, Remains, Resource, SettingsOf, Standing, StateOf, Step,
+    Facts, Life, Op, Parent, Past, Prior, Recovery, Remains, Resource, SettingsOf, Standing, StateOf, Step,
+    Survey,
 };
 use crate::error::Result;
 use crate::value::{Object, Properties};
@@ -60,6 +61,28 @@ pub trait SoftDeleted: Revivable {
     fn set_mark(op: &Op<'_, Self>, id: &Self::Id, prior: &Prior, mark: &str) -> impl Step<()>;
 }
 
+/// The cloud keeps what a delete has ended for a while, and `restore` can bring it back as it was.
+pub trait Restorable: Resource {
+    /// Only reads. `None` if the API says that nothing is left.
+    fn survey(op: &Op<'_, Self>, id: &Self::Id, past: &Past) -> impl Step<Option<Survey>>;
+
+    /// Brings back what `survey` has found due, with [`Past::mark_due`]. After an interruption, the next
+    /// survey finds the rest. `had` are the export's inputs.
+    fn restore(
+        op: &Op<'_, Self>,
+        id: &Self::Id,
+        past: &Past,
+        survey: &Survey,
+        had: &Self::Inputs,
+    ) -> impl Step<()>;
+}
+
+/// Its update leaves notes for the next one, which a killed run loses.
+pub trait Resumable: Resource {
+    /// Notes in `prior` all that an update to these inputs may have begun.
+    fn note_begun(prior: &mut Prior, inputs: &Properties);
+}
+
 type Pending<'a, T> = BoxFuture<'a, Result<T>>;
 type Pure<R, T> = fn(&Properties, &SettingsOf<R>) -> T;
 type ParentLife<R> = for<'a> fn(&'a Op<'a, R>, &'a str) -> Pending<'a, Option<Life>>;
@@ -70,6 +93,15 @@ type Revive<R> = for<'a> fn(
     &'a <R as Resource>::Inputs,
 ) -> Pending<'a, StateOf<R>>;
 type SetMark<R> = for<'a> fn(&'a Op<'a, R>, &'a <R as Resource>::Id, &'a Prior, &'a str) -> Pending<'a, ()>;
+type Surveying<R> =
+    for<'a> fn(&'a Op<'a, R>, &'a <R as Resource>::Id, &'a Past) -> Pending<'a, Option<Survey>>;
+type Restore<R> = for<'a> fn(
+    &'a Op<'a, R>,
+    &'a <R as Resource>::Id,
+    &'a Past,
+    &'a Survey,
+    &'a <R as Resource>::Inputs,
+) -> Pending<'a, ()>;
 
 /// The hooks of the traits above, for the lifecycle layer.
 pub struct Roles<R: Resource> {
@@ -82,6 +114,9 @@ pub struct Roles<R: Resource> {
     pub(super) revive: Option<Revive<R>>,
     pub(super) recovery: Option<fn(&SettingsOf<R>) -> Recovery>,
     pub(super) set_mark: Option<SetMark<R>>,
+    pub(super) restore: Option<(Surveying<R>, Restore<R>)>,
+    pub(super) is_prerequisite: bool,
+    pub(super) note_begun: fn(&mut Prior, &Properties),
 }
 
 impl<R: Resource> Roles<R> {
@@ -95,7 +130,16 @@ impl<R: Resource> Roles<R> {
         revive: None,
         recovery: None,
         set_mark: None,
+        restore: None,
+        is_prerequisite: false,
+        note_begun: |_, _| (),
     };
+
+    /// It holds a [`Restorable`] object or lets the caller in, so `restore` makes it again for one that
+    /// depends on it.
+    pub const fn prerequisite(self) -> Self {
+        Self { is_prerequisite: true, ..self }
+    }
 }
 
 impl<R: Normalized> Roles<R> {
@@ -132,5 +176,19 @@ impl<R: SoftDeleted> Roles<R> {
     pub const fn soft_deleted(self) -> Self {
         let set_mark: SetMark<R> = |op, id, prior, mark| Box::pin(R::set_mark(op, id, prior, mark));
         Self { recovery: Some(R::recovery), set_mark: Some(set_mark), ..self.revivable() }
+    }
+}
+
+impl<R: Restorable> Roles<R> {
+    pub const fn restorable(self) -> Self {
+        let survey: Surveying<R> = |op, id, past| Box::pin(R::survey(op, id, past));
+        let restore: Restore<R> = |op, id, past, survey, had| Box::pin(R::restore(op, id, past, survey, had));
+        Self { restore: Some((survey, restore)), ..self }
+    }
+}
+
+impl<R: Resumable> Roles<R> {
+    pub const fn resumable(self) -> Self {
+        Self { note_begun: R::note_begun, ..self }
     }
 }

@@ -4,6 +4,7 @@
 mod path;
 mod properties;
 mod secrets;
+mod stored;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use serde_json::Value as Json;
 pub use self::path::{Path, Step};
 pub use self::properties::{Field, Properties};
 pub use self::secrets::{SecretPaths, SecretTexts};
+pub use self::stored::{SECRET, SIGNATURE};
 use crate::error::{Error, Result};
 
 pub type Object = BTreeMap<String, Value>;

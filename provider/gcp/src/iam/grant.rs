@@ -8,8 +8,8 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{confirm, retry};
 use steady_core::resource::{
-    Change, Declared, Deletion, Dependent, Facts, Granting, Life, Normalized, Op, Parent, Prior, Problems,
-    Reading, Resource, Roles, State, StateOf,
+    Change, Declared, Deletion, Dependent, Facts, Granting, Lead, Life, Normalized, Op, Parent, Prior,
+    Problems, Reading, Resource, Roles, State, StateOf,
 };
 use steady_core::value::{Field, Path, Properties, Value, from_typed};
 
@@ -71,6 +71,14 @@ impl<I: GrantInputs> Resource for Grant<I> {
         let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
         let unsure = || op.exists(&Self::state(&holder, &terms, "")?);
         Self::establish(op, &holder, &terms, &[], &Facts::default(), unsure).await
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &I) -> Result<Vec<Lead>> {
+        let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
+        let name = &holder.to_string();
+        let present = retry(op.cx, || op.api.read_policy(op.cx, name)).await?.members(&terms.slot);
+        let id = GrantId::new(holder, &terms.slot, Self::sole_member(&terms));
+        Ok(Vec::from_iter(terms.members.iter().any(|it| present.contains(it)).then(|| Lead::at(id))))
     }
 
     async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {

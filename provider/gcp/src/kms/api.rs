@@ -293,6 +293,12 @@ impl Kms {
         self.change(cx, name, call).await
     }
 
+    pub async fn restore_version(&self, cx: &Context, name: &VersionName) -> Result<Version> {
+        let call =
+            GcpCall::post(&self.endpoint, format!("{name}:restore"), format!("restore {name}"), json!({}));
+        self.change(cx, name, call).await
+    }
+
     /// The highest number that this run has added to a key. Its lock lets one version be added at
     /// a time.
     pub(super) fn newest_version(&self, key: &CryptoKeyName) -> Arc<tokio::sync::Mutex<u64>> {

@@ -1,12 +1,14 @@
 //! What a key's versions amount to.
 
+use std::fmt::Display;
 use std::pin::pin;
 
 use async_stream::try_stream;
 use futures_util::{Stream, TryStreamExt};
 use jiff::Timestamp;
-use steady_core::context::Context;
+use steady_core::context::{Context, Reporter};
 use steady_core::error::{OrGone, Result};
+use steady_core::resource::HOW_TO_RESTORE;
 
 use super::Kms;
 use super::wire::{Stage, Version};
@@ -39,12 +41,22 @@ impl Census {
         if !version.is_dead() {
             self.oldest_living = Some(version.number.min(self.oldest_living.unwrap_or(u64::MAX)));
         }
-        if let Some(until) = version.destroy_time.filter(|_| version.state == "DESTROY_SCHEDULED") {
+        if let Some(until) = version.destroy_time.filter(|_| version.is_scheduled()) {
             let (first, last) = self.restorable.unwrap_or((until, until));
             self.restorable = Some((first.min(until), last.max(until)));
             self.scheduled += 1;
         }
         self.stuck_outside += usize::from(version.state == "EXTERNAL_DESTRUCTION_FAILED");
+    }
+
+    pub fn has_restorable(&self) -> bool {
+        self.restorable.is_some()
+    }
+
+    /// Says something that ends in the outlook, as a warning if that has a deadline.
+    pub fn tell(&self, report: &Reporter, text: impl Display) {
+        let text = format!("{text} {}", self.outlook());
+        if self.has_restorable() { report.warn(text) } else { report.info(text) }
     }
 
     /// What can still be done about the dead versions.
@@ -65,6 +77,8 @@ impl Census {
                 )
             }
         };
+        let restorable =
+            if self.has_restorable() { format!("{restorable} {HOW_TO_RESTORE}") } else { restorable };
         match self.stuck_outside {
             0 => restorable,
             count => format!(

@@ -1,10 +1,13 @@
 //! One version of a key.
 
+use std::sync::OnceLock;
+
+use futures_util::TryStreamExt;
 use steady_core::error::{Error, OrGone, Result};
 use steady_core::format::Text;
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Normalized, Op, Parent, Prior, Reading, Resource, Review,
-    Roles, State, StateOf,
+    Bond, Change, Deletion, Dependent, Facts, Found, HOW_TO_RESTORE, Lead, Normalized, Op, Parent, Past,
+    Prior, Reading, Resource, Restorable, Review, Roles, Seen, State, StateOf, Survey,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -20,6 +23,9 @@ use crate::types::gcp_kms::{
     CryptoKeyInputs, CryptoKeyVersionInputs as Inputs, CryptoKeyVersionOutputs, CryptoKeyVersionState,
 };
 
+/// Each costs a read.
+const MOST_LEADS: usize = 32;
+
 pub struct CryptoKeyVersion;
 
 impl Resource for CryptoKeyVersion {
@@ -27,7 +33,7 @@ impl Resource for CryptoKeyVersion {
     type Api = Kms;
     type Id = VersionName;
 
-    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent().restorable();
 
     fn parse_id(text: &str, settings: &Settings) -> Result<VersionName> {
         VersionName::parse(text, settings)
@@ -44,8 +50,16 @@ impl Resource for CryptoKeyVersion {
         let mut fields = Fields::default();
         fields.set("state", want.state.as_ref());
         fields.set("externalProtectionLevelOptions", want.external_protection_level_options.as_ref());
-        let version = op.api.add_version(op.cx, &key, &fields.body).await?;
+        let before = OnceLock::new();
+        let version =
+            op.api.add_version(op.cx, &key, &fields.body, &|census| drop(before.set(census))).await?;
         let id = key.version(version.number);
+        if let Some(census) = before.get().filter(|census| census.has_restorable()) {
+            census.tell(
+                &op.cx.report,
+                format!("{id} is new material, beside versions that are scheduled for destruction."),
+            );
+        }
         op.exists(&state(&id, version.clone()))?;
 
         let mut version = op.api.settled(op.cx, &id, Some(version)).await?;
@@ -54,6 +68,23 @@ impl Resource for CryptoKeyVersion {
             version = op.api.set_state(op.cx, &id, wanted).await?;
         }
         Ok(state(&id, version))
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let name = want.crypto_key.resolve(op.settings())?;
+        let key = op.api.key(op.cx, &name).await?;
+        // Rotation makes its version the primary, and a key comes with its first.
+        let floor = key.primary.as_ref().map_or(0, |primary| primary.number);
+        let was_added = |it: &Version| {
+            it.number > floor
+                && !it.is_dead()
+                && it.import_job.is_none()
+                && (it.number, it.create_time) != (1, Some(key.create_time))
+        };
+        let versions: Vec<_> = op.api.every_version(op.cx, &name).try_collect().await?;
+        let mut numbers: Vec<_> = versions.into_iter().filter(was_added).map(|it| it.number).collect();
+        numbers.sort();
+        Ok(numbers.into_iter().rev().take(MOST_LEADS).map(|number| Lead::at(name.version(number))).collect())
     }
 
     async fn read(
@@ -69,7 +100,7 @@ impl Resource for CryptoKeyVersion {
         Ok(match op.api.version(op.cx, id).await.or_gone()? {
             None => Reading::Absent,
             Some(version) if version.is_dead() => {
-                Reading::Ended(format!("{}, so it counts as deleted", fate(id, &version)).into())
+                Reading::Ended(fate(id, &version, "It counts as deleted.").into())
             }
             Some(version) => Reading::Live(state(id, version)),
         })
@@ -127,7 +158,10 @@ impl Resource for CryptoKeyVersion {
             let Some(ended) = op.api.end_version(op.cx, id).await? else { return Ok(Deletion::Absent) };
             version = ended;
         }
-        op.cx.report.info(fate(id, &version));
+        match version.destroy_time {
+            Some(_) => op.cx.report.warn(fate(id, &version, "")),
+            None => op.cx.report.info(fate(id, &version, "")),
+        }
         Ok(Deletion::Done)
     }
 }
@@ -140,6 +174,35 @@ impl Normalized for CryptoKeyVersion {
     }
 }
 
+impl Restorable for CryptoKeyVersion {
+    async fn survey(op: &Op<'_, Self>, id: &VersionName, past: &Past) -> Result<Option<Survey>> {
+        let Some(version) = op.api.version(op.cx, id).await.or_gone()? else { return Ok(None) };
+        // A restored version is disabled at first.
+        let is_half_back = past.holder.is_none() && version.state == "DISABLED" && was_enabled(past);
+        Ok(Some(Survey {
+            due: (version.is_scheduled() || is_half_back).then(|| "the version".into()),
+            deadline: version.destroy_time,
+            lost: (version.is_dead() && !version.is_scheduled())
+                .then(|| format!("{id} is {}", version.state)),
+            found: Found { facts: facts(&version), ended: version.is_dead(), seen: Seen::new(version) },
+        }))
+    }
+
+    async fn restore(
+        op: &Op<'_, Self>,
+        id: &VersionName,
+        past: &Past,
+        survey: &Survey,
+        _had: &Inputs,
+    ) -> Result<()> {
+        op.api.bring_back(op.cx, id, survey.found.seen.get()?, was_enabled(past)).await
+    }
+}
+
+fn was_enabled(past: &Past) -> bool {
+    past.entry.outputs.get(Inputs::STATE) != Some(CryptoKeyVersionState::Disabled)
+}
+
 impl Dependent for CryptoKeyVersion {
     /// Under any other policy of its own, a version needs no protection from its key.
     fn parent(outputs: &Properties, settings: &Settings) -> Option<Parent> {
@@ -149,13 +212,15 @@ impl Dependent for CryptoKeyVersion {
     }
 }
 
-pub(super) fn fate(id: &VersionName, version: &Version) -> String {
-    match version.destroy_time {
+/// `consequence` is a sentence, or nothing.
+pub(super) fn fate(id: &VersionName, version: &Version, consequence: &str) -> String {
+    let (state, remedy) = match version.destroy_time.map(to_the_minute) {
         Some(until) => {
-            format!("{id} is scheduled for destruction and can be restored until {}", to_the_minute(until))
+            (format!("{id} is scheduled for destruction and can be restored until {until}."), HOW_TO_RESTORE)
         }
-        None => format!("{id} is {}", version.state),
-    }
+        None => (format!("{id} is {}.", version.state), ""),
+    };
+    [&state, consequence, remedy].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn facts(version: &Version) -> Facts {

@@ -3,7 +3,9 @@
 use steady_core::context::Context;
 use steady_core::error::{OrGone, Result};
 use steady_core::net::create_once;
-use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf, generated};
+use steady_core::resource::{
+    Deletion, Facts, Lead, Op, Prior, Reading, Resource, Roles, State, StateOf, generated,
+};
 
 use super::Kms;
 use crate::errors::ALREADY_EXISTS;
@@ -19,16 +21,14 @@ impl Resource for KeyRing {
     type Api = Kms;
     type Id = KeyRingName;
 
+    const ROLES: Roles<Self> = Roles::NONE.prerequisite();
+
     fn parse_id(text: &str, settings: &Settings) -> Result<KeyRingName> {
         KeyRingName::parse(text, settings)
     }
 
     async fn create(op: &Op<'_, Self>, want: &KeyRingInputs) -> Result<StateOf<Self>> {
-        let id = &KeyRingName {
-            project: ProjectId::or_default(want.project.as_ref(), op.settings())?,
-            location: want.location.clone(),
-            ring: generated(&want.name)?,
-        };
+        let id = &name(want, op.settings())?;
         let find = |cx: Context| async move { op.api.ring(&cx, id).await.or_gone() };
         match create_once(op.cx, id, Self::TIMING.read_lag, || op.api.create_ring(op.cx, id), find).await {
             Err(error) if error.has_code(ALREADY_EXISTS) => {
@@ -37,6 +37,10 @@ impl Resource for KeyRing {
             other => drop(other?),
         }
         Ok(state(id))
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &KeyRingInputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(name(want, op.settings())?)])
     }
 
     async fn read(
@@ -53,6 +57,11 @@ impl Resource for KeyRing {
             .info(format!("{id} remains in the project, free of charge; the next `pulumi up` reuses it"));
         Ok(Deletion::Done)
     }
+}
+
+fn name(want: &KeyRingInputs, settings: &Settings) -> Result<KeyRingName> {
+    let project = ProjectId::or_default(want.project.as_ref(), settings)?;
+    Ok(KeyRingName { project, location: want.location.clone(), ring: generated(&want.name)? })
 }
 
 fn state(id: &KeyRingName) -> StateOf<KeyRing> {

@@ -1,7 +1,7 @@
 //! A ciphertext. It exists only in the state, and is of use for as long as its key version is.
 
 use steady_core::error::{Error, OrGone, Result};
-use steady_core::resource::{Deletion, Facts, Op, Prior, Problems, Reading, Resource, State, StateOf};
+use steady_core::resource::{Deletion, Facts, Lead, Op, Prior, Problems, Reading, Resource, State, StateOf};
 use steady_core::value::{Path, Properties, Value, to_typed};
 
 use super::Kms;
@@ -55,6 +55,10 @@ impl Resource for SecretCiphertext {
         })
     }
 
+    async fn locate(_op: &Op<'_, Self>, _want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(Vec::new())
+    }
+
     async fn read(op: &Op<'_, Self>, id: &String, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let Some(prior) = prior else {
             return Err(Error::permanent(
@@ -89,6 +93,6 @@ async fn usability(op: &Op<'_, SecretCiphertext>, key: &CryptoKeyName, prior: &P
     if !version.is_dead() {
         return Ok(Reading::Live(()));
     }
-    let fate = fate(&name, &version);
-    Ok(Reading::Ended(format!("{fate}. The ciphertext needs that version, so it counts as deleted").into()))
+    let consequence = "The ciphertext needs that version, so it counts as deleted.";
+    Ok(Reading::Ended(fate(&name, &version, consequence).into()))
 }

@@ -9,11 +9,12 @@ use futures_util::{TryStreamExt, future};
 use serde_json::Value as Json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
-use steady_core::net::{Progress, Retry, create_once, retry, wait_until};
+use steady_core::net::{Progress, Retry, confirm, create_once, retry, wait_until};
 use steady_core::sync::lock;
 
 use super::Kms;
 use super::api::LIST_LAG;
+use super::census::Census;
 use super::wire::{Fields, Stage, Version};
 use crate::errors::{FAILED_PRECONDITION, PERMISSION_DENIED};
 use crate::formats::kms::{CryptoKeyName, VersionName};
@@ -27,8 +28,14 @@ const UNDO_OVERTIME: Duration = Duration::from_secs(10);
 
 impl Kms {
     /// Adds exactly one version. A version takes no label, so after a lost reply it is known by
-    /// being the only new one.
-    pub async fn add_version(&self, cx: &Context, key: &CryptoKeyName, body: &Json) -> Result<Version> {
+    /// being the only new one. `observe` is shown the versions that were there before.
+    pub async fn add_version(
+        &self,
+        cx: &Context,
+        key: &CryptoKeyName,
+        body: &Json,
+        observe: &(dyn Fn(Census) + Sync),
+    ) -> Result<Version> {
         let turn = self.newest_version(key);
         let mut newest = cx.until_stopped(turn.lock()).await?;
         let (floor, before, in_doubt) = (*newest, &Mutex::new(Ok(0)), &AtomicBool::new(false));
@@ -38,7 +45,12 @@ impl Kms {
                 let highest = match self.census(cx, key, |_| false).await {
                     // Only the search after a lost reply needs it.
                     Err(error) if error.has_code(PERMISSION_DENIED) => Err(error),
-                    census => Ok(census?.highest.max(floor)),
+                    census => {
+                        let census = census?;
+                        let highest = census.highest.max(floor);
+                        observe(census);
+                        Ok(highest)
+                    }
                 };
                 *lock(before) = highest;
             }
@@ -132,6 +144,36 @@ impl Kms {
             }
         };
         retry(cx, attempt).await
+    }
+
+    /// Takes a version off the schedule, which leaves it disabled. `seen` is the version as last read.
+    pub async fn bring_back(
+        &self,
+        cx: &Context,
+        name: &VersionName,
+        seen: &Version,
+        enable: bool,
+    ) -> Result<()> {
+        let attempt = || async {
+            match self.restore_version(cx, name).await {
+                // An attempt whose reply was lost may have restored it.
+                Err(refusal) if refusal.has_code(FAILED_PRECONDITION) => {
+                    match self.version(cx, name).await? {
+                        version if version.is_dead() => Err(refusal.maybe_lag(REFUSAL_PATIENCE)),
+                        version => Ok(version),
+                    }
+                }
+                other => other,
+            }
+        };
+        if seen.is_scheduled() {
+            retry(cx, attempt).await?;
+        }
+        if enable {
+            let set = || self.set_state(cx, name, &CryptoKeyVersionState::Enabled);
+            ensure_alive(name, &confirm(cx, REFUSAL_PATIENCE, Version::is_dead, set).await?)?;
+        }
+        Ok(())
     }
 
     /// Schedules a live version's destruction, judged by the state that it reaches and not by the

@@ -59,6 +59,7 @@ pub struct Version {
     pub state: String,
     pub create_time: Option<Timestamp>,
     pub destroy_time: Option<Timestamp>,
+    pub destroy_event_time: Option<Timestamp>,
     pub attestation: Option<CryptoKeyVersionAttestation>,
     pub external_protection_level_options: Option<CryptoKeyVersionExternalProtectionLevelOptions>,
     pub import_job: Option<String>,
@@ -108,6 +109,10 @@ impl Version {
             | "EXTERNAL_DESTRUCTION_FAILED" => Stage::Destroyed,
             _ => Stage::Live,
         }
+    }
+
+    pub fn is_scheduled(&self) -> bool {
+        self.state == "DESTROY_SCHEDULED"
     }
 
     pub fn is_enabled(&self) -> bool {

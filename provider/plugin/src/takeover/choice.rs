@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value as Json};
 use steady_core::error::{Error, Result};
-use steady_core::grpc::wire::SIGNATURE;
 use steady_core::lifecycle::{GENERATED, INTERNAL_PREFIX, Schema, package_of};
 use steady_core::urn::Urn;
 use steady_core::value::Path;
+use steady_core::value::SIGNATURE;
 use steady_schema::{Properties as Declarations, Resource, Shape, Type};
 
-use super::export::Entry;
 use super::providers::Sources;
+use crate::export::Entry;
 
 /// The resources of these types and those with these URNs; all, if there are neither.
 #[derive(Default)]

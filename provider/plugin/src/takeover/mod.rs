@@ -4,8 +4,6 @@
 //! as they were, the program finds its resources whether it has been switched or not.
 
 mod choice;
-mod export;
-mod json;
 mod plan;
 mod providers;
 mod report;
@@ -14,8 +12,8 @@ use steady_core::error::Result;
 use steady_core::lifecycle::Schema;
 
 pub use self::choice::Selection;
-use self::export::Export;
 use self::plan::{Plan, Split};
+use crate::export::{self, Export};
 
 pub struct Outcome {
     /// For `pulumi stack import`.

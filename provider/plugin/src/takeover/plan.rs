@@ -8,9 +8,9 @@ use steady_core::lifecycle::Schema;
 use steady_core::urn::Urn;
 
 use super::choice::Choice;
-use super::export::{Entry, Export};
-use super::json::Node;
 use super::providers::{STEADY_TYPE, Source, Sources};
+use crate::export::json::Node;
+use crate::export::{Entry, Export};
 
 const SHARED_PROVIDER: &str = "its explicit provider keeps other resources, and before Pulumi 3.151 `up` \
     replaces a resource that leaves such a provider. Refresh the stack with a later Pulumi first, or add \

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use steady_core::grpc::wire::SIGNATURE;
 use steady_core::lifecycle::{Counterpart, Equivalent, PLUGIN_NAME, Schema, TWIN_OF};
 use steady_core::urn::Urn;
+use steady_core::value::SIGNATURE;
 use steady_core::value::Value;
 
-use super::export::Entry;
-use super::json::{Members, Node};
+use crate::export::Entry;
+use crate::export::json::{Members, Node};
 
 const TYPE_PREFIX: &str = "pulumi:providers:";
 pub const STEADY_TYPE: &str = "pulumi:providers:steady";

@@ -6,9 +6,9 @@ use steady_core::lifecycle::{Equivalent, Schema, package_of};
 use steady_core::urn::Urn;
 
 use super::choice::has_moved;
-use super::export::Entry;
 use super::plan::{Plan, Route};
 use super::providers::{Source, Sources};
+use crate::export::Entry;
 
 const NEXT_STEPS: &str = "\
 Next, load the rewritten export with `pulumi stack import --file FILE`. From then on

@@ -17,8 +17,8 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once};
 use steady_core::resource::{
-    Change, Deletion, Granting, Op, Prior, Problems, Reading, Resource, Review, Roles, State, StateOf,
-    Timing, generated,
+    Change, Deletion, Granting, Lead, Op, Prior, Problems, Reading, Resource, Resumable, Review, Roles,
+    State, StateOf, Timing, generated,
 };
 use steady_core::value::{Properties, Value};
 
@@ -50,7 +50,7 @@ impl Resource for ContentLibraryItem {
         timeout: Duration::from_hours(12),
         ..Timing::DEFAULT
     };
-    const ROLES: Roles<Self> = Roles::NONE.granting();
+    const ROLES: Roles<Self> = Roles::NONE.granting().resumable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ContentId> {
         parse_id(text)
@@ -132,6 +132,10 @@ impl Resource for ContentLibraryItem {
         Err(error)
     }
 
+    async fn locate(op: &ItemOp<'_>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(Vec::from_iter(namesake(op, &want.library_id, &generated(&want.name)?).await?.map(Lead::at)))
+    }
+
     async fn read(op: &ItemOp<'_>, id: &ContentId, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let Some(item) = op.api.item(op.cx, id).await? else { return Ok(Reading::Absent) };
         let mut facts = facts(id);
@@ -154,6 +158,12 @@ impl Resource for ContentLibraryItem {
 
     async fn delete(op: &ItemOp<'_>, id: &ContentId, _prior: &Prior) -> Result<Deletion> {
         op.api.delete_item(op.cx, id).await
+    }
+}
+
+impl Resumable for ContentLibraryItem {
+    fn note_begun(prior: &mut Prior, inputs: &Properties) {
+        update::note_begun(prior, inputs);
     }
 }
 

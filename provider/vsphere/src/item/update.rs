@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::format::Text;
-use steady_core::resource::{Action, Change, Review, StateOf, generated};
+use steady_core::resource::{Action, Change, Prior, Review, StateOf, generated};
 use steady_core::value::{Field, Properties};
 
 use super::content::{Content, no_source, tidying};
@@ -95,6 +95,15 @@ pub fn review(review: &mut Review<'_>) {
         review
             .update()
             .warn(format!("if its source turns out to be new, the content of {id} is overwritten"));
+    }
+}
+
+/// With no old version to compare, the next update imports the content again.
+pub fn note_begun(prior: &mut Prior, inputs: &Properties) {
+    let old_type = prior.outputs.get(Inputs::TYPE).unwrap_or_default();
+    let retyped = inputs.get(Inputs::TYPE).is_some_and(|new| !new.same(&old_type));
+    if retyped || Origin::of(inputs).supersedes(&Origin::of(&prior.outputs)) {
+        prior.facts.notes.entry(OLD_TYPE.into()).or_insert(old_type.to_string());
     }
 }
 

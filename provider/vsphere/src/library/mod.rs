@@ -9,7 +9,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Change, Deletion, Op, Prior, Problems, Reading, Resource, State, StateOf, generated,
+    Change, Deletion, Lead, Op, Prior, Problems, Reading, Resource, State, StateOf, generated,
 };
 use steady_core::value::Properties;
 use url::Url;
@@ -103,6 +103,10 @@ impl Resource for ContentLibrary {
         op.exists(&state)?;
         state.outputs = read_back(op, &state.id, want, |_| false).await?;
         Ok(state)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(Vec::from_iter(namesake(op, &generated(&want.name)?).await?.map(Lead::at)))
     }
 
     async fn read(

@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from moto.ec2.models.elastic_network_interfaces import NetworkInterface
@@ -180,7 +181,10 @@ def describe(call: Call) -> Reply:
     for wanted in call.params.get("Filters", []):
         if wanted["Name"] == "client-token":
             every = call.backend("ec2").all_instances()
-            names = [it.id for it in every if it.client_token in wanted["Values"]]
+            patterns = wanted["Values"]
+            names = [
+                it.id for it in every if any(fnmatchcase(it.client_token or "", p) for p in patterns)
+            ]
             call.params = {"InstanceIds": [name for name in names if not call.unseen(name)]}
             if not call.params["InstanceIds"]:
                 return call.reply(Reservations=[])

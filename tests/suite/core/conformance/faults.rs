@@ -3,7 +3,7 @@
 use serde_json::json;
 use steady_core::error::{OrGone, Result};
 use steady_core::net::retry;
-use steady_core::resource::{Deletion, Facts, Op, Prior, Reading, Resource, State, StateOf};
+use steady_core::resource::{Deletion, Facts, Lead, Op, Prior, Reading, Resource, State, StateOf};
 use steady_gcp::formats::kms::VersionName;
 use steady_gcp::kms::Kms;
 use steady_gcp::kms::wire::Version;
@@ -76,13 +76,19 @@ impl<const FLAW: u8> Resource for Careless<FLAW> {
         let version = match FLAW {
             RESENDS_CREATE => retry(op.cx, || op.api.create_version(op.cx, &key, &body)).await?,
             NEVER_RETRIES => op.api.create_version(op.cx, &key, &body).await?,
-            _ => op.api.add_version(op.cx, &key, &body).await?,
+            _ => op.api.add_version(op.cx, &key, &body, &drop).await?,
         };
         let id = key.version(version.number);
         if FLAW != NO_PARTIAL_STATE {
             op.exists(&Self::state(&id, &version))?;
         }
         Ok(Self::state(&id, &op.api.settled(op.cx, &id, None).await?))
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Self::Inputs) -> Result<Vec<Lead>> {
+        let key = want.crypto_key.resolve(op.settings())?;
+        let newest = op.api.census(op.cx, &key, |_| false).await?.living.filter(|it| it.number > 1);
+        Ok(Vec::from_iter(newest.map(|it| Lead::at(key.version(it.number)))))
     }
 
     async fn read(

@@ -6,6 +6,7 @@ mod faults;
 mod lifecycle;
 mod permissions;
 mod previews;
+mod repairs;
 mod secrets;
 mod sequences;
 mod takeover;

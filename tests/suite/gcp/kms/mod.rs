@@ -15,6 +15,7 @@ mod operations;
 mod permissions;
 mod refresh;
 mod required_rotation;
+mod restore;
 mod reuse;
 mod spellings;
 mod teardown;

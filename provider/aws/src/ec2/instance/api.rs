@@ -150,6 +150,10 @@ impl Described {
 }
 
 pub async fn search(ec2: &Client<'_>, params: Json) -> Result<Option<Described>> {
+    Ok(all(ec2, params).await?.pop())
+}
+
+pub async fn all(ec2: &Client<'_>, params: Json) -> Result<Vec<Described>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Page {
@@ -157,7 +161,7 @@ pub async fn search(ec2: &Client<'_>, params: Json) -> Result<Option<Described>>
         reservation_set: Vec<Reservation>,
     }
     let instances = |page: Page| page.reservation_set.into_iter().flat_map(|it| it.instances_set).collect();
-    Ok(ec2.list("DescribeInstances", params, instances).await.or_gone()?.and_then(|mut found| found.pop()))
+    Ok(ec2.list("DescribeInstances", params, instances).await.or_gone()?.unwrap_or_default())
 }
 
 pub async fn describe(ec2: &Client<'_>) -> Result<Option<Described>> {

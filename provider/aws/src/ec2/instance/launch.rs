@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::{create_once, retry};
-use steady_core::ownership::nonce;
-use steady_core::resource::{Op, Prior, StateOf};
+use steady_core::ownership::{OWNER_LABEL, nonce};
+use steady_core::resource::{Lead, Op, Prior, StateOf};
 
 use super::api::{self, Reservation};
 use super::{Inputs, Instance, network, observe, spot, volumes};
@@ -18,6 +18,7 @@ use crate::errors::lag;
 use crate::formats::IamName;
 use crate::known::Known;
 use crate::optional::Optional;
+use crate::regional::import_id;
 use crate::tags::{self, Tagged};
 
 /// How long EC2 may miss a launch template before it is taken for a mistake.
@@ -35,7 +36,7 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
     let ec2 = &op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
     let template = template_if_needed(ec2, want).await?;
     let want = &with_root_device(ec2, want, &template).await?;
-    let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, nonce()? + &nonce()?);
+    let ((mark, tagged), token) = (Tagged::fresh(op, &want.tags)?, op.nonce()? + &nonce()?);
     let mut volume_tags = tags::defaults(op.settings());
     volume_tags.extend(want.volume_tags.clone());
     let tagging = [
@@ -85,6 +86,26 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
         created.outputs.source_dest_check = false;
     }
     Ok(created)
+}
+
+/// A client token begins with the create's nonce. Without one, only the owner mark is left to go by.
+pub async fn locate(op: &Op<'_, Instance>, want: &Inputs) -> Result<Vec<Lead>> {
+    let region = op.api.region(op.cx, want.region.as_ref()).await?;
+    let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), "a new instance");
+    let filter = match op.known_nonce() {
+        Some(nonce) => json!({"Name": "client-token", "Value": [format!("{nonce}*")]}),
+        None => json!({"Name": "tag-key", "Value": [OWNER_LABEL]}),
+    };
+    let mut found = api::all(&ec2, json!({"Filter": [filter]})).await?;
+    found.retain(|it| {
+        op.known_nonce().is_some() || tags::mark(&it.tag_set).is_some_and(|it| op.would_mark(Some(it)))
+    });
+    let lead = |instance: &api::Described| Lead {
+        id: import_id(&instance.instance_id, want.region.as_ref()),
+        is_proven: op.known_nonce().is_some(),
+        notes: [(JUST_LAUNCHED.into(), "true".into())].into(),
+    };
+    Ok(found.iter().map(lead).collect())
 }
 
 fn template_may_lag(error: Error) -> Error {

@@ -20,8 +20,8 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::net::{Progress, wait_until};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Found, Life, Normalized, Op, Parent, Prior, Problems, Reading,
-    Resource, Review, Roles, Seen, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Found, Lead, Life, Normalized, Op, Parent, Prior, Problems, Reading,
+    Resource, Resumable, Review, Roles, Seen, StateOf, Timing,
 };
 use steady_core::value::{Field, Object, Properties};
 
@@ -50,7 +50,7 @@ impl Resource for Instance {
     type Id = RegionalId;
 
     const TIMING: Timing = regional::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent().resumable();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "an instance's ID such as `i-0123abcd`", |id| is_id(id, "i-"))
@@ -88,6 +88,10 @@ impl Resource for Instance {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         launch::launch(op, want).await
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        launch::locate(op, want).await
     }
 
     async fn read(
@@ -188,6 +192,12 @@ impl Normalized for Instance {
         inherited::respell(prior, inputs);
         volumes::forget_undeclared(prior, inputs);
         volumes::forget_detached(&mut prior.outputs.values, inputs);
+    }
+}
+
+impl Resumable for Instance {
+    fn note_begun(prior: &mut Prior, inputs: &Properties) {
+        restart::note_begun(prior, inputs);
     }
 }
 

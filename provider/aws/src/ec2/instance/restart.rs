@@ -7,7 +7,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Base64;
 use steady_core::net::retry;
-use steady_core::resource::{Action, Change, Op, Review, StateOf};
+use steady_core::resource::{Action, Change, Op, Prior, Review, StateOf};
 use steady_core::value::Properties;
 
 use super::api::{self, Described};
@@ -69,6 +69,22 @@ pub fn review(review: &mut Review<'_>) {
     if review.differs(Inputs::INSTANCE_TYPE) {
         review.mark_unknown(Outputs::CPU_OPTIONS);
         review.mark_unknown(Outputs::CREDIT_SPECIFICATION);
+    }
+}
+
+/// A killed update may have stopped the instance. Starting one that runs does nothing.
+pub fn note_begun(prior: &mut Prior, inputs: &Properties) {
+    let offline = [
+        Inputs::INSTANCE_TYPE.name,
+        Inputs::CPU_OPTIONS.name,
+        Inputs::USER_DATA.name,
+        Inputs::USER_DATA_BASE64.name,
+    ];
+    let changes = |name: &str| prior.inputs.values.get(name) != inputs.values.get(name);
+    if offline.into_iter().any(changes)
+        && prior.outputs.get(Outputs::INSTANCE_STATE).as_deref() == Some("running")
+    {
+        prior.facts.notes.insert(STOPPED_BY_US.into(), "true".into());
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Kind, OrGone, Result};
 use steady_core::ownership::nonce;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
 };
 use steady_core::value::{Field, Properties, from_typed, to_typed};
 
@@ -79,7 +79,7 @@ impl Resource for LaunchTemplate {
         struct Reply {
             launch_template: Template,
         }
-        let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = &named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let region = op.api.region(op.cx, want.region.as_ref()).await?;
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), name);
         let (mark, tagged) = Tagged::fresh(op, &want.tags)?;
@@ -104,6 +104,20 @@ impl Resource for LaunchTemplate {
         op.exists(&created)?;
         set_default(&ec2, &mut created.outputs, want.default_version.filter(|version| *version != 1)).await?;
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let region = op.api.region(op.cx, want.region.as_ref()).await?;
+        let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), "a new launch template");
+        let (all, mut leads) = (named::listed(ec2.clone(), "DescribeLaunchTemplates", json!({})), Vec::new());
+        for lead in named::locate(op, &want.name, want.name_prefix.as_ref(), all).await? {
+            let template = describe(&ec2.about(&lead.id), "LaunchTemplateName").await?;
+            leads.extend(
+                template
+                    .map(|it| Lead { id: import_id(it.launch_template_id, want.region.as_ref()), ..lead }),
+            );
+        }
+        Ok(leads)
     }
 
     async fn read(

@@ -7,8 +7,8 @@ use serde_json::json;
 use steady_core::error::{OrGone, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Granting, HasDependents, Op, Prior, Problems, Reading, Resource, Review,
-    Roles, Standing, State, StateOf, Timing,
+    Change, Deletion, Facts, Found, Granting, HasDependents, Lead, Op, Prior, Problems, Reading, Resource,
+    Resumable, Review, Roles, Standing, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -37,7 +37,7 @@ impl Resource for Role {
     type Id = RoleName;
 
     const TIMING: Timing = super::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.granting().has_dependents();
+    const ROLES: Roles<Self> = Roles::NONE.granting().has_dependents().resumable();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RoleName> {
         super::parse(text)
@@ -53,7 +53,7 @@ impl Resource for Role {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let name = &named::choose(&want.name, want.name_prefix.as_ref(), op.run.now())?;
+        let name = &named::choose(op, &want.name, want.name_prefix.as_ref())?;
         let (iam, (mark, tagged)) = (op.api.iam(op.cx, name), Tagged::fresh(op, &want.tags)?);
         let params = json!({
             "RoleName": name,
@@ -86,6 +86,12 @@ impl Resource for Role {
         }
         policies::give(op, &iam, &mut created, want).await?;
         Ok(created)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let all =
+            named::listed(op.api.iam(op.cx, "a new role"), "ListRoles", json!({"PathPrefix": want.path}));
+        named::locate(op, &want.name, want.name_prefix.as_ref(), all).await
     }
 
     async fn read(
@@ -163,6 +169,18 @@ impl Granting for Role {
         let inline = inputs.get(Inputs::INLINE_POLICIES).into_iter().flatten();
         let inline = inline.map(|policy| role_policy::grant_key(&role, &policy.name));
         attached.map(|arn| attachment::grant_key(&role, &arn)).chain(inline).collect()
+    }
+}
+
+impl Resumable for Role {
+    fn note_begun(prior: &mut Prior, inputs: &Properties) {
+        let (attached, inline) =
+            (inputs.get(Inputs::MANAGED_POLICY_ARNS), inputs.get(Inputs::INLINE_POLICIES));
+        policies::note_additions(
+            &mut prior.facts,
+            &attached.unwrap_or_default(),
+            &inline.unwrap_or_default(),
+        );
     }
 }
 

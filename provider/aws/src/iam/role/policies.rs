@@ -4,7 +4,7 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Text;
 use steady_core::net::retry;
-use steady_core::resource::{Change, Op, Prior, StateOf};
+use steady_core::resource::{Change, Facts, Op, Prior, StateOf};
 
 use super::{Inputs, Outputs, Role};
 use crate::client::Client;
@@ -80,8 +80,7 @@ pub async fn update(
     live: &mut StateOf<Role>,
     change: &Change<'_, Inputs>,
 ) -> Result<()> {
-    let inline: Vec<_> = change.want.inline_policies.iter().map(|policy| &policy.name).collect();
-    live.facts.notes.insert(BEING_ADDED.into(), json!([change.want.managed_policy_arns, inline]).to_string());
+    note_additions(&mut live.facts, &change.want.managed_policy_arns, &change.want.inline_policies);
     op.exists(live)?;
     live.facts.notes.remove(BEING_ADDED);
 
@@ -179,6 +178,11 @@ pub async fn release(iam: &Client<'_>, role: &RoleName, prior: &Prior) -> Result
         iam.delete_inline_policy(role, name).await?;
     }
     Ok(listed)
+}
+
+pub fn note_additions(facts: &mut Facts, attached: &[Arn], inline: &[RoleInlinePolicy]) {
+    let inline: Vec<_> = inline.iter().map(|policy| &policy.name).collect();
+    facts.notes.insert(BEING_ADDED.into(), json!([attached, inline]).to_string());
 }
 
 /// The policies that the role declares. An interrupted update leaves the old inputs in the state,

@@ -2,6 +2,7 @@
 
 mod api;
 mod create;
+mod restore;
 mod search;
 mod update;
 
@@ -11,8 +12,8 @@ use serde_json::json;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::confirm;
 use steady_core::resource::{
-    Change, Deletion, Found, Op, Prior, Problems, Reading, Remains, Resource, Review, Seen, State, StateOf,
-    Timing,
+    Change, Deletion, Found, HOW_TO_RESTORE, Lead, Op, Prior, Problems, Reading, Remains, Resource, Review,
+    Roles, Seen, State, StateOf, Timing,
 };
 use steady_core::value::{Properties, from_typed};
 
@@ -38,6 +39,7 @@ impl Resource for Key {
     type Id = RegionalId;
 
     const TIMING: Timing = regional::TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.restorable();
 
     fn parse_id(text: &str, _: &Settings) -> Result<RegionalId> {
         RegionalId::parse(text, "a key's ID", |id| id.parse::<KeyReference>().is_ok())
@@ -67,6 +69,10 @@ impl Resource for Key {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         create::create(op, want).await
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        create::locate(op, want).await
     }
 
     async fn read(
@@ -113,7 +119,7 @@ impl Resource for Key {
                 Err(refusal) => pending_deletion(&kms, refusal).await?,
             },
         };
-        op.cx.report.info(outlook(&kms.subject, deletion_date));
+        op.cx.report.warn(outlook(&kms.subject, deletion_date));
         Ok(Deletion::Done)
     }
 }
@@ -182,7 +188,7 @@ fn outlook(key: &str, deletion_date: Option<f64>) -> String {
     let until = time(deletion_date).map_or("its waiting period is over".into(), |date| date.to_string());
     format!(
         "the key {key} is pending deletion, and counts as deleted. \
-         Until {until}, `aws kms cancel-key-deletion` restores it"
+         It can be restored until {until}. {HOW_TO_RESTORE}"
     )
 }
 

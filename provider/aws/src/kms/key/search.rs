@@ -22,22 +22,29 @@ pub const LAG: Duration = Duration::from_secs(30);
 /// A key that is older than the create by more than any clock is wrong cannot be ours.
 const CLOCK_MARGIN_SECONDS: f64 = 24.0 * 3600.0;
 
-pub struct Search<'a> {
-    mark: Option<&'a str>,
+pub struct Search {
     earliest: f64,
     /// So that each look after the first costs little more than the list.
     ruled_out: Mutex<HashSet<String>>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(mark: Option<&'a str>, now: Timestamp) -> Self {
-        let earliest = now.as_duration().as_secs_f64() - CLOCK_MARGIN_SECONDS;
-        Self { mark, earliest, ruled_out: Mutex::default() }
+impl Search {
+    pub fn since(now: Timestamp) -> Self {
+        Self { earliest: now.as_duration().as_secs_f64() - CLOCK_MARGIN_SECONDS, ..Self::among_all() }
     }
 
-    /// One look. A refusal that may have hidden the key is [`Kind::NotVisibleYet`], because it may as
-    /// well be about another's key.
-    pub async fn look(&self, kms: &Client<'_>) -> Result<Option<Metadata>> {
+    pub fn among_all() -> Self {
+        Self { earliest: 0.0, ruled_out: Mutex::default() }
+    }
+
+    /// One look, which gives the newest first and ends at a key with the right mark. A refusal that may
+    /// have hidden the key is [`Kind::NotVisibleYet`], because it may as well be about another's key.
+    pub async fn look(
+        &self,
+        kms: &Client<'_>,
+        is_alike: impl Fn(&Metadata) -> bool,
+        is_our_mark: impl Fn(Option<&str>) -> bool,
+    ) -> Result<Vec<Metadata>> {
         #[derive(Deserialize)]
         struct Page {
             keys: Vec<Listed>,
@@ -47,9 +54,7 @@ impl<'a> Search<'a> {
         struct Listed {
             key_id: String,
         }
-        let mark = self.mark.ok_or_else(|| {
-            Error::permanent("without an owner mark (`ownerMark`), nothing tells it from other keys")
-        })?;
+        let mut unmarked = Vec::new();
         let (mut undescribed, mut unread, mut described_any) = (None, None, false);
         for Listed { key_id } in kms.list("ListKeys", json!({"Limit": 1000}), |page: Page| page.keys).await? {
             if lock(&self.ruled_out).contains(&key_id) {
@@ -59,20 +64,30 @@ impl<'a> Search<'a> {
             let kms = kms.about(&key_id);
             let Some(key) = noting_denial(api::describe(&kms).await, &mut undescribed)? else { continue };
             described_any = true;
-            if key.creation_date >= self.earliest && key.key_manager.as_deref() != Some("AWS") {
+            if key.creation_date >= self.earliest
+                && key.key_manager.as_deref() != Some("AWS")
+                && !key.is_ending()
+                && is_alike(&key)
+            {
                 let tags = noting_denial(api::tags(&kms).await.or_gone(), &mut unread)?.unwrap_or_default();
                 match tags::mark(&tags) {
-                    Some(found) if found == mark => return Ok(Some(key)),
+                    found @ Some(_) if is_our_mark(found) => return Ok(vec![key]),
                     Some(_) => {}
                     // Tags can lag behind their key.
-                    None => continue,
+                    None => {
+                        unmarked.extend(is_our_mark(None).then_some(key));
+                        continue;
+                    }
                 }
             }
             lock(&self.ruled_out).insert(key_id);
         }
         // Most accounts have keys that deny everything, so those count only if all do.
         let refusal = unread.or(undescribed.filter(|_| !described_any));
-        refusal.map_or(Ok(None), |refusal| Err(refusal.with_kind(Kind::NotVisibleYet)))
+        unmarked.sort_by(|one, other| other.creation_date.total_cmp(&one.creation_date));
+        refusal
+            .filter(|_| unmarked.is_empty())
+            .map_or(Ok(unmarked), |refusal| Err(refusal.with_kind(Kind::NotVisibleYet)))
     }
 }
 

@@ -71,11 +71,7 @@ impl Item<'_> {
         if remains.returned.is_none() {
             self.begin_recovery(op.cx).await?;
             hold(&newest)?;
-            let look = || async {
-                let live = self.newest(op.cx, Grant::Established).await?;
-                Ok(live.map_or(Progress::Waiting("the recovery to end".into()), Progress::Done))
-            };
-            newest = wait_until(op.cx, look).await?;
+            newest = self.await_recovery(op.cx).await?;
         }
         hold(&newest)?;
         op.cx
@@ -84,7 +80,15 @@ impl Item<'_> {
         Ok(newest)
     }
 
-    async fn begin_recovery(&self, cx: &Context) -> Result<()> {
+    pub(super) async fn await_recovery(&self, cx: &Context) -> Result<Document> {
+        let look = || async {
+            let live = self.newest(cx, Grant::Established).await?;
+            Ok(live.map_or(Progress::Waiting("the recovery to end".into()), Progress::Done))
+        };
+        wait_until(cx, look).await
+    }
+
+    pub(super) async fn begin_recovery(&self, cx: &Context) -> Result<()> {
         let call = &self.about_deleted("recover").below("recover").method(Method::POST);
         let send =
             || async { self.azure.attempt_vault(cx, &self.vault, call, Grant::Established).await.map(drop) };

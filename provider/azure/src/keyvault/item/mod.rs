@@ -3,6 +3,7 @@
 mod create;
 mod delete;
 mod id;
+mod restore;
 
 use std::fmt::{self, Display};
 use std::time::Duration;

@@ -32,7 +32,11 @@ fn about(id: &ResourceId, location: &AzureRegion, verb: &str) -> AzureCall {
 }
 
 /// The deleted vault's `properties`. Reading them takes rights over the whole subscription.
-async fn find_in(op: &Op<'_, KeyVault>, id: &ResourceId, location: &AzureRegion) -> Result<Option<Document>> {
+pub async fn find_in(
+    op: &Op<'_, KeyVault>,
+    id: &ResourceId,
+    location: &AzureRegion,
+) -> Result<Option<Document>> {
     let reply = op.api.call(op.cx, &about(id, location, "read").requiring("/properties")).await.or_gone()?;
     Ok(reply.and_then(|reply| reply.body.part("/properties")))
 }
@@ -48,7 +52,7 @@ async fn find_at(op: &Op<'_, KeyVault>, id: &ResourceId, prior: &Prior) -> Resul
     }
 }
 
-fn former_id(deleted: &Document) -> Option<ResourceId> {
+pub fn former_id(deleted: &Document) -> Option<ResourceId> {
     ResourceId::parse(deleted.text("/vaultId"), &ids::VAULT).ok()
 }
 
@@ -182,7 +186,7 @@ pub async fn delete(op: &Op<'_, KeyVault>, id: &ResourceId, found: &Found) -> Re
         (true, false) => Some(purge(op, id, &location).await),
     };
     let group: String = id.name_at(0);
-    let stays = format!("{}, in a resource group named `{group}` only", recovery::what_stays(id, until));
+    let stays = recovery::what_stays(id, until, &format!(", in a resource group named `{group}` only"));
     recovery::report(op, stays, purged)?;
     Ok(Deletion::Done)
 }

@@ -2,6 +2,7 @@
 
 mod deleted;
 mod properties;
+mod restore;
 mod undeclared;
 
 use http::Method;
@@ -9,8 +10,9 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Facts, Found, Granting, HasDependents, Op, Prior, Problems, Reading, Recovery, Remains,
-    Resource, Review, Revivable, Roles, SoftDeleted, Standing, StateOf, Timing, generated,
+    Change, Deletion, Facts, Found, Granting, HasDependents, Lead, Op, Prior, Problems, Reading, Recovery,
+    Remains, Resource, Resumable, Review, Revivable, Roles, SoftDeleted, Standing, StateOf, Timing,
+    generated,
 };
 use steady_core::value::Properties;
 
@@ -46,7 +48,8 @@ impl Resource for KeyVault {
     managed_as!(ids::VAULT);
 
     const TIMING: Timing = TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.granting().has_dependents().soft_deleted();
+    const ROLES: Roles<Self> =
+        Roles::NONE.granting().has_dependents().soft_deleted().restorable().resumable();
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, MOST_ON_RESOURCES, problems);
@@ -97,6 +100,11 @@ impl Resource for KeyVault {
         }
         await_host(op, &live).await?;
         Ok(live)
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        let group = op.api.group(op.cx, &want.resource_group_name).await?;
+        Ok(vec![Lead::at(group.child(&ids::VAULT, generated(&want.name)?))])
     }
 
     async fn read(
@@ -166,6 +174,13 @@ impl Granting for KeyVault {
     }
 }
 
+impl Resumable for KeyVault {
+    fn note_begun(prior: &mut Prior, inputs: &Properties) {
+        let either = either(policies::declared_in(inputs), last_managed(prior).as_ref());
+        prior.facts = with_principals(prior.facts.clone(), either);
+    }
+}
+
 impl HasDependents for KeyVault {
     fn standing(facts: &Facts, _inputs: &Properties) -> Option<Standing> {
         Some(Standing::by_mark(facts))
@@ -227,6 +242,14 @@ fn last_managed(prior: &Prior) -> Option<Vec<String>> {
     noted.filter(|_| declared.is_some() || prior.unfinished).or(declared)
 }
 
+/// While an update is under way, the old principals and the new are both managed.
+fn either(mut wanted: Option<Vec<String>>, had: Option<&Vec<String>>) -> Option<Vec<String>> {
+    for principal in had.into_iter().flatten() {
+        wanted.iter_mut().filter(|all| !all.contains(principal)).for_each(|all| all.push(principal.clone()));
+    }
+    wanted
+}
+
 fn with_principals(mut facts: Facts, principals: Option<Vec<String>>) -> Facts {
     facts.notes.extend(principals.map(|principals| (PRINCIPALS.into(), principals.join(" "))));
     facts
@@ -254,11 +277,7 @@ async fn converge(
         shared.note_recovered();
     }
     let wanted = want.access_policies.as_deref();
-    let mut either = wanted.map(principals);
-    for principal in had.iter().flatten() {
-        either.iter_mut().filter(|all| !all.contains(principal)).for_each(|all| all.push(principal.clone()));
-    }
-    let interim = with_principals(facts.clone(), either);
+    let interim = with_principals(facts.clone(), either(wanted.map(principals), had.as_ref()));
 
     let settling = Settling { state: &|id, live| state(id, live, &interim), ..Settling::new(op, id) };
     let before = op.api.expect(op.cx, id).await?;

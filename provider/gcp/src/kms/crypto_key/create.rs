@@ -3,7 +3,7 @@
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{confirm, create_once};
-use steady_core::resource::{Op, Remains, Resource, StateOf, generated};
+use steady_core::resource::{Facts, Lead, Op, Remains, Resource, StateOf, generated};
 
 use super::release::{has_only_rotated, is_released, left_rotating_after};
 use super::update::set_rotation;
@@ -33,8 +33,21 @@ enum Occupant {
 }
 
 pub async fn create(op: &Op<'_, CryptoKey>, want: &Inputs) -> Result<StateOf<CryptoKey>> {
-    let id = CryptoKeyName { ring: want.key_ring.resolve(op.settings())?, key: generated(&want.name)? };
-    Creation::new(op, &id, want, op.new_mark()?).run().await
+    Creation::new(op, &name(op, want)?, want, op.new_mark()?).run().await
+}
+
+pub async fn locate(op: &Op<'_, CryptoKey>, want: &Inputs) -> Result<Vec<Lead>> {
+    let id = name(op, want)?;
+    let key = op.api.key(op.cx, &id).await?;
+    // A reuse marks the key before its new version is the primary.
+    let version_due = !starts_empty(want)
+        && mark(&key).is_some_and(|mark| op.known_nonce().is_some() && op.would_mark(Some(mark)));
+    let notes = Notes { inherited_versions: notes::versions_before(mark(&key)), version_due };
+    Ok(vec![Lead { notes: notes.added_to(Facts::default()).notes, ..Lead::at(id) }])
+}
+
+fn name(op: &Op<'_, CryptoKey>, want: &Inputs) -> Result<CryptoKeyName> {
+    Ok(CryptoKeyName { ring: want.key_ring.resolve(op.settings())?, key: generated(&want.name)? })
 }
 
 impl<'a> Creation<'a> {

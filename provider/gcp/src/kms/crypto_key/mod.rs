@@ -1,8 +1,10 @@
 //! A key. Deleting one leaves it empty, so a key's life is told by its versions.
 
 mod create;
+mod generation;
 mod notes;
 mod release;
+mod restore;
 mod reuse;
 mod rules;
 mod teardown;
@@ -12,7 +14,7 @@ use steady_core::context::Context;
 use steady_core::error::{OrGone, Result};
 use steady_core::ownership::OWNER_LABEL;
 use steady_core::resource::{
-    Change, Deletion, Facts, HasDependents, Op, Prior, Problems, Reading, Remains, Resource, Review,
+    Change, Deletion, Facts, HasDependents, Lead, Op, Prior, Problems, Reading, Remains, Resource, Review,
     Revivable, Roles, Seen, Standing, State, StateOf,
 };
 use steady_core::value::Properties;
@@ -40,7 +42,7 @@ impl Resource for CryptoKey {
     type Api = Kms;
     type Id = CryptoKeyName;
 
-    const ROLES: Roles<Self> = Roles::NONE.has_dependents().revivable();
+    const ROLES: Roles<Self> = Roles::NONE.has_dependents().revivable().restorable();
 
     fn parse_id(text: &str, settings: &Settings) -> Result<CryptoKeyName> {
         CryptoKeyName::parse(text, settings)
@@ -66,6 +68,10 @@ impl Resource for CryptoKey {
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         create::create(op, want).await
+    }
+
+    async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        create::locate(op, want).await
     }
 
     async fn read(

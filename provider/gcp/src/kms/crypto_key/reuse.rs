@@ -58,9 +58,7 @@ pub async fn reuse(
         other => other?,
     };
     op.exists(&describe(&key, version.is_some()))?;
-    op.cx.report.info(format!(
-        "{id} was left by an earlier destroy, and is reused. Its old versions stay as they are."
-    ));
+    census.tell(&op.cx.report, format!("{id} was left by an earlier destroy, and is reused. Its old versions stay as they are, and no new one can decrypt or verify what they protect."));
     grants.into_iter().for_each(|grants| op.cx.report.warn(grants));
 
     match version {
@@ -96,7 +94,7 @@ async fn add_first_version(creation: &Creation<'_>, found: &Key, highest: u64) -
         fields.set("versionTemplate.algorithm", Some(algorithm(want)));
         op.api.patch_key(op.cx, id, fields).await?;
     }
-    let version = op.api.add_version(op.cx, id, &json!({})).await?;
+    let version = op.api.add_version(op.cx, id, &json!({}), &drop).await?;
     let (name, cx) = (&id.version(version.number), &op.cx.with_overtime(WITHDRAWAL_OVERTIME));
     let stranded = |error: Error| error.advise(format!("{name} may exist without being in the stack."));
 

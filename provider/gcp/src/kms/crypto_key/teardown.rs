@@ -174,9 +174,7 @@ impl Teardown<'_> {
             true => REUSABLE,
             false => "The key remains. It could not be labelled as free, so to use it again, import it.",
         };
-        op.cx
-            .report
-            .info(format!("{id} has no live version and does not rotate. {} {remains}", census.outlook()));
+        census.tell(&op.cx.report, format!("{id} has no live version and does not rotate. {remains}"));
         Ok(Deletion::Done)
     }
 

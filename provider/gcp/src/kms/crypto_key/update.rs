@@ -69,7 +69,12 @@ pub async fn update(
                 .await?;
         match census.living {
             None if starts_empty(want) || key.import_only => notes.inherited_versions = census.highest,
-            None => key = make_usable(op, id, key, op.api.add_version(op.cx, id, &json!({})).await?).await?,
+            None => {
+                let fresh = op.api.add_version(op.cx, id, &json!({}), &drop).await?;
+                census
+                    .tell(&op.cx.report, format!("{id} had no live version, and has been given a new one."));
+                key = make_usable(op, id, key, fresh).await?
+            }
             Some(_) if starts_empty(want) => {}
             Some(version) => key = make_usable(op, id, key, version).await?,
         }

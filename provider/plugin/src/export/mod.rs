@@ -1,5 +1,7 @@
 //! The file that `pulumi stack export` writes.
 
+pub mod json;
+
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -8,7 +10,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use steady_core::error::{Error, Result};
 use steady_core::urn::Urn;
 
-use super::json::{Members, Node};
+use self::json::{Members, Node};
 
 const VERSIONS: RangeInclusive<u64> = 3..=4;
 const DEPLOYMENT: &str = "deployment";
@@ -155,7 +157,7 @@ fn entry<'a>(record: &Members<'a>, pending: bool) -> Result<Entry<'a>, String> {
     })
 }
 
-fn not_an_export(why: impl Display) -> Error {
+pub fn not_an_export(why: impl Display) -> Error {
     Error::permanent(format!("the input is not an exported stack: {why}"))
         .advise("Give this command what `pulumi stack export` prints.")
 }

@@ -1,0 +1,126 @@
+//! The entries of an export that a restore looks at, and what today's state has in their place.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value as Json;
+use steady_core::error::{Error, Result};
+use steady_core::holds::Name;
+use steady_core::lifecycle::Part;
+
+use super::Earlier;
+use crate::repair::record::{DELETE, PENDING_REPLACEMENT, Record};
+use crate::repair::{Providers, State};
+
+pub struct Candidate {
+    /// With today's provider, if the state still has one of that name.
+    pub record: Record,
+    pub part: Part,
+    hides_contents: bool,
+    /// The entry that has the same object today.
+    pub holder: Option<Record>,
+    /// Entries that wait to delete the object.
+    pub condemned: Vec<Record>,
+    /// The entry that has the URN today, with another object.
+    pub displaced: Option<Record>,
+    /// The candidates that it depends on, at any distance.
+    pub ancestors: BTreeSet<usize>,
+    /// Those of them without which it cannot even be looked at: a vault, and a grant on it.
+    pub gates: Vec<usize>,
+}
+
+/// An entry of today's state.
+struct Present<'a> {
+    record: &'a Record,
+    urn: String,
+    object: Name,
+}
+
+pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<Vec<Candidate>> {
+    let Earlier { state: export, urns, .. } = earlier;
+    if let Some(unknown) = urns.iter().find(|urn| export.find(urn).is_none()) {
+        return Err(Error::permanent(format!("the export has no resource `{unknown}`")));
+    }
+    let present = present(current, providers)?;
+    let mut candidates = Vec::<Candidate>::new();
+    // By URN and by ID: the candidates among an entry and all that it depends on.
+    let mut lines = HashMap::<&str, BTreeSet<usize>>::new();
+    for stored in export.records.iter().filter(|record| record.is_current()) {
+        let texts =
+            stored.get("inputs").as_object().into_iter().flatten().filter_map(|(_, it)| Json::as_str(it));
+        let mut line: BTreeSet<_> =
+            stored.sources().chain(texts).filter_map(|it| lines.get(it)).flatten().copied().collect();
+        if export.steady_provider_of(stored).is_some() {
+            let mut record = stored.clone();
+            if let Some(provider) = current.find(stored.provider_urn()).filter(|it| it.is_served_by_steady())
+            {
+                record.set("provider", provider.reference());
+            }
+            let candidate = Candidate::new(record, &line, &present, providers)?;
+            let is_chosen = urns.is_empty() || urns.iter().any(|urn| urn == stored.urn.as_str());
+            if candidate.part == Part::Prerequisite || (is_chosen && candidate.is_of_interest()) {
+                line.insert(candidates.len());
+                candidates.push(Candidate { gates: gates(&candidate, &candidates), ..candidate });
+            }
+        }
+        lines.extend(
+            [stored.urn.as_str(), stored.text("id")]
+                .into_iter()
+                .filter(|it| !it.is_empty())
+                .map(|key| (key, line.clone())),
+        );
+    }
+    Ok(candidates)
+}
+
+fn present<'a>(current: &'a State, providers: &Providers) -> Result<Vec<Present<'a>>> {
+    let ours =
+        current.records.iter().filter(|it| !it.is("external") && current.steady_provider_of(it).is_some());
+    let describe = |record: &'a Record| {
+        let call = providers.call(record)?;
+        Ok(Present { record, urn: call.urn().to_string(), object: call.object_of(&record.saved()?)? })
+    };
+    ours.map(describe).collect()
+}
+
+fn gates(candidate: &Candidate, earlier: &[Candidate]) -> Vec<usize> {
+    let names = |inner: &Candidate, outer: &Candidate| {
+        let mut inputs = inner.record.get("inputs").as_object().into_iter().flatten();
+        inputs.any(|(_, value)| value == outer.record.get("id"))
+    };
+    let ancestors = || candidate.ancestors.iter().map(|index| (*index, &earlier[*index]));
+    let holders: Vec<_> = ancestors().filter(|(_, it)| it.hides_contents && names(candidate, it)).collect();
+    let is_gate = |(index, it): &(usize, &Candidate)| {
+        holders.iter().any(|(at, holder)| at == index || (it.part == Part::Prerequisite && names(it, holder)))
+    };
+    ancestors().filter(is_gate).map(|(index, _)| index).collect()
+}
+
+impl Candidate {
+    fn new(
+        record: Record,
+        ancestors: &BTreeSet<usize>,
+        present: &[Present],
+        providers: &Providers,
+    ) -> Result<Self> {
+        let call = providers.call(&record)?;
+        let object = call.object_of(&record.saved()?)?;
+        let same = || present.iter().filter(|it| it.object.may_be(&object)).map(|it| it.record);
+        let holder = same().find(|it| it.is_current()).cloned();
+        let mut namesakes =
+            present.iter().filter(|it| it.urn == call.urn().as_str() && it.record.is_current());
+        Ok(Self {
+            part: call.part(),
+            hides_contents: call.hides_contents(),
+            displaced: namesakes.next().filter(|_| holder.is_none()).map(|it| it.record.clone()),
+            condemned: same().filter(|it| it.is(DELETE) || it.is(PENDING_REPLACEMENT)).cloned().collect(),
+            holder,
+            record,
+            ancestors: ancestors.clone(),
+            gates: Vec::new(),
+        })
+    }
+
+    fn is_of_interest(&self) -> bool {
+        self.part == Part::Restorable || (self.part == Part::Irreplaceable && self.holder.is_none())
+    }
+}

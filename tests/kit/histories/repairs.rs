@@ -1,0 +1,97 @@
+//! A user who runs `recover` after a killed run, and `restore` after a mistake.
+
+use std::collections::BTreeSet;
+
+use steady_provider::repair::{Finding, Outcome as Fate};
+
+use super::census::Object;
+use super::draft::Resource;
+use super::history::Strike;
+use super::player::Player;
+use super::pulumi::Pulumi;
+use crate::kit::engine::{Export, Outcome};
+
+pub struct Kept {
+    export: Export,
+    program: Vec<Resource>,
+    /// The live objects in the export that steady promises to restore.
+    restorable: BTreeSet<Object>,
+}
+
+impl<P: Pulumi> Player<'_, P> {
+    pub async fn recover(&mut self) {
+        let Some(stack) = self.pulumi.model().filter(|stack| !stack.pending.is_empty()) else { return };
+        let findings = stack.recover().await.expect("recover succeeds without a fault");
+        self.note("recover", &findings);
+    }
+
+    pub async fn export(&mut self) -> Result<(), String> {
+        if self.is_refresh_due {
+            self.refresh().await?;
+        }
+        self.begin(None);
+        self.log.push("export".into());
+        let census = self.end(&Outcome::default()).await;
+        let Some(stack) = self.pulumi.model() else { return Ok(()) };
+        let is_restorable = |(kind, id): &Object| {
+            let (case, mut entries) = (&self.history.family[*kind], stack.entries.iter());
+            case.is_restorable()
+                && entries.any(|it| {
+                    (case.object_id)(&it.stored.id) == id && !it.condemned && !it.pending_replacement
+                })
+        };
+        let restorable = census.live.into_keys().filter(is_restorable).collect();
+        self.kept = Some(Kept { export: stack.export(), program: self.draft.resources.clone(), restorable });
+        Ok(())
+    }
+
+    pub async fn restore(&mut self, mut fault: Option<&Strike>) -> Result<(), String> {
+        let Some(Kept { export, program, restorable }) = self.kept.take() else { return Ok(()) };
+        let census = loop {
+            self.begin(fault);
+            let restored = self.pulumi.model().expect("only the model exports").restore(&export).await;
+            restored.iter().for_each(|findings| self.note("restore", findings));
+            let census = self.end(&Outcome::default()).await;
+            self.oracle.judge_harmless(&census)?;
+            match (restored, fault.take()) {
+                (Ok(_), _) => break census,
+                (Err(error), None) => return Err(format!("a restore fails: {error}")),
+                (Err(_), Some(_)) => {}
+            }
+        };
+        let listed = self.pulumi.list().await;
+        for object @ (kind, id) in &restorable {
+            let is_held =
+                listed.iter().any(|it| (self.history.family[*kind].object_id)(&it.id) == id && !it.condemned);
+            if !census.live.contains_key(object) || !is_held {
+                return Err(format!("{id} was in the export, and has not been restored"));
+            }
+        }
+        self.oracle.note_restore();
+        self.draft.revert(&program, true);
+        Ok(())
+    }
+
+    /// What a command leaves out of the state counts as named.
+    fn note(&mut self, command: &str, findings: &[Finding]) {
+        self.log.push(command.into());
+        for finding in findings {
+            self.log.push(format!("  {:?} {} {}", finding.outcome, finding.urn, finding.details[0]));
+            let Some(id) =
+                finding.id.as_ref().filter(|_| matches!(finding.outcome, Fate::Unproven | Fate::Release))
+            else {
+                continue;
+            };
+            for case in
+                self.history.family.iter().filter(|case| finding.urn.contains(&format!("::{}::", case.token)))
+            {
+                self.errors += &format!(
+                    "{} may exist",
+                    (case.object_id)(
+                        id.split_once('@').filter(|_| case.is_among("aws")).map_or(id, |it| it.0)
+                    )
+                );
+            }
+        }
+    }
+}
