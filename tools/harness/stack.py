@@ -86,7 +86,9 @@ class Stack:
     def start_steady(self, *arguments: str) -> Process:
         """Starts one of the plugin's own commands in the project's folder."""
         logs = Path(tempfile.mkdtemp(prefix="steady-", dir=self._root / "logs"))
-        command = Process([built("pulumi-resource-steady"), *arguments], self.env, self.folder, logs)
+        command = Process(
+            [built("pulumi-resource-steady"), *arguments], self.env, self.folder, logs
+        )
         self._runs.append(command)
         return command
 

@@ -99,7 +99,10 @@ def test_it_refuses_a_locked_stack_asks_first_and_keeps_a_backup(project, sim):
     assert stack.export_state() == before
 
     [finding] = recover(stack)
-    assert (finding["outcome"], finding["id"]) == ("unproven", key_id("key") + "/cryptoKeyVersions/2")
+    assert (finding["outcome"], finding["id"]) == (
+        "unproven",
+        key_id("key") + "/cryptoKeyVersions/2",
+    )
     [backup] = stack.folder.glob("steady-backup-dev-*.json")
     assert json.loads(backup.read_text()) == before
     assert "no pending operations" in stack.steady("recover").stdout
@@ -145,3 +148,19 @@ def test_the_spare_of_a_run_that_was_repeated_first_is_deleted_by_the_next(proje
     stack.up()
     assert version_states(sim, kept) == ["ENABLED"]
     assert version_states(sim, spare["id"].rpartition("/")[2]) == ["DESTROY_SCHEDULED"]
+
+
+def test_a_killed_run_that_renamed_and_replaced(project, sim):
+    stack = project(program('Key("old", name="old", key_ring=ring.id)'))
+    stack.up()
+    options = 'ResourceOptions(aliases=[pulumi.Alias(name="old")])'
+    stack.write(program(f'Key("new", name="new", key_ring=ring.id, opts={options})'))
+    sim.clear_requests()
+    assert kill_at(stack, sim, method="POST", path="/cryptoKeys")
+    assert [finding["outcome"] for finding in recover(stack)] == ["record"]
+    stack.up()
+    assert stack.resources().keys() == {"ring", "new"}
+    assert version_states(sim, "old") + version_states(sim, "new") == [
+        "DESTROY_SCHEDULED",
+        "ENABLED",
+    ]

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use steady_proto::pulumirpc::diff_response::DiffChanges;
@@ -60,6 +61,8 @@ pub(super) struct Deployment<'a> {
     pub failed: BTreeSet<String>,
     /// Those deleted in this run ahead of something that they depend on.
     pub deleted_first: BTreeSet<String>,
+    /// The name that each was found under. Its other aliases count for nothing.
+    former_names: BTreeMap<String, String>,
 }
 
 impl<'a> Deployment<'a> {
@@ -74,6 +77,7 @@ impl<'a> Deployment<'a> {
             registered: BTreeSet::new(),
             failed: BTreeSet::new(),
             deleted_first: BTreeSet::new(),
+            former_names: BTreeMap::new(),
         }
     }
 
@@ -116,6 +120,8 @@ impl<'a> Deployment<'a> {
         operation: Operation,
         call: impl Future<Output = Result<T, Rejection>>,
     ) -> Result<T, Rejection> {
+        // No two calls of a real run share a moment, as they would on a paused clock.
+        self.stack.setup.sim.advance(Duration::from_micros(1));
         let returned = self.processes.killed.run_until_cancelled(call).await;
         returned.filter(|_| !self.processes.killed.is_cancelled()).unwrap_or_else(|| {
             self.outcome.killed.get_or_insert(operation);
@@ -125,8 +131,10 @@ impl<'a> Deployment<'a> {
 
     async fn register(&mut self, declaration: &Declaration) -> Result<Option<Step>, Setback> {
         let name = &declaration.name;
-        self.registered.extend(declaration.aliases.iter().chain([name]).cloned());
         let old = self.old_entry(declaration);
+        let former = old.map(|old| self.entries[old].name.clone());
+        self.registered.extend(former.iter().chain([name]).cloned());
+        self.former_names.extend(former.map(|former| (name.clone(), former)));
         let sources: BTreeSet<_> = declaration.dependencies().into_values().flatten().collect();
         if !sources.is_disjoint(&self.failed) {
             self.failed.insert(name.clone());
@@ -280,13 +288,14 @@ impl<'a> Deployment<'a> {
     }
 
     fn apply_aliases(&mut self, declaration: &Declaration) {
+        let Some(former) = self.former_names.get(&declaration.name) else { return };
         let urn = self.urn(declaration);
         for entry in &mut self.entries {
-            if declaration.aliases.contains(&entry.name) {
+            if entry.name == *former {
                 (entry.name, entry.urn) = (declaration.name.clone(), urn.clone());
             }
             for sources in entry.dependencies.values_mut() {
-                if declaration.aliases.iter().filter(|alias| sources.remove(*alias)).count() > 0 {
+                if sources.remove(former) {
                     sources.insert(declaration.name.clone());
                 }
             }

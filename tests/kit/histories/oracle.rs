@@ -159,7 +159,11 @@ impl Oracle {
             {
                 return Err(format!("the bystander {id} has changed"));
             }
-            let unnamed = objects.keys().find(|id| !errors.contains(&format!("{id} may exist")));
+            // A key stands for its versions.
+            let is_named = |id: &str| errors.contains(&format!("{id} may exist"));
+            let key_of = |id: &str| id.split_once("/cryptoKeyVersions/").map(|(key, _)| key.to_owned());
+            let unnamed =
+                objects.keys().find(|id| !is_named(id) && !key_of(id).is_some_and(|key| is_named(&key)));
             if let Some(id) = unnamed.filter(|_| case.footprint == Footprint::Object) {
                 return Err(format!("{id} is still live after a destroy"));
             }

@@ -87,7 +87,8 @@ impl<'a, P: Pulumi> Player<'a, P> {
             }
         }
         if let Some((_, error)) = self.destroy(&Flags::default(), None).await.errors.first() {
-            return Err(format!("the last destroy fails: {error}"));
+            let is_excused = self.holds_the_released(&error.message);
+            return is_excused.then_some(()).ok_or(format!("the last destroy fails: {error}"));
         }
         self.oracle.judge_leftovers(&self.sim, &self.errors)
     }
@@ -136,6 +137,9 @@ impl<'a, P: Pulumi> Player<'a, P> {
         for _ in 0..MOST_TRIES {
             let outcome = self.up(&Flags::default(), None).await?;
             let Some((name, error)) = outcome.errors.first() else { return Ok(true) };
+            if self.holds_the_released(&error.message) {
+                return Ok(false);
+            }
             last.clone_from(&error.message);
             if !self.follow(name, &error.message).await? {
                 break;

@@ -49,14 +49,17 @@ impl<P: Pulumi> Player<'_, P> {
         let Some(Kept { export, program, restorable }) = self.kept.take() else { return Ok(()) };
         let census = loop {
             self.begin(fault);
-            let restored = self.pulumi.model().expect("only the model exports").restore(&export).await;
-            restored.iter().for_each(|findings| self.note("restore", findings));
+            let stack = self.pulumi.model().expect("only the model exports");
+            let (state, findings) =
+                stack.restore_without_storing(&export).await.map_err(|error| error.message)?;
+            stack.import_state(&state.to_json());
+            self.note("restore", &findings);
             let census = self.end(&Outcome::default()).await;
             self.oracle.judge_harmless(&census)?;
-            match (restored, fault.take()) {
-                (Ok(_), _) => break census,
-                (Err(error), None) => return Err(format!("a restore fails: {error}")),
-                (Err(_), Some(_)) => {}
+            match (findings.iter().find(|it| it.outcome == Fate::Fail), fault.take()) {
+                (None, _) => break census,
+                (Some(failure), None) => return Err(format!("a restore fails: {failure}")),
+                (Some(_), Some(_)) => {}
             }
         };
         let listed = self.pulumi.list().await;
@@ -70,6 +73,12 @@ impl<P: Pulumi> Player<'_, P> {
         self.oracle.note_restore();
         self.draft.revert(&program, true);
         Ok(())
+    }
+
+    /// A group is rightly not deleted around a vault that a command has left to the user.
+    pub fn holds_the_released(&self, error: &str) -> bool {
+        let held = error.split_once("still holds ").and_then(|(_, rest)| rest.split_once(". "));
+        held.is_some_and(|(id, _)| self.errors.contains(&format!("{id} may exist")))
     }
 
     /// What a command leaves out of the state counts as named.

@@ -126,7 +126,8 @@ impl ResourceCall<'_> {
 
     /// Gives what an update to `inputs` would have left in the state, had it failed instead.
     pub async fn trace_update(&self, entry: &Saved, inputs: &Properties) -> Result<Ending> {
-        let (cx, comparison) = (self.context(None), self.read_revision(revision(entry, inputs))?);
+        let cx = self.context(None);
+        let comparison = self.read_revision(self.with_names_in_use(revision(entry, inputs)))?;
         let mut begun = Prior { unfinished: true, ..comparison.prior.clone() };
         begun.outputs.secrets.extend(&comparison.inputs.secrets);
         // A read shows only the keys of a map that are the resource's, and the new ones are too.
@@ -145,7 +146,7 @@ impl ResourceCall<'_> {
         };
         let extent = self.extent(&comparison, &live.outputs);
         live.facts.notes.extend(Self::note_of(&comparison, &extent).map(|note| (CHANGING.into(), note)));
-        self.leave_to_refresh(&comparison, &extent, false, &mut live.outputs);
+        self.leave_to_refresh(&comparison, &extent, true, &mut live.outputs);
         self.outputs_in_place(&cx, entry, &begun, live).await.map(Ending::Live)
     }
 

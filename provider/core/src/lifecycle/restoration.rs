@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::net::confirm;
 use crate::ownership::{self, NONCE};
 use crate::resource::{Found, Past, Prior, Survey};
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 /// How long reads may go on missing what has just been restored.
 const RETURN_LAG: Duration = Duration::from_mins(2);
@@ -138,6 +138,9 @@ impl ResourceCall<'_> {
     async fn make_again(&self, cx: &Context, was: &Prior) -> Result<Saved> {
         let mut inputs = was.inputs.clone();
         self.keep_place(was, &[], &mut inputs);
+        for name in self.declared.having(|rules| rules.auto_name.is_some()) {
+            Path::of(name).copy(&was.outputs.values, &mut inputs.values);
+        }
         let nonce = was.facts.owner.as_deref().map(ownership::nonce_of);
         inputs.values.extend(nonce.map(|nonce| (NONCE.name.into(), Value::String(nonce.into()))));
         let (wanted, scope) = (self.conform(inputs.clone()).0, self.scope().creating(&inputs));

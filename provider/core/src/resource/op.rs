@@ -100,7 +100,8 @@ impl<'a, R: Resource> Op<'a, R> {
         self.scope.nonce.as_deref()
     }
 
-    /// In [`Resource::locate`]: whether the killed create would have given an object this mark.
+    /// Whether this resource's create would have given an object this mark. Only [`Resource::locate`]
+    /// knows the nonce; elsewhere the URN decides.
     pub fn would_mark(&self, mark: Option<&str>) -> bool {
         match (mark, self.known_nonce()) {
             (Some(mark), Some(nonce)) => ownership::has_nonce(mark, nonce),

@@ -183,7 +183,9 @@ def describe(call: Call) -> Reply:
             every = call.backend("ec2").all_instances()
             patterns = wanted["Values"]
             names = [
-                it.id for it in every if any(fnmatchcase(it.client_token or "", p) for p in patterns)
+                it.id
+                for it in every
+                if any(fnmatchcase(it.client_token or "", p) for p in patterns)
             ]
             call.params = {"InstanceIds": [name for name in names if not call.unseen(name)]}
             if not call.params["InstanceIds"]:

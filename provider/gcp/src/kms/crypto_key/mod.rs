@@ -23,7 +23,7 @@ use self::notes::Notes;
 use self::release::{has_only_rotated, is_released, left_rotating_after};
 use super::Kms;
 use super::census::Census;
-use super::wire::Key;
+use super::wire::{Key, Stage};
 use crate::deletion_policy::{self, allows_delete};
 use crate::errors::PERMISSION_DENIED;
 use crate::formats::kms::CryptoKeyName;
@@ -34,6 +34,8 @@ use crate::types::gcp_kms::{CryptoKeyInputs as Inputs, CryptoKeyOutputs as Outpu
 
 const DEAD_BUT_ROTATING: &str = "no version is live, but rotation is on and will make more. \
     `pulumi destroy` stops it, and `pulumi up` gives the key a fresh version";
+
+const HALF_REUSED: &str = "a run was killed while it reused the key, whose new version is not in use yet";
 
 pub struct CryptoKey;
 
@@ -105,6 +107,12 @@ impl Resource for CryptoKey {
             return Ok(Reading::Ended(remains(id, key, census)));
         }
         if !is_emptied(&key, &census, notes.inherited_versions) {
+            let may_be_half_reused = match prior {
+                Some(prior) => prior.facts.drift.as_deref() == Some(HALF_REUSED),
+                None => mark(&key).is_some_and(|mark| op.would_mark(Some(mark))),
+            };
+            live.facts.drift =
+                (may_be_half_reused && awaits_its_version(&key, &census)).then(|| HALF_REUSED.into());
             return Ok(Reading::Live(live));
         }
         if key.rotates() {
@@ -166,6 +174,13 @@ async fn signs_of_life(cx: &Context, api: &Kms, id: &CryptoKeyName, key: &Key) -
         Some(_) => api.census(cx, id, |_| false).await,
         None => api.census(cx, id, |census| census.living.is_some()).await,
     }
+}
+
+/// For a key with no live primary.
+fn awaits_its_version(key: &Key, census: &Census) -> bool {
+    let fresh =
+        census.living.as_ref().filter(|version| (1..version.number).contains(&census.highest_destroyed));
+    fresh.is_some_and(|version| key.primary.is_some() || version.stage() == Stage::Pending)
 }
 
 fn is_emptied(key: &Key, census: &Census, inherited_versions: u64) -> bool {

@@ -44,7 +44,9 @@ pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<V
     let mut candidates = Vec::<Candidate>::new();
     // By URN and by ID: the candidates among an entry and all that it depends on.
     let mut lines = HashMap::<&str, BTreeSet<usize>>::new();
-    for stored in export.records.iter().filter(|record| record.is_current()) {
+    // One that waited for its delete may have held a current one, which then names it.
+    let replaced = export.records.iter().filter(|record| record.is(DELETE));
+    for stored in replaced.chain(export.records.iter().filter(|record| record.is_current())) {
         let texts =
             stored.get("inputs").as_object().into_iter().flatten().filter_map(|(_, it)| Json::as_str(it));
         let mut line: BTreeSet<_> =
@@ -57,17 +59,17 @@ pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<V
             }
             let candidate = Candidate::new(record, &line, &present, providers)?;
             let is_chosen = urns.is_empty() || urns.iter().any(|urn| urn == stored.urn.as_str());
-            if candidate.part == Part::Prerequisite || (is_chosen && candidate.is_of_interest()) {
+            if candidate.is_only_for_others() || (is_chosen && candidate.is_of_interest()) {
                 line.insert(candidates.len());
                 candidates.push(Candidate { gates: gates(&candidate, &candidates), ..candidate });
             }
         }
-        lines.extend(
-            [stored.urn.as_str(), stored.text("id")]
-                .into_iter()
-                .filter(|it| !it.is_empty())
-                .map(|key| (key, line.clone())),
-        );
+        let key = match stored.is(DELETE) {
+            true => stored.get("outputs")["name"].as_str().unwrap_or_default(),
+            false => stored.urn.as_str(),
+        };
+        let keys = [key, stored.text("id")].into_iter().filter(|key| !key.is_empty());
+        lines.extend(keys.map(|key| (key, line.clone())));
     }
     Ok(candidates)
 }
@@ -111,7 +113,10 @@ impl Candidate {
         Ok(Self {
             part: call.part(),
             hides_contents: call.hides_contents(),
-            displaced: namesakes.next().filter(|_| holder.is_none()).map(|it| it.record.clone()),
+            displaced: namesakes
+                .next()
+                .filter(|_| holder.is_none() && !record.is(DELETE))
+                .map(|it| it.record.clone()),
             condemned: same().filter(|it| it.is(DELETE) || it.is(PENDING_REPLACEMENT)).cloned().collect(),
             holder,
             record,
@@ -121,6 +126,12 @@ impl Candidate {
     }
 
     fn is_of_interest(&self) -> bool {
-        self.part == Part::Restorable || (self.part == Part::Irreplaceable && self.holder.is_none())
+        !self.record.is(DELETE)
+            && (self.part == Part::Restorable || (self.part == Part::Irreplaceable && self.holder.is_none()))
+    }
+
+    /// It comes back only if something that depends on it does.
+    pub fn is_only_for_others(&self) -> bool {
+        self.part == Part::Prerequisite || (self.record.is(DELETE) && self.hides_contents)
     }
 }

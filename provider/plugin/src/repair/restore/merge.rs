@@ -22,7 +22,8 @@ pub fn enter(state: &mut State, export: &State, candidate: &Candidate, saved: Sa
         }
     }
     // The URN may also be that of an entry which has been deleted, or is only read.
-    state.records.retain(|it| !(condemned.contains(it) || (it.urn == record.urn && !it.is(DELETE))));
+    let gives_way = |it: &Record| it.urn == record.urn && !it.is(DELETE) && !record.is(DELETE);
+    state.records.retain(|it| !condemned.contains(it) && !gives_way(it));
     add(state, export, record);
     Ok(())
 }
@@ -31,7 +32,7 @@ pub fn enter(state: &mut State, export: &State, candidate: &Candidate, saved: Sa
 fn add(state: &mut State, export: &State, record: Record) {
     let mut waiting = vec![record];
     while let Some(mut record) = waiting.pop() {
-        if state.find(record.urn.as_str()).is_some() {
+        if state.find(record.urn.as_str()).is_some() && !record.is(DELETE) {
             continue;
         }
         match state.find(record.provider_urn()) {

@@ -216,12 +216,19 @@ impl<'a> Restoration<'a> {
             Some(finding) => finding,
             None => Finding::new(Outcome::Restore, &candidate.record, "It is live again"),
         };
-        match self.ask(index, async |call, former| call.restore(former).await).await {
-            (Ok(saved), mut remarks) => {
+        let failed = candidate.ancestors.iter().find(|it| self.outcome(**it) == Some(Outcome::Fail));
+        match (self.ask(index, async |call, former| call.restore(former).await).await, failed) {
+            // Beside a newer container, the next `up` would replace it.
+            ((Ok(_), _), Some(failed)) if candidate.holder.is_none() => {
+                let name = &self.candidates[*failed].record.urn.name;
+                let detail = format!("It is live, and goes into the state once `{name}` has");
+                (index, Finding::new(Outcome::Fail, &candidate.record, detail), None)
+            }
+            ((Ok(saved), mut remarks), _) => {
                 remarks.retain(|remark| !finding.details.contains(remark));
                 (index, Finding { deadline: None, ..finding.noting(remarks) }, Some(saved))
             }
-            (Err(error), _) => (
+            ((Err(error), _), _) => (
                 index,
                 Finding {
                     deadline: finding.deadline,
@@ -234,12 +241,11 @@ impl<'a> Restoration<'a> {
 
     /// The prerequisites on which nothing depends that is to come back.
     fn needless(&self) -> Vec<usize> {
-        let is_wanted =
-            |index: &usize| self.is_due(*index) && self.candidates[*index].part == Part::Restorable;
+        let is_wanted = |index: &usize| self.is_due(*index) && !self.candidates[*index].is_only_for_others();
         let wanted = (0..self.candidates.len()).filter(is_wanted);
         let needed: HashSet<_> = wanted.flat_map(|index| &self.candidates[index].ancestors).collect();
         let is_needless =
-            |index: &usize| self.candidates[*index].part == Part::Prerequisite && !needed.contains(index);
+            |index: &usize| self.candidates[*index].is_only_for_others() && !needed.contains(index);
         (0..self.candidates.len()).filter(is_needless).collect()
     }
 
