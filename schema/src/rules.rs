@@ -240,6 +240,9 @@ pub struct Manual {
     /// What the caller needs, by what it is needed for.
     #[serde(skip_serializing_if = "is_default")]
     pub permissions: IndexMap<String, Vec<String>>,
+    /// The established provider's inputs that steady lacks, each with the reason.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub unsupported: IndexMap<String, String>,
     /// An object holds what no program can make again, so it is never deleted before it has a
     /// successor.
     #[serde(skip_serializing_if = "is_default")]

@@ -25,7 +25,14 @@ pub async fn examine(exam: &mut Examination) -> Result<()> {
     let mut ready = exam.check("keys", credentials);
 
     let mut tried = Vec::new();
-    for product in [Product::Sts, Product::Iam, Product::Ec2, Product::AutoScaling, Product::Kms] {
+    for product in [
+        Product::Sts,
+        Product::Iam,
+        Product::Ec2,
+        Product::AutoScaling,
+        Product::Kms,
+        Product::SecretsManager,
+    ] {
         let url = Url::parse(&aws.address(&cx, product, None).await?.url).map_err(Error::permanent)?;
         if !tried.contains(&url) {
             exam.note("endpoint", &url);

@@ -8,6 +8,7 @@ pub enum Product {
     Ec2,
     Iam,
     Kms,
+    SecretsManager,
     Sts,
 }
 
@@ -19,13 +20,27 @@ impl Product {
             Self::Ec2 => "ec2",
             Self::Iam => "iam",
             Self::Kms => "kms",
+            Self::SecretsManager => "secretsmanager",
             Self::Sts => "sts",
         }
     }
 
     /// Its name in the shared configuration, in any case.
     pub(super) fn service_id(self) -> &'static str {
-        if self == Self::AutoScaling { "Auto Scaling" } else { self.name() }
+        match self {
+            Self::AutoScaling => "Auto Scaling",
+            Self::SecretsManager => "Secrets Manager",
+            _ => self.name(),
+        }
+    }
+
+    /// What comes before the action in a request's target, if the service speaks JSON.
+    pub(super) fn json_target(self) -> Option<&'static str> {
+        match self {
+            Self::Kms => Some("TrentService"),
+            Self::SecretsManager => Some(self.name()),
+            _ => None,
+        }
     }
 }
 
@@ -75,7 +90,8 @@ pub fn address(product: Product, region: &AwsRegion, fips: bool, dual_stack: boo
     let partition = region.lies_in();
     let is_iam = product == Product::Iam;
     // There the ordinary endpoints are the validated ones.
-    let validated = partition.name == GOVERNMENT && (is_iam || (product != Product::Kms && !dual_stack));
+    let validated =
+        partition.name == GOVERNMENT && (is_iam || (product.json_target().is_none() && !dual_stack));
     let flavour = if fips && !validated { "-fips" } else { "" };
     let signing_region = if is_iam { partition.iam_region } else { &region.0 };
     let place = match (partition.name, fips, dual_stack) {
@@ -88,7 +104,10 @@ pub fn address(product: Product, region: &AwsRegion, fips: bool, dual_stack: boo
         }
         _ => String::new(),
     };
-    let domain = if dual_stack { partition.dual_stack_domain } else { partition.domain };
+    // Its ordinary endpoints there answer over IPv6 too.
+    let is_dual_already = product == Product::SecretsManager
+        && matches!((partition.name, fips), ("aws" | GOVERNMENT, _) | ("aws-cn", false));
+    let domain = if dual_stack && !is_dual_already { partition.dual_stack_domain } else { partition.domain };
     Address {
         url: format!("https://{}{flavour}.{place}{domain}", product.name()),
         signing_region: signing_region.to_owned(),

@@ -94,10 +94,12 @@ fn kind_of(code: &str, effect: Effect) -> Option<Kind> {
         "RequestTimeout"
         | "RequestTimeoutException"
         | "KMSInternalException"
+        | "InternalServiceError"
         | "DependencyTimeoutException"
         | "KeyUnavailableException" => effect.unclear(),
         "NoSuchEntity"
         | "NotFoundException"
+        | "ResourceNotFoundException"
         | "InvalidInstanceID.NotFound"
         | "InvalidAssociationID.NotFound"
         | "InvalidVolume.NotFound"
@@ -135,7 +137,10 @@ pub fn may_be_skew(error: &Error) -> bool {
 }
 
 pub fn is_name_clash(error: &Error) -> bool {
-    error.code.as_ref().is_some_and(|code| code.contains("AlreadyExists"))
+    error
+        .code
+        .as_ref()
+        .is_some_and(|code| code.contains("AlreadyExists") || code == "ResourceExistsException")
 }
 
 /// For the refusals that only their wording tells apart.

@@ -1,6 +1,7 @@
 //! The formats that AWS's part of the schema names.
 
 use std::fmt::{self, Display};
+use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use aws_lc_rs::digest;
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use steady_core::format::{Base64, Text, checked_string, hex, is_made_of, serde_as_text};
 
 pub use super::policy::PolicyDocument;
+pub use super::secretsmanager::OptionalPolicy;
 
 /// A string that keeps its spelling, with what makes it valid and what makes two the same.
 macro_rules! spelt {
@@ -73,6 +75,28 @@ spelt!(
     |text| is_made_of(text, 2048, ":/_-"),
     "must be a key's ID or ARN",
     |a, b| [a, b].map(|text| text.rsplit(":key/").next()).windows(2).all(|ids| ids[0] == ids[1])
+);
+spelt!(
+    SecretName,
+    |text| is_made_of(text, 512, "/_+=.@-"),
+    "must be up to 512 letters, digits and `/_+=.@-`",
+    str::eq
+);
+spelt!(
+    SecretArn,
+    |text| ArnParts::of(text).is_some_and(|arn| arn.resource.starts_with("secret:")),
+    "must be a secret's whole ARN, such as `arn:aws:secretsmanager:eu-west-1:123456789012:secret:app-AbCdEf`",
+    str::eq
+);
+spelt!(Ipv6Address, |text| text.parse::<Ipv6Addr>().is_ok(), "must be an IPv6 address", |a, b| a
+    .parse::<Ipv6Addr>()
+    == b.parse::<Ipv6Addr>());
+spelt!(
+    /// It counts only by being there.
+    Presence,
+    |_| true,
+    "",
+    |_, _| true
 );
 spelt!(
     Price,

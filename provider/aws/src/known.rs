@@ -21,6 +21,10 @@ impl Known {
         Self(Some(without_blanks(&prior.inputs.values).into()))
     }
 
+    pub fn of(inputs: &Properties) -> Self {
+        Self(Some(inputs.clone()))
+    }
+
     pub fn wanted(inputs: &impl Serialize) -> Result<Self> {
         Ok(Self(Some(from_typed(inputs)?.into())))
     }

@@ -16,6 +16,7 @@ mod optional;
 mod policy;
 mod protocol;
 mod regional;
+pub mod secretsmanager;
 mod session;
 mod tags;
 pub mod types;
@@ -39,8 +40,13 @@ pub fn cloud() -> Cloud {
         .resource::<iam::RolePolicyAttachment>()
         .resource::<kms::Alias>()
         .resource::<kms::Key>()
+        .resource::<secretsmanager::Secret>()
+        .resource::<secretsmanager::SecretPolicy>()
+        .resource::<secretsmanager::SecretVersion>()
         .function::<GetCallerIdentity>()
         .function::<ec2::GetAmi>()
         .function::<iam::GetInstanceProfile>()
         .function::<iam::GetPolicyDocument>()
+        .function::<secretsmanager::GetSecret>()
+        .function::<secretsmanager::GetSecretVersion>()
 }

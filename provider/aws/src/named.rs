@@ -66,7 +66,7 @@ pub async fn listed(client: Client<'_>, action: &str, params: Json) -> Result<Ve
     #[derive(Deserialize)]
     struct Page {
         #[serde(default, alias = "policies", alias = "instanceProfiles", alias = "aliases")]
-        #[serde(alias = "launchTemplates", alias = "launchConfigurations")]
+        #[serde(alias = "launchTemplates", alias = "launchConfigurations", alias = "secretList")]
         roles: Vec<Named>,
     }
     #[derive(Deserialize)]

@@ -17,12 +17,10 @@ pub fn encode(product: Product, action: &str, params: &Json) -> (Vec<(&'static s
         Product::Ec2 => ("2016-11-15", ""),
         Product::Iam => ("2010-05-08", ".member"),
         Product::Sts => ("2011-06-15", ".member"),
-        Product::Kms => {
+        Product::Kms | Product::SecretsManager => {
+            let target = product.json_target().unwrap_or_default();
             let content_type = (CONTENT_TYPE.as_str(), "application/x-amz-json-1.1".into());
-            return (
-                vec![content_type, ("x-amz-target", format!("TrentService.{action}"))],
-                params.to_string(),
-            );
+            return (vec![content_type, ("x-amz-target", format!("{target}.{action}"))], params.to_string());
         }
     };
     let mut form = Serializer::new(String::new());
@@ -70,7 +68,7 @@ fn renamed(value: &Json, rename: fn(&str) -> String) -> Json {
 /// secret.
 pub fn decode<T: DeserializeOwned>(product: Product, action: &str, body: &[u8]) -> Result<T, String> {
     let odd = |place: &serde_path_to_error::Path| format!("the reply is not what AWS sends (at `{place}`)");
-    if product == Product::Kms {
+    if product.json_target().is_some() {
         let json = if body.is_empty() { Ok(Json::Null) } else { serde_json::from_slice(body) };
         let json = renamed(&json.map_err(|_| "the reply is not JSON")?, uncapitalised);
         return serde_path_to_error::deserialize(json).map_err(|error| odd(error.path()));

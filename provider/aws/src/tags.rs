@@ -25,7 +25,7 @@ const MOST: usize = 50;
 /// A note in the state: the names of [`Tagged::left`], as JSON.
 const LEFT: &str = "tagsLeftAlone";
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Tag {
     #[serde(alias = "tagKey")]
     key: String,
@@ -98,6 +98,15 @@ impl Tagged {
     /// What to create an object with.
     pub fn with_mark(&self, mark: Option<&str>) -> Tags {
         self.all.clone().into_iter().chain(mark.map(|mark| (OWNER_LABEL.into(), mark.into()))).collect()
+    }
+
+    /// The writes that leave an object with these tags and the mark, whatever it has.
+    pub fn in_place_of(&self, live: &[Tag], mark: Option<&str>, settings: &Settings) -> Edit {
+        let set = self.with_mark(mark);
+        let is_ours_to_remove = |key: &String| key == OWNER_LABEL || is_shown(key, settings);
+        let remove =
+            from_wire(live).into_keys().filter(|key| !set.contains_key(key) && is_ours_to_remove(key));
+        Edit { remove: remove.collect(), set }
     }
 
     pub fn observe(&self, live: &[Tag], settings: &Settings) -> Self {

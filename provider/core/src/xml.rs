@@ -54,6 +54,10 @@ impl Element {
         }
     }
 
+    pub fn new(name: &str, text: &str, children: Vec<Self>) -> Self {
+        Self { name: name.into(), attributes: Vec::new(), text: text.into(), children }
+    }
+
     fn opened(tag: &BytesStart<'_>) -> Option<Self> {
         let mut attributes = Vec::new();
         for attribute in tag.attributes() {
@@ -110,6 +114,10 @@ impl<'de> Deserializer<'de> for &'de Element {
         visitor.visit_i64(self.scalar()?)
     }
 
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_f64(self.scalar()?)
+    }
+
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_some(self)
     }
@@ -144,7 +152,7 @@ impl<'de> Deserializer<'de> for &'de Element {
     }
 
     forward_to_deserialize_any! {
-        i8 i16 i32 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        i8 i16 i32 u8 u16 u32 u64 f32 char str string bytes byte_buf unit unit_struct
         newtype_struct tuple_struct enum identifier ignored_any
     }
 }

@@ -41,6 +41,8 @@ pub struct ResourceDecl {
     #[serde(default)]
     pub permissions: IndexMap<String, Vec<String>>,
     #[serde(default)]
+    pub unsupported: IndexMap<String, String>,
+    #[serde(default)]
     pub irreplaceable: bool,
     #[serde(default)]
     pub unnamed: bool,

@@ -38,6 +38,7 @@ impl Scope<'_> {
             example: declared.example.clone(),
             offline: false,
             permissions: declared.permissions.clone(),
+            unsupported: declared.unsupported.clone(),
             imports: declared.imports.clone(),
             delete: declared.delete.trim().into(),
             irreplaceable: declared.irreplaceable,

@@ -25,7 +25,7 @@ pub const IMAGE: &str = "ami-0000000000000a001";
 /// The path at which a container's agent hands out temporary credentials.
 pub const CONTAINER_CREDENTIALS: &str = "/aws/container-credentials";
 
-const SERVICES: [&str; 5] = ["autoscaling", "ec2", "iam", "kms", "sts"];
+const SERVICES: [&str; 6] = ["autoscaling", "ec2", "iam", "kms", "secretsmanager", "sts"];
 
 /// Every live object of the default account, under names such as `role/app`.
 pub type Snapshot = BTreeMap<String, Value>;
@@ -79,7 +79,9 @@ fn signer(request: &Request) -> Option<(&str, &str)> {
 /// The service and the action of an API call.
 pub(crate) fn operation(request: &Request) -> Option<(&'static str, String)> {
     let action = match request.header("x-amz-target") {
-        Some(target) => target.strip_prefix("TrentService.")?.to_owned(),
+        Some(target) => {
+            target.strip_prefix("TrentService.").or(target.strip_prefix("secretsmanager."))?.to_owned()
+        }
         None => request.form()?.into_iter().find(|(name, _)| name == "Action")?.1,
     };
     let named = signer(request).map_or("sts", |(_, service)| service);

@@ -19,7 +19,7 @@ pub struct Settings {
     pub flip_back: Duration,
     /// KMS's words for a principal that it does not know.
     pub key_principal_refusal: String,
-    /// How long an instance is pending, stopping or shutting down.
+    /// How long an instance is pending, stopping or shutting down, and a secret is replicated or erased.
     #[serde(rename = "transitionSeconds", with = "crate::seconds")]
     pub transition: Duration,
     /// How long temporary credentials last.
@@ -35,6 +35,15 @@ pub struct Settings {
     pub strict_metadata_options: bool,
     /// Whether an instance lists its root volume at the image's root device, and not where the image maps it.
     pub renames_root_mapping: bool,
+    /// How long a new Windows instance has no password.
+    #[serde(rename = "passwordSeconds", with = "crate::seconds")]
+    pub password: Duration,
+    /// Whether a scheduled secret's `DeletedDate` is the time of the request, and not the deadline.
+    pub dates_deletion_by_request: bool,
+    /// Whether a scheduled secret is described without its tags.
+    pub hides_scheduled_tags: bool,
+    /// Whether a secret refuses a new key while its old one is unusable, and does not skip those values.
+    pub refuses_partial_reencryption: bool,
     /// The actions, parameters and instance attributes that the region or the account lacks.
     pub unsupported: Vec<String>,
     /// Instance types for which no zone has capacity.
@@ -58,6 +67,10 @@ impl Default for Settings {
             optimizing: Duration::ZERO,
             strict_metadata_options: false,
             renames_root_mapping: false,
+            password: Duration::ZERO,
+            dates_deletion_by_request: false,
+            hides_scheduled_tags: false,
+            refuses_partial_reencryption: false,
             unsupported: Vec::new(),
             no_capacity: Vec::new(),
             launch_failure: None,

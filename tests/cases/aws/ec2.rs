@@ -36,7 +36,7 @@ fn terminate(sim: &Simulator, id: &str) {
     ec2(sim, "TerminateInstances", json!({"InstanceIds": [id]}));
 }
 
-fn instance_case(name: &'static str, inputs: Json) -> Case {
+pub fn instance_case(name: &'static str, inputs: Json) -> Case {
     let inputs = with(&json!({"ami": IMAGE, "instanceType": "t3.micro"}), &inputs);
     Case {
         removals: vec![terminate],

@@ -3,6 +3,8 @@
 pub mod ec2;
 pub mod iam;
 pub mod kms;
+pub mod options;
+pub mod secrets;
 
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
@@ -12,7 +14,7 @@ use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
 pub const READ_ONLY: &str = "arn:aws:iam::aws:policy/ReadOnlyAccess";
 
 pub fn cases() -> Vec<Case> {
-    [iam::cases(), ec2::cases(), kms::cases()].concat()
+    [iam::cases(), ec2::cases(), options::cases(), kms::cases(), secrets::cases()].concat()
 }
 
 /// A call behind Pulumi's back.

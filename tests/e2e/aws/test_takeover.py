@@ -28,7 +28,12 @@ PROGRAM = dedent("""
     image, size = "ami-0000000000000a001", dict(instance_type="t3.micro")
     aws.ec2.LaunchConfiguration("configuration", image_id=image, **size)
     aws.ec2.LaunchTemplate("template", image_id=image, **size)
+    size |= dict(tenancy="default", hibernation=False, enclave_options={"enabled": False})
     aws.ec2.Instance("vm", ami=image, iam_instance_profile=profile.name, tags={"a": "b"}, **size)
+    secret = aws.secretsmanager.Secret("secret", recovery_window_in_days=7)
+    aws.secretsmanager.SecretVersion("value", secret_id=secret.id, secret_string="hunter2")
+    reader = allow(Action="secretsmanager:*", Principal={"AWS": "210987654321"}, Resource="*")
+    aws.secretsmanager.SecretPolicy("readers", secret_arn=secret.arn, policy=reader)
 """)
 SWITCHED = "from pulumi_steady import aws\n" + PROGRAM
 
@@ -40,24 +45,24 @@ def stack(project, sim, request):
     stack = project("import pulumi_aws as aws\n" + PROGRAM, config=config)
     stack.env |= getattr(request, "param", {})
     stack.plugin = install_incumbent(stack, "aws")
-    assert stack.up().counts == {"create": 10}
+    assert stack.up().counts == {"create": 13}
     return stack
 
 
 def test_a_rewritten_stack_is_destroyed(stack, sim):
     stack.plugin.unlink()
     assert "Not moved" not in rewrite_state(stack)[1]
-    assert stack.destroy().counts == {"delete": 10}
+    assert stack.destroy().counts == {"delete": 13}
     assert sim.control("GET", "state")["aws"] == {}
 
 
 def test_a_rewritten_and_refreshed_stack_suits_the_program_changed_or_not(stack, sim):
     rewrite_state(stack)
     stack.refresh()
-    assert stack.preview().counts == {"same": 10}
+    assert stack.preview().counts == {"same": 13}
     stack.set_config({"steady:awsRegion": "eu-west-1"})
     stack.write(SWITCHED)
-    assert (stack.up().counts, sim.writes()) == ({"same": 10}, [])
+    assert (stack.up().counts, sim.writes()) == ({"same": 13}, [])
 
 
 @pytest.mark.parametrize("stack", [{}, {"STAND_IN_FOR_AWS_6": "1"}], indirect=True)
@@ -67,13 +72,13 @@ def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
     refusal = "\n".join(stack.preview(fails=True).messages("error"))
     assert copy_settings(stack, refusal) == {"steady:awsRegion"}
     moved = stack.up()
-    assert (moved.counts, sim.requests()) == ({"same": 10}, [])
-    assert stack.preview().counts == {"same": 10}
+    assert (moved.counts, sim.requests()) == ({"same": 13}, [])
+    assert stack.preview().counts == {"same": 13}
     (warning,) = moved.messages("warning")
     assert copy_settings(stack, warning) == {"steady:awsRegion", "steady:awsDefaultTags"}
 
     stack.refresh()
-    assert len(stack.resources()) == 10
+    assert len(stack.resources()) == 13
     assert not sim.writes()
 
 
@@ -87,4 +92,4 @@ def test_the_real_sdk_has_each_of_steadys_properties():
             outputs = _types.resource_types(getattr(module, named[2]))
             assert ours["inputProperties"].keys() <= inputs.keys()
             assert ours["properties"].keys() <= outputs.keys()
-    assert compared >= 10
+    assert compared >= 13

@@ -23,7 +23,8 @@ MAIN_CASES = {
         vault = azure.keyvault.KeyVault(
             "vault", resource_group_name=group.name, sku_name="standard", tenant_id=me.tenant_id,
             access_policies=[
-                {"tenant_id": me.tenant_id, "object_id": me.object_id, "secret_permissions": ["All"]}
+                {"tenant_id": me.tenant_id, "object_id": me.object_id,
+                  "secret_permissions": ["All"]}
             ],
         )
         azure.keyvault.Secret("secret", key_vault_id=vault.id, value="2retnuh"[::-1])
@@ -80,7 +81,8 @@ NESTED = """
     own = Provider("own", gcp_request_timeout="5m")
     parent = pulumi.ComponentResource("my:index:Parent", "parent")
     options = ResourceOptions(parent=parent, provider=own)
-    key = Key("it's my key", name=pulumi.Config().get("name", "key"), key_ring=ring.id, opts=options)
+    name = pulumi.Config().get("name", "key")
+    key = Key("it's my key", name=name, key_ring=ring.id, opts=options)
     Version("version", crypto_key=key.id, opts=options)
 """
 

@@ -18,21 +18,26 @@ VAULT = """
 
     config = pulumi.Config()
     own = Provider("own", azure_client_secret=config.require_secret("login"))
-    team = pulumi.ComponentResource("my:index:Team", "team", opts=pulumi.ResourceOptions(providers=[own]))
+    options = pulumi.ResourceOptions(providers=[own])
+    team = pulumi.ComponentResource("my:index:Team", "team", opts=options)
     inside = pulumi.ResourceOptions(parent=team)
     me = azure.core.get_client_config(opts=pulumi.InvokeOptions(provider=own))
     group = azure.core.ResourceGroup("group", location="westeurope", opts=inside)
     vault = azure.keyvault.KeyVault(
-        "vault", resource_group_name=group.name, sku_name="standard", tenant_id=me.tenant_id, opts=inside
+        "vault", resource_group_name=group.name, sku_name="standard", tenant_id=me.tenant_id,
+        opts=inside
     )
     policy = azure.keyvault.AccessPolicy(
         "policy", key_vault_id=vault.id, tenant_id=me.tenant_id, object_id=me.object_id,
         secret_permissions=["All"], key_permissions=["All", "GetRotationPolicy"], opts=inside,
     )
     azure.keyvault.Secret(
-        "secret", key_vault_id=policy.key_vault_id, value=config.require_secret("value"), opts=inside
+        "secret", key_vault_id=policy.key_vault_id, value=config.require_secret("value"),
+        opts=inside
     )
-    azure.keyvault.Key("key", key_vault_id=policy.key_vault_id, key_type="EC", key_opts=["sign"], opts=inside)
+    azure.keyvault.Key(
+        "key", key_vault_id=policy.key_vault_id, key_type="EC", key_opts=["sign"], opts=inside
+    )
 """
 
 

@@ -48,7 +48,8 @@ impl Trial {
     }
 
     pub(super) fn note_held(&mut self) {
-        self.ever_held.extend(self.stack.entries.iter().map(|entry| entry.stored.id.clone()));
+        self.ever_held
+            .extend(self.stack.entries.iter().map(|entry| (self.case.object_id)(&entry.stored.id).into()));
     }
 
     pub fn stored(&self) -> &Stored {

@@ -7,6 +7,7 @@ use super::{Survey, text};
 use crate::cases::aws::ec2::NEWER_IMAGE;
 use crate::cases::aws::iam::SHARED;
 use crate::cases::aws::kms::{KEYS, key_policy};
+use crate::cases::aws::secrets::{SECRETS, readable_by};
 use crate::cases::aws::{READ_ONLY, document, ec2_trust, trusting};
 use crate::kit::engine::Declaration;
 use crate::live::host::Host;
@@ -14,8 +15,8 @@ use crate::live::sign_in::{Offer, SignIns, Way};
 use crate::live::terms::{Given, Terms};
 
 const COST: &str = "Under 0.20 US dollars. At most two t3.micro or t3.small instances run at a time, with no \
-    public address, and five KMS keys live for some minutes. The run takes about 45 minutes.";
-const REMAINS: &str = "The KMS keys stay pending deletion for 7 days, free of charge.";
+    public address, and five KMS keys and some secrets live for some minutes. The run takes about 45 minutes.";
+const REMAINS: &str = "The KMS keys and the secrets stay pending deletion for 7 days, free of charge.";
 
 const CALLER: &str = "steady:aws:getCallerIdentity";
 const SHORTEST_WINDOW_DAYS: u8 = 7;
@@ -70,6 +71,10 @@ fn parents(host: &Host) -> Vec<Declaration> {
         let inputs = json!({"description": host.name(name), "deletionWindowInDays": SHORTEST_WINDOW_DAYS});
         Declaration::new("steady:aws/kms:Key", name, inputs)
     };
+    let secret = |name| {
+        let inputs = json!({"name": host.name(name), "recoveryWindowInDays": SHORTEST_WINDOW_DAYS});
+        Declaration::new("steady:aws/secretsmanager:Secret", name, inputs)
+    };
     vec![
         role("app"),
         role("other"),
@@ -78,6 +83,8 @@ fn parents(host: &Host) -> Vec<Declaration> {
         iam("InstanceProfile", "web", json!({"role": "${other.name}"})),
         key("first"),
         key("second"),
+        secret("login"),
+        secret("token"),
     ]
 }
 
@@ -108,6 +115,14 @@ fn terms(host: &Host, account: &str, older_image: &Given, newest_image: &str) ->
         .swap(&key_policy(json!(ACCOUNT)), &key_policy(json!(account)))
         .swap(&key_policy(json!(STRANGER)), &key_policy(json!([account, "${app.arn}"])))
         .adding(json!({"deletionWindowInDays": SHORTEST_WINDOW_DAYS}));
+    let secret = usual
+        .swap(&readable_by(ACCOUNT), &readable_by(account))
+        .swap(&readable_by(STRANGER), &readable_by("${app.arn}"))
+        .swap(KEYS[0], "${first.id}")
+        .swap(SECRETS[0], "${login.arn}")
+        .swap(SECRETS[1], "${token.arn}")
+        .swap_in("secretId", "first", "${login.name}");
+    let costly = "it needs dedicated hosts, reservations and licences";
     let configuration = match host.variable("LIVE_LAUNCH_CONFIGURATIONS").as_deref() {
         Ok("true") => usual.clone(),
         _ => Terms::left_out(
@@ -125,6 +140,16 @@ fn terms(host: &Host, account: &str, older_image: &Given, newest_image: &str) ->
         ("aws/LaunchConfiguration", configuration),
         ("aws/LaunchTemplate", usual.clone()),
         ("aws/Key", key),
+        ("aws/Instance-options", Terms::left_out(costly)),
+        ("aws/LaunchTemplate-options", Terms::left_out(costly)),
+        (
+            "aws/Secret",
+            secret
+                .adding(json!({"recoveryWindowInDays": SHORTEST_WINDOW_DAYS}))
+                .omit(&["replicas"], "the run stays in one region"),
+        ),
+        ("aws/SecretVersion", secret.clone()),
+        ("aws/SecretPolicy", secret),
         ("aws/Alias", usual.swap(KEYS[0], "${first.id}").swap(KEYS[1], "${second.id}")),
     ]
 }

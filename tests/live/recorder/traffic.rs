@@ -33,7 +33,7 @@ pub fn secret_members(cloud: Cloud) -> &'static [&'static str] {
     match cloud {
         Cloud::Gcp => &["plaintext", "additionalAuthenticatedData"],
         Cloud::Azure => &["value"],
-        Cloud::Aws => &["UserData"],
+        Cloud::Aws => &["UserData", "SecretString", "SecretBinary"],
         Cloud::Vsphere => &["password", "current_password"],
     }
 }

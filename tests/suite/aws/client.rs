@@ -12,7 +12,14 @@ async fn every_partition_has_the_endpoints_that_botocore_gives() {
     let regions = "eu-west-1 cn-northwest-1 us-gov-east-1 eusc-de-east-1 us-iso-west-1 us-isob-east-1 \
         eu-isoe-west-1 us-isof-east-1";
     for region in regions.split(' ') {
-        for product in [Product::AutoScaling, Product::Ec2, Product::Iam, Product::Kms, Product::Sts] {
+        for product in [
+            Product::AutoScaling,
+            Product::Ec2,
+            Product::Iam,
+            Product::Kms,
+            Product::SecretsManager,
+            Product::Sts,
+        ] {
             for (fips, dual_stack) in [(false, false), (true, false), (false, true), (true, true)] {
                 let ours = address(product, &region.parse().unwrap(), fips, dual_stack);
                 let theirs = sim.aws().in_region(region).endpoint(product.name(), fips, dual_stack).unwrap();
@@ -31,7 +38,7 @@ async fn a_wrong_signature_and_an_unknown_property_are_refused() {
     let (sim, mut stack) = world();
     stack.setup.config = json!({"awsAccessKey": ACCESS_KEY, "awsSecretKey": "wrong"});
     stack.up(&[role(json!({}))]).await.unwrap_err().assert_says("SignatureDoesNotMatch");
-    stack.up(&[instance(json!({"tenancy": "host"}))]).await.unwrap_err().assert_says("tenancy");
+    stack.up(&[instance(json!({"tenant": "host"}))]).await.unwrap_err().assert_says("tenant");
     assert_eq!(sim.request_count(), 1);
 }
 

@@ -102,12 +102,12 @@ async fn a_key_that_is_pending_deletion_counts_as_deleted() {
     let entries = stack.entries.clone();
     stack.destroy().await.unwrap();
     assert_eq!(sim.requests().last().unwrap().body["PendingWindowInDays"], 7);
-    let said = stack.said(Severity::Info);
-    assert_has(&said, "cancel-key-deletion");
+    let said = stack.said(Severity::Warning);
+    assert_has(&said, "`pulumi-resource-steady restore`");
 
     stack.entries = entries.clone();
     stack.destroy().await.unwrap();
-    assert_eq!(stack.said(Severity::Info), said);
+    assert_eq!(stack.said(Severity::Warning), said);
     stack.entries = entries;
     assert_eq!(stack.refresh().await.unwrap(), [Step::Delete]);
     assert_eq!(stack.said(Severity::Warning), said);

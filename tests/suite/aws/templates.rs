@@ -69,12 +69,12 @@ async fn a_removal_takes_along_only_what_belongs_to_it() {
     let changes = json!({
         "keyName": null, "cpuOptions": null, "instanceMarketOptions": null,
         "networkInterfaces": [with(&interfaces[0], &json!({"securityGroups": null})), interfaces[2]],
-        "blockDeviceMappings": [with(&mappings[1], &json!({"ebs": {"volumeSize": 9}}))],
+        "blockDeviceMappings": [with(&mappings[1], &json!({"ebs": {"volumeSize": 9, "volumeInitializationRate": 200}}))],
     });
     let (before, after) = (rich(), change(&sim, &mut stack, &declared, changes).await);
     let interfaces = &before["NetworkInterfaces"];
     let expected = json!({
-        "KeyName": null, "InstanceMarketOptions": null, "CpuOptions": {"NestedVirtualization": "enabled"},
+        "KeyName": null, "InstanceMarketOptions": null, "CpuOptions": null,
         "NetworkInterfaces": [with(&interfaces[0], &json!({"Groups": null})), interfaces[2]],
         "BlockDeviceMappings": [{"DeviceName": "/dev/sdf", "Ebs": {"VolumeSize": 9, "VolumeInitializationRate": 200}}],
         "MetadataOptions": after["MetadataOptions"],
@@ -86,7 +86,7 @@ async fn a_removal_takes_along_only_what_belongs_to_it() {
 async fn what_the_program_declares_displaces_what_cannot_go_with_it() {
     let (sim, mut stack, declared) = imported(&rich()).await;
     let changes = json!({
-        "instanceType": "t3.micro", "networkInterfaces": [{"privateIpAddress": "10.0.0.7"}],
+        "instanceRequirements": null, "instanceType": "t3.micro", "networkInterfaces": [{"privateIpAddress": "10.0.0.7"}],
         "blockDeviceMappings": [
             {"deviceName": "/dev/sdb", "ebs": {"volumeSize": 9}},
             {"deviceName": "/dev/sdf", "virtualName": "ephemeral0"},

@@ -38,10 +38,9 @@ async fn an_old_vault_can_be_recovered_after_its_delete_unless_a_purge_is_asked_
         imported(&mut stack, "keyvault:KeyVault", &vault_id("orders")).await;
         stack.destroy().await.unwrap();
         sim.advance(seconds(1));
-        assert_eq!(
-            (sim.snapshot().azure.deleted_vaults.is_empty(), stack.said(Severity::Warning)),
-            (purge, "".into())
-        );
+        let warned = stack.said(Severity::Warning);
+        assert_eq!((sim.snapshot().azure.deleted_vaults.is_empty(), warned.is_empty()), (purge, purge));
+        assert_eq!(warned.contains("`pulumi-resource-steady restore`"), !purge);
     }
 }
 

@@ -132,6 +132,7 @@ impl Chain {
             Product::Ec2 => endpoints.ec2.as_ref(),
             Product::Iam => endpoints.iam.as_ref(),
             Product::Kms => endpoints.kms.as_ref(),
+            Product::SecretsManager => endpoints.secretsmanager.as_ref(),
             Product::Sts => endpoints.sts.as_ref(),
         })
     }

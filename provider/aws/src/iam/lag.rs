@@ -83,7 +83,7 @@ impl Client<'_> {
         }
     }
 
-    /// One attempt at a call that sends a trust policy or a key policy.
+    /// One attempt at a call that sends a policy with principals.
     pub(crate) async fn attempt_with_principals<T: DeserializeOwned>(
         &self,
         action: &str,
@@ -92,7 +92,11 @@ impl Client<'_> {
     ) -> Result<T> {
         let (error, policy) = match (self.attempt(action, params).await, policy) {
             // KMS has also written "principles".
-            (Err(error), Some(policy)) if says(&error, "invalid princip") || is_wordless(&error) => {
+            (Err(error), Some(policy))
+                if says(&error, "invalid princip")
+                    || says(&error, "unsupported principal")
+                    || is_wordless(&error) =>
+            {
                 (error, policy)
             }
             (other, _) => return other,

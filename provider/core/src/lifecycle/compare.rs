@@ -146,6 +146,8 @@ impl Schema {
                 let inner = self.members(&named.properties, &sides.objects(), at, change);
                 match have.zip(want) {
                     Some(_) => inner,
+                    // A block that only spells out defaults.
+                    None if have.is_none() && inner.is_empty() && property.rules().zero_is_unset => inner,
                     None => one(or_replace(inner.iter().any(|difference| difference.change.replaces()))),
                 }
             }

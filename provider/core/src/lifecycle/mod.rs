@@ -51,6 +51,7 @@ pub use self::incumbent::{Counterpart, Handover, PLUGIN_NAME, TWIN_OF, package_o
 pub use self::list::Window;
 pub use self::naming::{Autonaming, GENERATED, Naming};
 pub use self::recovery::{Ending, Trace};
+pub use self::removal::IMPORTED;
 pub use self::restoration::{Former, Part, Prospect};
 pub use self::revision::Revision;
 pub use self::schema::Schema;

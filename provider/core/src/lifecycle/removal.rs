@@ -10,7 +10,7 @@ use super::{Schema, naming};
 use crate::value::{Object, Path, Value};
 
 /// Marks the inputs that an import wrote, until the first `up`. No program has declared them.
-pub(super) const IMPORTED: &str = "__imported";
+pub const IMPORTED: &str = "__imported";
 
 const CREATION_ONLY: &str = "it is chosen only when the object is created";
 

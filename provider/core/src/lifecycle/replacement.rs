@@ -9,7 +9,7 @@ use super::revision::Comparison;
 use crate::error::{Error, Result};
 use crate::holds::View;
 use crate::resource::{Objections, Phase};
-use crate::value::Properties;
+use crate::value::{Object, Properties, Value};
 
 /// Why an object is not replaced, although its inputs call for it.
 #[derive(Clone, Copy)]
@@ -109,10 +109,14 @@ impl ResourceCall<'_> {
 
     fn keeps_an_exclusive_value(&self, comparison: &Comparison) -> bool {
         let have = &comparison.prior.outputs.values;
-        self.declared
-            .having(|rules| rules.exclusive)
+        let texts = |side: &Object, name| -> Vec<String> {
+            let parts = side.get(name).into_iter().flat_map(Value::descendants);
+            parts.filter_map(Value::as_str).filter(|text| !text.is_empty()).map(String::from).collect()
+        };
+        let (exclusive, want) = (self.declared.having(|rules| rules.exclusive), comparison.want(have));
+        exclusive
             .into_iter()
-            .any(|name| have.get(name).is_some_and(|held| comparison.want(have).get(name) == Some(held)))
+            .any(|name| texts(&want, name).iter().any(|text| texts(have, name).contains(text)))
     }
 
     fn keeps_its_name(&self, differences: &[Difference]) -> bool {

@@ -57,6 +57,11 @@ impl ResourceCall<'_> {
         }
     }
 
+    /// Whether a newer object cannot stand in for it.
+    pub fn is_irreplaceable_kind(&self) -> bool {
+        self.declared.language.steady.irreplaceable
+    }
+
     /// Whether nothing inside the object can be seen while it is deleted.
     pub fn hides_contents(&self) -> bool {
         self.resource.recovery().is_some()

@@ -100,14 +100,18 @@ impl<'a, R: Resource> Op<'a, R> {
         self.scope.nonce.as_deref()
     }
 
-    /// Whether this resource's create would have given an object this mark. Only [`Resource::locate`]
-    /// knows the nonce; elsewhere the URN decides.
+    /// In [`Resource::locate`]: whether the killed create would have given an object this mark.
     pub fn would_mark(&self, mark: Option<&str>) -> bool {
         match (mark, self.known_nonce()) {
             (Some(mark), Some(nonce)) => ownership::has_nonce(mark, nonce),
             (Some(mark), None) => ownership::is_for(mark, self.scope.urn),
             (None, _) => !self.scope.wants_marks.load(Ordering::Relaxed),
         }
+    }
+
+    /// Whether the mark was made for this resource's URN, in whichever run.
+    pub fn is_own_mark(&self, mark: &str) -> bool {
+        ownership::is_for(mark, self.scope.urn)
     }
 
     /// The error for a create whose name belongs to what a delete has left. The lifecycle layer then

@@ -62,6 +62,10 @@ impl Review<'_> {
         self.differing.contains(field.name)
     }
 
+    pub fn differing(&self) -> impl Iterator<Item = &str> {
+        self.differing.iter().copied()
+    }
+
     /// Decides what a difference in this input leads to, in place of the schema.
     pub fn treat_as<T>(&mut self, field: Field<T>, action: Action) {
         if action != Action::Ignore || self.differing.remove(field.name) {

@@ -10,7 +10,7 @@ from moto.iam.access_control import IAMRequest
 from moto.iam.models import get_account_id_from
 from werkzeug.datastructures import Headers
 
-from .wire import Json, RefusedError, Reply
+from .wire import PROTOCOLS, Json, RefusedError, Reply
 from .world import ACCOUNT, REGION, Call, World, rule
 
 ACCESS_KEY = "AKIASTEADYSIMULATOR0"
@@ -29,7 +29,7 @@ def create_developer() -> None:
 
 def identify(call: Call, question: Json) -> None:
     """Fills in the caller, or refuses as AWS would."""
-    headers, service = Headers(question["headers"]), call.operation.service
+    headers, protocol = Headers(question["headers"]), PROTOCOLS[call.operation.service]
     scope = re.search(r"Credential=(\w+)/\d+/([\w-]+)/", headers.get("authorization", ""))
     if not scope:
         if call.operation.action == "AssumeRoleWithWebIdentity":
@@ -42,11 +42,11 @@ def identify(call: Call, question: Json) -> None:
 
     expiry = call.world.expiries.get(call.access_key, float("inf"))
     if question["revoked"] or expiry <= call.world.now:
-        code = {"ec2": "RequestExpired", "kms": "ExpiredTokenException"}.get(
-            service, "ExpiredToken"
+        code = {"ec2": "RequestExpired", "json": "ExpiredTokenException"}.get(
+            protocol, "ExpiredToken"
         )
         raise RefusedError(code, "The security token included in the request is expired")
-    code = {"ec2": "AuthFailure", "kms": "InvalidSignatureException"}.get(service, "")
+    code = {"ec2": "AuthFailure", "json": "InvalidSignatureException"}.get(protocol, "")
     code = code or "SignatureDoesNotMatch"
     signed = datetime.datetime.strptime(headers["x-amz-date"], "%Y%m%dT%H%M%S%z")
     if abs(signed.timestamp() - call.world.now) > ALLOWED_SKEW_SECONDS:

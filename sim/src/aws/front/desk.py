@@ -13,12 +13,24 @@ import moto.kms.models
 import moto.kms.utils
 from moto.backends import get_backend
 
-from . import access, associations, bridge, iam, instances, inventory, kms, launch, tags, wire
+from . import (
+    access,
+    associations,
+    bridge,
+    iam,
+    instance_changes,
+    inventory,
+    kms,
+    launch,
+    secrets,
+    tags,
+    wire,
+)
 from .wire import PROTOCOLS, Json, Operation, RefusedError, Reply
 from .world import ACCOUNT, REGION, RULES, Call, World
 
 # Importing a module registers its rules.
-SERVICES = (associations, iam, instances, kms, launch)
+SERVICES = (associations, iam, instance_changes, kms, launch, secrets)
 
 AMAZON = "137112412989"
 
@@ -27,6 +39,8 @@ ID_MAKERS = {
     "CreateKey": "moto.kms.models.generate_key_id",
     "CreateSubnet": "moto.ec2.models.subnets.random_subnet_id",
     "CreateSecurityGroup": "moto.ec2.models.security_groups.random_security_group_id",
+    "CreateNetworkInterface": "moto.ec2.models.elastic_network_interfaces.random_eni_id",
+    "CreateSecret": "moto.secretsmanager.utils.SecretsManagerSecretIdentifier.generate",
 }
 
 
@@ -83,7 +97,7 @@ def _outside(world: World, service: str, action: str, params: Json, region: str)
     chosen = params.pop("ChosenId", None)
     try:
         call = Call(world, Operation(service, action), params, region=region, outside=True)
-        with patch(ID_MAKERS[action], lambda *_: chosen) if chosen else nullcontext():
+        with patch(ID_MAKERS[action], lambda *_, **__: chosen) if chosen else nullcontext():
             return Reply(200, json.dumps(call.operation.parse(_carry_out(call)), default=str))
     except RefusedError as refusal:
         return Reply(refusal.status, json.dumps({"Code": refusal.code, "Message": refusal.message}))
@@ -132,6 +146,8 @@ def _refusal(service: str, kind: str) -> RefusedError:
         ("internal", "json"): ("KMSInternalException", 500),
         ("internal", "query"): ("ServiceFailure", 500),
     }[kind, PROTOCOLS[service]]
+    if (kind, service) == ("internal", "secretsmanager"):
+        code = "InternalServiceError"
     message = {
         "throttled": "Rate exceeded",
         "forbidden": "You are not authorized to perform this operation.",
@@ -156,6 +172,7 @@ def warm_up(world: World) -> None:
         ("ec2", "DescribeImages"),
         ("iam", "ListRoles"),
         ("kms", "ListKeys"),
+        ("secretsmanager", "ListSecrets"),
         ("sts", "GetCallerIdentity"),
     ]:
         _outside(world, service, action, {}, REGION)

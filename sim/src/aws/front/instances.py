@@ -9,7 +9,7 @@ from moto.ec2.models.elastic_network_interfaces import NetworkInterface
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ec2.models.instances import StateReason
 
-from . import iam, references, volumes
+from . import addresses, iam, instance_options, references, volumes
 from .wire import Json, Operation, RefusedError, Reply
 from .world import Call, rule
 
@@ -120,6 +120,8 @@ def run(call: Call) -> Reply:
     _check_capacity(call, asked.get("InstanceType", "m1.small"))
     _check_combinations(asked)
     references.check(call, asked)
+    instance_options.check(asked)
+    addresses.check(call, asked)
     call.params["ImageId"] = references.resolved(asked.get("ImageId", ""))
     disks = volumes.prepare(call, references.find_image(call, call.params["ImageId"]))
     if profile:
@@ -128,6 +130,8 @@ def run(call: Call) -> Reply:
     launched = call.result()
     instance = ec2.get_instance(launched["Instances"][0]["InstanceId"])
     volumes.finish(call, instance, disks)
+    instance_options.keep(instance, asked)
+    addresses.keep(instance, call.params)
     if "InstanceMetadataTags" in call.world.settings["unsupported"]:
         instance.metadata_options.instance_metadata_tags = None
     instance.disable_api_stop = asked.get("DisableApiStop", False)
@@ -285,6 +289,9 @@ def modify(call: Call) -> Reply:
         _check_type(params["InstanceType"]["Value"])
         call.world.touch(("type", instance.id))
         instance.cpu_options = instance.cpu_options | _usual_cpu(params["InstanceType"]["Value"])
+    if behavior := params.get("InstanceInitiatedShutdownBehavior"):
+        instance.instance_initiated_shutdown_behavior = behavior["Value"]
+        return call.reply()
     if "UserData" in params:
         if not params["UserData"].get("Value"):
             instance.user_data = None
@@ -304,6 +311,8 @@ def modify_cpu(call: Call) -> Reply:
         if value not in offer.get(valid[name], []):
             message = f"{value} is not a valid {name} for the {instance.instance_type} type."
             raise RefusedError("InvalidParameterValue", message)
+    if nested := call.params.get("NestedVirtualization"):
+        asked["NestedVirtualization"] = nested
     instance.cpu_options = instance.cpu_options | asked
     return call.reply(InstanceId=instance.id, **asked)
 
@@ -312,7 +321,10 @@ def modify_cpu(call: Call) -> Reply:
 def modify_interface(call: Call) -> Reply:
     references.check(call, call.params)
     ec2, reply = call.backend("ec2"), call.forward()
-    instance = ec2.get_network_interface(call.params["NetworkInterfaceId"]).instance
+    interface = ec2.get_network_interface(call.params["NetworkInterfaceId"])
+    instance = interface.instance
+    if call.params.get("EnablePrimaryIpv6"):
+        addresses.make_primary(interface)
     if instance and "Groups" in call.params:
         ec2.modify_instance_security_groups(instance.id, call.params["Groups"])
     if instance and "SourceDestCheck" in call.params:

@@ -9,7 +9,9 @@ from typing import Any
 
 from moto.backends import get_backend
 
+from . import addresses, instance_options
 from .iam import AWS_POLICY
+from .secret_store import kept
 from .wire import Json
 from .world import ACCOUNT
 
@@ -18,7 +20,8 @@ Found = Iterator[tuple[str, Json]]
 
 def objects() -> Json:
     found = dict(_iam(get_backend("iam")[ACCOUNT]["aws"]))
-    for service, describe in (("ec2", _ec2), ("autoscaling", _autoscaling), ("kms", _kms)):
+    regional = {"ec2": _ec2, "autoscaling": _autoscaling, "kms": _kms, "secretsmanager": _secrets}
+    for service, describe in regional.items():
         for region, backend in _in_use(service):
             found |= {name: it | {"region": region} for name, it in describe(backend)}
     return found
@@ -97,6 +100,8 @@ def _ec2(ec2: Any) -> Found:
                     "_credits": instance.credits,
                     "_metadata": vars(instance.metadata_options),
                     "_volumes": volumes,
+                    "_options": instance_options.shown(instance),
+                    "_addresses": addresses.shown(instance),
                 },
             )
     for template in ec2.launch_templates.values():
@@ -132,3 +137,23 @@ def _kms(kms: Any) -> Found:
                     "_days": key.key_rotation_status and key.rotation_days,
                 },
             )
+
+
+def _secrets(backend: Any) -> Found:
+    for secret in (it for it in backend.secrets.values() if not it.deleted_date):
+        policy, replicas = secret.policy and _policy(secret.policy), kept(secret).replicas
+        yield (
+            f"secret/{secret.arn}",
+            {
+                "description": secret.description or None,
+                "kmsKeyId": secret.kms_key_id or None,
+                "tagsAll": _tags(secret.tags or []),
+                "_policy": policy,
+                "_replicas": {region: it["KmsKeyId"] for region, it in replicas.items()},
+            },
+        )
+        if policy:
+            yield f"secret-policy/{secret.arn}", {"_policy": policy}
+        for name, version in kept(secret).versions.items():
+            own = sorted(label for label in version.labels if not label.startswith("AWS"))
+            yield f"secret-version/{name}", {"_value": version.value, "_labels": own}

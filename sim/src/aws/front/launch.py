@@ -27,6 +27,8 @@ def _as_stored(data: Json) -> Json:
             "Either the instance type or the instance requirements can be specified, not both."
         )
         raise RefusedError("InvalidParameterCombination", message)
+    if any(it.keys() != {"ResourceType", "Tags"} for it in data.get("TagSpecifications", [])):
+        raise RefusedError("InvalidParameterValue", "A tag specification needs a type and tags.")
     stored = copy.deepcopy(data)
     if "MetadataOptions" in stored:
         stored["MetadataOptions"]["State"] = "applied"

@@ -1,5 +1,6 @@
 """Tags: the limit of 50, and the permission that tagging at creation needs."""
 
+from . import secret_store
 from .wire import Json, RefusedError
 from .world import Call
 
@@ -8,12 +9,14 @@ _TOO_MANY = {
     "ec2": ("TagLimitExceeded", "The maximum number of Tags for a resource has been reached.", 400),
     "iam": ("LimitExceeded", "The number of tags has reached the maximum limit.", 409),
     "kms": ("TagException", "Too many tags", 400),
+    "secretsmanager": ("InvalidParameterException", "Too many tags", 400),
 }
 _TAGGING_AT_CREATION = {
     "CreateRole": "iam:TagRole",
     "CreatePolicy": "iam:TagPolicy",
     "CreateInstanceProfile": "iam:TagInstanceProfile",
     "CreateKey": "kms:TagResource",
+    "CreateSecret": "secretsmanager:TagResource",
     "CreateLaunchTemplate": "ec2:CreateTags",
     "RunInstances": "ec2:CreateTags",
 }
@@ -33,6 +36,8 @@ def _held(call: Call) -> set[str]:
     action, params = call.operation.action, call.params
     if action == "CreateTags":
         return set(call.backend("ec2").tags.get(params["Resources"][0], ()))
+    if action == "TagResource" and "SecretId" in params:
+        return _names(secret_store.find(call).tags or [])
     if action == "TagResource":
         return set(call.backend("kms").tagger.tags.get(params["KeyId"], ()))
     if action.startswith("Tag"):

@@ -15,6 +15,9 @@ def prepare(call: Call, image: Any) -> dict[str, Json]:
     disks: dict[str, Json] = {it["DeviceName"]: {} for it in image.block_device_mappings}
     root = next(iter(disks), None)
     for mapping in call.params.get("BlockDeviceMappings", []):
+        # No description shows an instance store.
+        if mapping.keys() & {"VirtualName", "NoDevice"}:
+            continue
         name, ebs = mapping.get("DeviceName", ""), mapping["Ebs"]
         if not name or (name == image.root_device_name and name != root):
             raise RefusedError("InvalidBlockDeviceMapping", f"Invalid device name {name}")

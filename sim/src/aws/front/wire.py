@@ -19,7 +19,14 @@ from moto.core.utils import get_service_model
 
 Json = dict[str, Any]
 
-PROTOCOLS = {"autoscaling": "query", "ec2": "ec2", "iam": "query", "kms": "json", "sts": "query"}
+PROTOCOLS = {
+    "autoscaling": "query",
+    "ec2": "ec2",
+    "iam": "query",
+    "kms": "json",
+    "secretsmanager": "json",
+    "sts": "query",
+}
 JSON_TYPE = "application/x-amz-json-1.1"
 BOTOCORE = botocore.session.get_session()
 

@@ -2,10 +2,11 @@
 
 import json
 import os
+from functools import partial
 from typing import Any
 
 from plugin import ApiError, Incumbent, Json, control, serve
-from pulumi_aws import ec2, iam, kms
+from pulumi_aws import ec2, iam, kms, secretsmanager
 from shapes import state_of
 
 DEFAULTS: dict[str, Json] = {
@@ -19,6 +20,7 @@ DEFAULTS: dict[str, Json] = {
         "userDataReplaceOnChange": False,
     },
     "LaunchConfiguration": {"enableMonitoring": True},
+    "Secret": {"forceOverwriteReplicaSecret": False, "recoveryWindowInDays": 30},
     "Key": {
         "bypassPolicyLockoutSafetyCheck": False,
         "customerMasterKeySpec": "SYMMETRIC_DEFAULT",
@@ -27,7 +29,7 @@ DEFAULTS: dict[str, Json] = {
         "keyUsage": "ENCRYPT_DECRYPT",
     },
 }
-UNNAMED = ("RolePolicyAttachment", "Instance", "Key")
+UNNAMED = ("RolePolicyAttachment", "Instance", "Key", "SecretVersion", "SecretPolicy")
 
 
 class Cloud(Incumbent):
@@ -51,9 +53,11 @@ class Cloud(Incumbent):
         return added
 
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
-        module = next(module for module in (iam, ec2, kms) if hasattr(module, kind))
+        module = next(module for module in (iam, ec2, kms, secretsmanager) if hasattr(module, kind))
         tags = [{"Key": key, "Value": value} for key, value in inputs.get("tagsAll", {}).items()]
-        make = self.make_iam if module is iam else self.make_regional
+        make = {iam: self.make_iam, secretsmanager: self.make_secret}.get(
+            module, self.make_regional
+        )
         name, outputs = make(kind, inputs, tags)
         # No read fills this one in, so it stays null.
         unread = {"deletionWindowInDays": None} if kind == "Key" else {}
@@ -85,6 +89,27 @@ class Cloud(Incumbent):
                     "iam", "AddRoleToInstanceProfile", InstanceProfileName=name, RoleName=role
                 )
                 return name, {"arn": made["Arn"], "uniqueId": made["InstanceProfileId"]}
+
+    def make_secret(self, kind: str, inputs: Json, tags: list[Json]) -> tuple[str, Json]:
+        call = partial(self.call, "secretsmanager")
+        arn = inputs.get("secretId") or inputs.get("secretArn", "")
+        match kind:
+            case "Secret":
+                arn = call("CreateSecret", Name=inputs["name"])["ARN"]
+                return arn, {"arn": arn}
+            case "SecretVersion":
+                made = call("PutSecretValue", SecretId=arn, SecretString=inputs["secretString"])
+                version, labels = made["VersionId"], made["VersionStages"]
+                outputs = {
+                    "arn": arn,
+                    "secretArn": arn,
+                    "versionId": version,
+                    "versionStages": labels,
+                }
+                return f"{arn}|{version}", outputs
+            case _:
+                call("PutResourcePolicy", SecretId=arn, ResourcePolicy=inputs["policy"])
+                return arn, {}
 
     def make_regional(self, kind: str, inputs: Json, tags: list[Json]) -> tuple[str, Json]:
         name = inputs.get("name", "")

@@ -1,7 +1,7 @@
 //! The cases leave nothing of the schema out.
 
 use serde_json::Value as Json;
-use steady_schema::Change;
+use steady_schema::{Change, Unset};
 use steady_tests::cases;
 use steady_tests::kit::conformance::{Case, Footprint, Trial, on_paused_clock};
 
@@ -22,13 +22,18 @@ fn every_resource_has_a_case_that_changes_each_input() {
             let covered = match property.rules().change {
                 // Inputs that only steady reads are changed by a test of their own.
                 Change::Update if property.rules().local => true,
+                Change::Update if property.rules().unset == Unset::ReplaceIfDeclared => {
+                    changed_by(name, |case| case.updates.iter().chain(&case.replacements).collect())
+                }
                 Change::Update => {
                     changed_by(name, |case| case.updates.iter().chain(&case.refusals).collect())
                 }
                 Change::Replace | Change::Rename => {
                     changed_by(name, |case| case.replacements.iter().chain(&case.refusals).collect())
                 }
-                Change::Ignore => own.iter().any(|case| case.inputs.get(name).is_some()),
+                Change::Ignore => own.iter().any(|case| {
+                    case.replacements.iter().chain([&case.inputs]).any(|it| it.get(name).is_some())
+                }),
             };
             missing.extend((!covered).then(|| format!("{token}: no case changes `{name}`")));
         }

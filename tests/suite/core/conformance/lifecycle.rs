@@ -97,6 +97,10 @@ fn an_input_that_only_steady_reads_changes_without_a_request() {
         for (name, property) in
             case.declared().input_properties.iter().filter(|(_, property)| local(property))
         {
+            // The cloud stores neither, but each asks it for something.
+            if ["getPasswordData", "blockPublicPolicy"].contains(&name.as_str()) {
+                continue;
+            }
             let mut trial = deployed(case, &case.inputs).await;
             let now = &revealed(&trial.stored().outputs)[name];
             let other = match steady_provider::catalog().package().unwrap().shape(&property.ty) {

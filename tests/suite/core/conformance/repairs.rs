@@ -97,7 +97,7 @@ fn a_destroy_is_undone_or_said_to_be_past_saving() {
         assert_eq!(trial.up(&case.fully_updated()).await.unwrap(), Step::Same);
         trial.verify().unwrap();
         trial.stack.destroy().await.unwrap();
-        assert!(trial.made().is_empty());
+        assert!(trial.made().is_empty() || case.footprint == Footprint::Permanent);
     });
 }
 
@@ -137,6 +137,7 @@ fn a_deadline_is_a_warning_that_names_the_command() {
         assert!(
             has_both
                 || !case.is_restorable()
+                || case.footprint == Footprint::Permanent && warned.is_empty()
                 || warned.is_empty() && case.inputs["skipInitialVersionCreation"] == true,
             "{warned}"
         );

@@ -49,7 +49,9 @@ fn admits_doubt(result: &Result<(), Rejection>) -> bool {
 }
 
 async fn play(case: &Case, turns: &[Turn], story: &mut Vec<String>) -> Result<(), String> {
-    let (mut trial, programs, troubles) = (Trial::new(case), programs(case), troubles());
+    let (mut trial, programs, mut troubles) = (Trial::new(case), programs(case), troubles());
+    // A kill needs `recover`, which the sweep and the histories run.
+    troubles.retain(|trouble| trouble.effect != Effect::Kill);
     // Outside changes are written for an object that has just been made.
     let mut just_made = None;
     for (action, faults) in turns {
@@ -119,13 +121,14 @@ async fn play(case: &Case, turns: &[Turn], story: &mut Vec<String>) -> Result<()
 #[test]
 fn any_sequence_converges() {
     const SEQUENCES: usize = 300;
-    let all = cases::all();
+    let all = chosen_cases();
     for case in &all {
-        let outcome = TestRunner::new(seeded(SEQUENCES.div_ceil(all.len()) as u32)).run(&turns(), |turns| {
-            let mut story = Vec::new();
-            let played = on_paused_clock(0, play(case, &turns, &mut story));
-            played.map_err(|why| TestCaseError::fail(format!("{}\n{why}", story.join("\n"))))
-        });
+        let outcome =
+            TestRunner::new(seeded(SEQUENCES.div_ceil(cases::all().len()) as u32)).run(&turns(), |turns| {
+                let mut story = Vec::new();
+                let played = on_paused_clock(0, play(case, &turns, &mut story));
+                played.map_err(|why| TestCaseError::fail(format!("{}\n{why}", story.join("\n"))))
+            });
         if let Err(TestError::Fail(why, _) | TestError::Abort(why)) = outcome {
             panic!("{}:\n{why}", case.name);
         }

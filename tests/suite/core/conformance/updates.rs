@@ -141,8 +141,12 @@ fn a_removed_input_goes_back_to_its_default_or_the_preview_says_why_not() {
                 let trial = standing.as_ref().unwrap();
                 let Ok((steps, _)) = trial.stack.preview(&trial.program(&fewer)).await else { continue };
                 let warned = trial.stack.said(Severity::Warning);
-                let explained =
-                    warned.contains(&format!("{name}` from the program changes nothing, because"));
+                // An empty block counts as unset, so it is the block that has left the program.
+                let is_emptied = fewer.pointer(parent) == Some(&json!({}));
+                let names = [Some(name), parent.rsplit('/').next().filter(|_| is_emptied)];
+                let explained = names.iter().flatten().any(|name| {
+                    warned.contains(&format!("{name}` from the program changes nothing, because"))
+                });
                 // A new object has its defaults.
                 if explained || steps == [Step::Replace] {
                     continue;

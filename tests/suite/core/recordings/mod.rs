@@ -72,7 +72,11 @@ async fn record(case: &Case) -> Json {
 
 #[test]
 fn the_simulators_own_traffic_replays_without_a_difference() {
-    let failures = cases::all().into_iter().filter_map(|case| {
+    // The replay knows only the services of which there are recordings.
+    let unrecorded =
+        ["aws/secretsmanager", "gcp/secretmanager", "gcp/iam", "gcp/projects", "gcp/serviceaccount"];
+    let is_recorded = |case: &Case| unrecorded.iter().all(|module| !case.token.contains(module));
+    let failures = cases::all().into_iter().filter(is_recorded).filter_map(|case| {
         let report = on_paused_clock(0, async { replayed("life.json", &record(&case).await).await });
         let [agree, _, unchecked] = report.counts(Some(Part::Simulator));
         (!report.passed() || unchecked * 4 > agree).then(|| format!("{}\n{report}\n", case.name))

@@ -32,7 +32,7 @@ async fn one_message_says_until_when_the_versions_can_be_restored() {
     let (sim, mut stack) = deployed(&rotating()).await;
     stack.destroy().await.unwrap();
     let until = key(&sim).versions[&1].destroy_time.unwrap().strftime("%Y-%m-%d %H:%M UTC");
-    let said = stack.said(Severity::Info);
+    let said = stack.said(Severity::Warning);
     let about_the_key: Vec<_> = said.lines().filter(|line| line.contains(KEY)).collect();
     assert_eq!(about_the_key.len(), 1);
     assert_has(about_the_key[0], &format!("1 version can be restored until {until}"));
@@ -54,7 +54,7 @@ async fn versions_in_any_final_state_count_as_done() {
     states.into_iter().for_each(|state| sim.google().seed_versions(KEY, 1, state).unwrap());
     assert_destroys(&sim, &mut stack).await;
     assert_eq!(sim.requests().iter().filter(|request| request.path.ends_with(":destroy")).count(), 1);
-    assert_has(&stack.said(Severity::Info), "The external key manager failed to destroy 1");
+    assert_has(&stack.said(Severity::Warning), "The external key manager failed to destroy 1");
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,10 +5,15 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Error, OrGone, Result};
 use steady_core::net::{Progress, wait_until};
 
+use super::interfaces::Secondary;
+use super::options::WireDns;
 use crate::client::Client;
 use crate::ec2::is_partition_of;
 use crate::tags::Tag;
-use crate::types::aws_ec2::{InstanceCpuOptions, InstanceMetadataOptions, InstanceRootBlockDevice};
+use crate::types::aws_ec2::{
+    InstanceCapacityReservationSpecification, InstanceCpuOptions, InstanceEnclaveOptions,
+    InstanceMaintenanceOptions, InstanceMetadataOptions, InstanceRootBlockDevice,
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -39,6 +44,13 @@ pub struct Described {
     pub instance_lifecycle: Option<String>,
     pub spot_instance_request_id: Option<String>,
     pub tag_set: Vec<Tag>,
+    pub platform: String,
+    pub hibernation_options: Hibernation,
+    pub enclave_options: Option<InstanceEnclaveOptions>,
+    pub maintenance_options: Option<InstanceMaintenanceOptions>,
+    pub capacity_reservation_specification: Option<InstanceCapacityReservationSpecification>,
+    pub private_dns_name_options: Option<WireDns>,
+    pub secondary_interface_set: Vec<Secondary>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,6 +70,31 @@ pub struct Reason {
 #[serde(default, rename_all = "camelCase")]
 pub struct Placement {
     pub availability_zone: String,
+    pub tenancy: String,
+    pub host_id: String,
+    pub host_resource_group_arn: String,
+    pub group_name: String,
+    pub group_id: String,
+    pub partition_number: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Hibernation {
+    pub configured: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PrivateAddress {
+    pub private_ip_address: String,
+    pub primary: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ipv6Assignment {
+    pub ipv6_address: String,
+    pub is_primary_ipv6: bool,
 }
 
 #[derive(Deserialize)]
@@ -77,7 +114,9 @@ pub struct Group {
 pub struct Interface {
     pub network_interface_id: String,
     pub association: Option<PublicAddress>,
-    attachment: Position,
+    pub attachment: Position,
+    pub private_ip_addresses_set: Vec<PrivateAddress>,
+    pub ipv6_addresses_set: Vec<Ipv6Assignment>,
     group_set: Vec<Group>,
 }
 
@@ -89,9 +128,10 @@ pub struct PublicAddress {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Position {
-    device_index: i64,
-    network_card_index: i64,
+pub struct Position {
+    pub device_index: i64,
+    pub network_card_index: i64,
+    pub delete_on_termination: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -203,6 +243,7 @@ pub async fn attribute<T: serde::de::DeserializeOwned>(ec2: &Client<'_>, name: &
     #[derive(Deserialize)]
     struct Reply<T> {
         #[serde(alias = "userData", alias = "disableApiTermination", alias = "disableApiStop")]
+        #[serde(alias = "instanceInitiatedShutdownBehavior")]
         attribute: Option<Held<T>>,
     }
     #[derive(Deserialize)]

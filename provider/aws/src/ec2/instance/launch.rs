@@ -9,7 +9,7 @@ use steady_core::ownership::{OWNER_LABEL, nonce};
 use steady_core::resource::{Lead, Op, Prior, StateOf};
 
 use super::api::{self, Reservation};
-use super::{Inputs, Instance, network, observe, spot, volumes};
+use super::{Inputs, Instance, interfaces, network, observe, options, password, spot, volumes};
 use crate::client::{Client, READ_LAG};
 use crate::ec2::launch_template::data::{self, Version};
 use crate::ec2::{images, is_burstable, tag_specification, user_data};
@@ -84,7 +84,9 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
     if !want.source_dest_check {
         network::set_source_check(ec2, &instance, false).await?;
         created.outputs.source_dest_check = false;
+        op.exists(&created)?;
     }
+    created.outputs.password_data = password::fetch(ec2, &instance, want).await?;
     Ok(created)
 }
 
@@ -131,7 +133,7 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs, version: &Version) -> Resul
         "InstanceType": want.instance_type,
         "LaunchTemplate": template,
         "IamInstanceProfile": {"Name": want.iam_instance_profile},
-        "Placement": {"AvailabilityZone": want.availability_zone},
+        "EnablePrimaryIpv6": want.enable_primary_ipv6.filter(|on| *on),
         "KeyName": want.key_name,
         "EbsOptimized": want.ebs_optimized,
         "UserData": user_data(want.user_data.as_ref(), want.user_data_base64.as_ref()),
@@ -144,11 +146,15 @@ async fn parameters(ec2: &Client<'_>, want: &Inputs, version: &Version) -> Resul
         "CpuOptions": want.cpu_options,
         "BlockDeviceMapping": volumes::mappings(want)?,
     });
-    let interfaces = match network::is_declared(want) {
+    let inherited = match network::is_declared(want) {
         true => version.interfaces_for_launch(),
         false => Vec::new(),
     };
-    network::place(ec2, want, interfaces, &mut params).await?;
+    if want.primary_network_interface.is_none() && want.network_interfaces.is_empty() {
+        network::place(ec2, want, inherited, &mut params).await?;
+    }
+    interfaces::add_to_launch(want, &mut params);
+    options::add_to_launch(want, &mut params);
     Ok(params)
 }
 

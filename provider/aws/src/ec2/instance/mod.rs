@@ -1,12 +1,17 @@
 //! An instance.
 
+mod addresses;
 mod api;
+mod defaults;
 mod inherited;
+mod interfaces;
 mod launch;
 mod metadata;
 mod need;
 mod network;
 mod observe;
+mod options;
+mod password;
 mod processor;
 mod profile;
 mod public_address;
@@ -60,6 +65,7 @@ impl Resource for Instance {
         tags::check(inputs, problems);
         super::check_user_data(inputs, problems);
         volumes::check(inputs, problems);
+        interfaces::check(inputs, problems);
         for field in [Inputs::AMI, Inputs::INSTANCE_TYPE] {
             if inputs.is_unset(Inputs::LAUNCH_TEMPLATE) && !inputs.values.contains_key(field.name) {
                 problems.with(field, "is required without a `launchTemplate`");
@@ -72,8 +78,11 @@ impl Resource for Instance {
 
     fn review(review: &mut Review<'_>, settings: &Settings) {
         tags::review(review, settings);
+        defaults::review(review);
+        password::review(review);
         restart::review(review);
         network::review(review);
+        addresses::review(review);
         public_address::review(review);
         let Prior { id, outputs, .. } = review.prior;
         let is_on = |field| outputs.get(field) == Some(true);
@@ -190,6 +199,7 @@ impl Normalized for Instance {
 
     fn normalize_state(prior: &mut Prior, inputs: &Properties) {
         inherited::respell(prior, inputs);
+        defaults::fill_in(prior, inputs);
         volumes::forget_undeclared(prior, inputs);
         volumes::forget_detached(&mut prior.outputs.values, inputs);
     }

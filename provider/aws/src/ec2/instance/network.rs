@@ -7,7 +7,7 @@ use steady_core::resource::{Change, Review};
 use steady_core::value::{Field, Properties};
 
 use super::api::{self, Described, Group};
-use super::{Inputs, Outputs};
+use super::{Inputs, Outputs, addresses};
 use crate::client::Client;
 use crate::ec2::launch_template::settings::drop_primary_address;
 use crate::known::in_order_of;
@@ -36,6 +36,7 @@ fn drops_a_list(old: &Properties, new: &Properties) -> bool {
 /// Whether the program has anything to say about the interface.
 pub fn is_declared(want: &Inputs) -> bool {
     want.subnet_id.is_some()
+        || addresses::are_declared(want)
         || want.private_ip.is_some()
         || want.associate_public_ip_address.is_some()
         || !(want.vpc_security_group_ids.is_empty() && want.security_groups.is_empty())
@@ -61,7 +62,7 @@ pub async fn place(
             target[name] = value;
         }
     };
-    if interfaces.is_empty() && want.associate_public_ip_address.is_none() {
+    if interfaces.is_empty() && want.associate_public_ip_address.is_none() && !addresses::are_declared(want) {
         lay_over(params);
         return Ok(());
     }
@@ -74,6 +75,13 @@ pub async fn place(
         drop_primary_address(&mut primary);
     }
     lay_over(&mut primary);
+    addresses::add_to(&mut primary, want);
+    // EC2 takes the primary address in one place only.
+    if let Some(address) = want.private_ip.as_ref().filter(|_| !want.secondary_private_ips.is_empty()) {
+        primary["privateIpAddress"] = Json::Null;
+        let entry = json!({"privateIpAddress": address, "primary": true});
+        primary["privateIpAddresses"].as_array_mut().into_iter().for_each(|all| all.push(entry.clone()));
+    }
     interfaces.insert(0, primary);
     params["NetworkInterface"] = interfaces.into();
     Ok(())

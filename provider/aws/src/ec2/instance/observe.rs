@@ -9,7 +9,10 @@ use steady_core::resource::{State, StateOf};
 
 use super::api::{self, Described};
 use super::need::{Need, unless_lacking};
-use super::{Inputs, Instance, Outputs, PROTECTIONS, network, profile, spot, volumes};
+use super::{
+    Inputs, Instance, Outputs, PROTECTIONS, addresses, defaults, interfaces, network, options, profile, spot,
+    volumes,
+};
 use crate::client::Client;
 use crate::ec2::{is_burstable, shown_user_data};
 use crate::endpoints::Product;
@@ -17,7 +20,7 @@ use crate::formats::AwsRegion;
 use crate::known::{Known, overlaid};
 use crate::regional::RegionalId;
 use crate::tags::{self, Tagged};
-use crate::types::aws_ec2::{InstanceCreditSpecification, InstanceLaunchTemplate};
+use crate::types::aws_ec2::{InstanceCreditSpecification, InstanceEnclaveOptions, InstanceLaunchTemplate};
 
 /// From one description, with `known` standing in for what that leaves out.
 pub async fn at_launch(
@@ -29,6 +32,9 @@ pub async fn at_launch(
 ) -> Result<StateOf<Instance>> {
     let (id, facts) = (&live.instance_id, tagged.facts(tags::mark(&live.tag_set), None));
     let fixed = |field, live: &String| known.get(field).unwrap_or_else(|| live.clone());
+    let (placement, enclave) =
+        (&live.placement, live.enclave_options.clone().or(known.get(Outputs::ENCLAVE_OPTIONS)));
+    let reported = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
     let mut outputs = Outputs {
         arn: ec2.aws.caller(&ec2.cx).await?.arn_of(
             Product::Ec2,
@@ -70,12 +76,38 @@ pub async fn at_launch(
             .map(|it| it.network_interface_id.clone())
             .unwrap_or_default(),
         private_dns: live.private_dns_name.clone(),
+        tenancy: reported(&placement.tenancy).unwrap_or("default".into()),
+        // A stopped instance is on no host.
+        host_id: reported(&placement.host_id).or(known.get(Outputs::HOST_ID)).unwrap_or_default(),
+        host_resource_group_arn: reported(&placement.host_resource_group_arn)
+            .or(known.get(Outputs::HOST_RESOURCE_GROUP_ARN))
+            .unwrap_or_default(),
+        placement_group: reported(&placement.group_name),
+        placement_group_id: reported(&placement.group_id),
+        placement_partition_number: placement.partition_number.unwrap_or_default(),
+        hibernation: live.hibernation_options.configured.or(known.get(Outputs::HIBERNATION)).or(Some(false)),
+        enclave_options: enclave.unwrap_or(InstanceEnclaveOptions { enabled: Some(false) }),
+        instance_initiated_shutdown_behavior: known
+            .get(Outputs::INSTANCE_INITIATED_SHUTDOWN_BEHAVIOR)
+            .unwrap_or("stop".into()),
+        maintenance_options: options::maintenance(live, known),
+        capacity_reservation_specification: options::reservation(live, known),
+        private_dns_name_options: options::dns(live, known),
+        secondary_private_ips: known.get(Outputs::SECONDARY_PRIVATE_IPS).unwrap_or_default(),
+        ipv6_addresses: known.get(Outputs::IPV6_ADDRESSES).unwrap_or_default(),
+        ipv6_address_count: known.get(Outputs::IPV6_ADDRESS_COUNT),
+        enable_primary_ipv6: known.get(Outputs::ENABLE_PRIMARY_IPV6),
+        primary_network_interface: interfaces::primary(live, known),
+        network_interfaces: interfaces::attached(live, known),
+        secondary_network_interfaces: interfaces::secondary(live, known),
+        password_data: known.get(Outputs::PASSWORD_DATA).unwrap_or_default(),
         instance_state: String::new(),
         public_ip: String::new(),
         public_dns: String::new(),
     };
     show_condition(&mut outputs, live);
     network::show_groups(&mut outputs, live);
+    addresses::show(&mut outputs, live);
     Ok(State { id: RegionalId::new(id), outputs, facts })
 }
 
@@ -103,6 +135,12 @@ pub async fn fully(
             *output = on.unwrap_or_default();
         }
     }
+    let shutdown = Inputs::INSTANCE_INITIATED_SHUTDOWN_BEHAVIOR;
+    let need = Need::of(inputs, inputs.get(shutdown).is_some_and(|it| it != "stop"));
+    if let Some(Some(behavior)) = unless_lacking(ec2, api::attribute(ec2, shutdown.name).await, need)? {
+        outputs.instance_initiated_shutdown_behavior = behavior;
+    }
+    defaults::keep_spelt_out(outputs, inputs);
     if is_burstable(&live.instance_type) {
         let has_credits = inputs.get(Inputs::CREDIT_SPECIFICATION).is_some_and(|it| it.cpu_credits.is_some());
         let read = credits(ec2, Need::of(inputs, has_credits)).await?;

@@ -1,4 +1,4 @@
-//! Changes that need a stopped instance: its type, its CPU options and its user data.
+//! Changes that need a stopped instance: its type, CPU options and user data, and some of its `options`.
 
 use std::time::Duration;
 
@@ -8,15 +8,17 @@ use steady_core::error::{Error, Kind, Result};
 use steady_core::format::Base64;
 use steady_core::net::retry;
 use steady_core::resource::{Action, Change, Op, Prior, Review, StateOf};
-use steady_core::value::Properties;
+use steady_core::value::{Path, Properties};
 
 use super::api::{self, Described};
 use super::observe::show_condition;
+use super::options::{self, Modification};
 use super::processor::{self, Layout};
 use super::{Inputs, Instance, Outputs, spot};
 use crate::client::{Client, missing_is_lag};
 use crate::ec2::user_data;
 use crate::errors::{lag, says};
+use crate::types::aws_ec2::{InstanceCpuOptions, Switch};
 
 /// A note in the state of an unfinished update: the next one has to start the instance.
 pub const STOPPED_BY_US: &str = "stoppedForUpdate";
@@ -47,6 +49,14 @@ pub fn review(review: &mut Review<'_>) {
         (review.differs(Inputs::INSTANCE_TYPE), "type"),
         (review.differs(Inputs::CPU_OPTIONS), "CPU options"),
         (new_data, "user data"),
+        (
+            options::needs_a_stop(
+                |name| review.differing().any(|it| it == name),
+                review.inputs,
+                &review.prior.outputs,
+            ),
+            "placement or host name",
+        ),
     ];
     let causes: Vec<_> = causes.into_iter().filter_map(|(changes, what)| changes.then_some(what)).collect();
     if causes.is_empty() {
@@ -66,6 +76,14 @@ pub fn review(review: &mut Review<'_>) {
     for output in [Outputs::INSTANCE_STATE, Outputs::PUBLIC_IP, Outputs::PUBLIC_DNS] {
         review.mark_unknown(output);
     }
+    if review.differs(Inputs::PRIVATE_DNS_NAME_OPTIONS) {
+        review.mark_unknown(Outputs::PRIVATE_DNS);
+    }
+    if review.differs(Inputs::PLACEMENT_GROUP) || review.differs(Inputs::PLACEMENT_GROUP_ID) {
+        review.mark_unknown(Outputs::PLACEMENT_GROUP);
+        review.mark_unknown(Outputs::PLACEMENT_GROUP_ID);
+        review.mark_unknown(Outputs::PLACEMENT_PARTITION_NUMBER);
+    }
     if review.differs(Inputs::INSTANCE_TYPE) {
         review.mark_unknown(Outputs::CPU_OPTIONS);
         review.mark_unknown(Outputs::CREDIT_SPECIFICATION);
@@ -80,8 +98,8 @@ pub fn note_begun(prior: &mut Prior, inputs: &Properties) {
         Inputs::USER_DATA.name,
         Inputs::USER_DATA_BASE64.name,
     ];
-    let changes = |name: &str| prior.inputs.values.get(name) != inputs.values.get(name);
-    if offline.into_iter().any(changes)
+    let changes = |path: Path| path.find(&prior.inputs.values) != path.find(&inputs.values);
+    if offline.into_iter().map(Path::of).chain(options::offline_paths()).any(changes)
         && prior.outputs.get(Outputs::INSTANCE_STATE).as_deref() == Some("running")
     {
         prior.facts.notes.insert(STOPPED_BY_US.into(), "true".into());
@@ -93,6 +111,7 @@ pub struct Offline<'a> {
     instance_type: Option<&'a str>,
     layout: Option<Layout>,
     user_data: Option<Base64>,
+    others: Vec<Modification>,
 }
 
 impl<'a> Offline<'a> {
@@ -125,7 +144,20 @@ impl<'a> Offline<'a> {
             || (change.touches(Inputs::CPU_OPTIONS) && (lacks(read) || lacks(again)));
         let layout = relaid
             .then(|| processor::completed(declared, if instance_type.is_some() { [None; 2] } else { again }));
-        let mut plan = Self { instance_type, layout, user_data: data };
+        let mut others = options::offline(now, live, change);
+        let nested =
+            |options: Option<&InstanceCpuOptions>| options.and_then(|it| it.nested_virtualization.clone());
+        let has = |wanted: &Switch| {
+            [&live.cpu_options, &now.cpu_options]
+                .iter()
+                .all(|it| nested(it.as_ref()).unwrap_or(Switch::Disabled) == *wanted)
+        };
+        if let Some(wanted) =
+            nested(want.cpu_options.as_ref()).filter(|it| change.touches(Inputs::CPU_OPTIONS) && !has(it))
+        {
+            others.push(("ModifyInstanceCpuOptions", json!({"NestedVirtualization": wanted})));
+        }
+        let mut plan = Self { instance_type, layout, user_data: data, others };
         if let Some(refusal) =
             spot::refusal(change.prior, instance_type.is_some()).filter(|_| plan.is_needed())
         {
@@ -158,7 +190,10 @@ impl<'a> Offline<'a> {
     }
 
     fn is_needed(&self) -> bool {
-        self.instance_type.is_some() || self.layout.is_some() || self.user_data.is_some()
+        self.instance_type.is_some()
+            || self.layout.is_some()
+            || self.user_data.is_some()
+            || !self.others.is_empty()
     }
 
     /// Leaves the instance running if it was, also when a change is refused.
@@ -205,16 +240,15 @@ impl<'a> Offline<'a> {
             ("InstanceType", self.instance_type.map(String::from)),
             ("UserData", self.user_data.as_ref().map(Base64::to_string)),
         ];
-        let attributes = changes.into_iter().filter(|(_, value)| value.is_some()).map(|(name, value)| {
-            ("ModifyInstanceAttribute", json!({"InstanceId": ec2.subject, name: {"Value": value}}))
-        });
+        let attributes = changes
+            .into_iter()
+            .filter(|(_, value)| value.is_some())
+            .map(|(name, value)| ("ModifyInstanceAttribute", json!({name: {"Value": value}})));
         let layout = self.layout.map(|[cores, threads]| {
-            (
-                "ModifyInstanceCpuOptions",
-                json!({"InstanceId": ec2.subject, "CoreCount": cores, "ThreadsPerCore": threads}),
-            )
+            ("ModifyInstanceCpuOptions", json!({"CoreCount": cores, "ThreadsPerCore": threads}))
         });
-        for (action, params) in attributes.chain(layout).collect::<Vec<_>>() {
+        for (action, mut params) in attributes.chain(layout).chain(self.others.clone()).collect::<Vec<_>>() {
+            params["InstanceId"] = json!(ec2.subject);
             retry(&ec2.cx, || async { ec2.attempt::<IgnoredAny>(action, &params).await.map_err(settling) })
                 .await?;
         }

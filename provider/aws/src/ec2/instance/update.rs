@@ -8,7 +8,10 @@ use steady_core::resource::{Change, Op, StateOf};
 use super::api::{self, Described};
 use super::need::Need;
 use super::restart::Offline;
-use super::{Inputs, Instance, Outputs, metadata, network, observe, profile, public_address, volumes};
+use super::{
+    Inputs, Instance, Outputs, addresses, metadata, network, observe, options, password, profile,
+    public_address, volumes,
+};
 use crate::client::Client;
 use crate::ec2::{is_burstable, retag};
 use crate::endpoints::Product;
@@ -41,6 +44,8 @@ pub async fn update(
         profile::renew(ec2, name, now.state() == "running").await?;
     }
     while_running(ec2, &now, &mut live.outputs, change).await?;
+    addresses::update(ec2, &now, &mut live.outputs, change).await?;
+    options::update_online(ec2, change).await?;
     volumes::update(ec2, &now, &mut live.outputs, change).await?;
     retag(ec2, &ec2.subject, tags::retag!(op, live, change)).await?;
 
@@ -54,10 +59,17 @@ pub async fn update(
     }
 
     let outputs = &mut live.outputs;
+    options::show_update(outputs, &now, change)?;
+    if outputs.password_data.is_empty() || !want.get_password_data {
+        outputs.password_data = password::fetch(ec2, &now, want).await?;
+    }
     outputs.disable_api_stop = stop_protection.unwrap_or(outputs.disable_api_stop);
     if change.touches(Inputs::USER_DATA) || change.touches(Inputs::USER_DATA_BASE64) {
         (outputs.user_data, outputs.user_data_base64) =
             (want.user_data.clone(), want.user_data_base64.clone());
+    }
+    if change.touches(Inputs::PRIVATE_DNS_NAME_OPTIONS) {
+        outputs.private_dns.clone_from(&now.private_dns_name);
     }
     let retyped = want.instance_type.as_ref().filter(|_| change.touches(Inputs::INSTANCE_TYPE));
     if let Some(kind) = retyped {

@@ -95,7 +95,15 @@ pub fn mappings(want: &Inputs) -> Result<Vec<Json>> {
         }})
     };
     let root = want.root_block_device.as_ref();
-    Ok(all(root, &device_name(root), &want.ebs_block_devices)?.into_iter().map(mapping).collect())
+    let ephemeral = want.ephemeral_block_devices.iter().map(|it| match it.no_device {
+        Some(true) => json!({"DeviceName": it.device_name, "NoDevice": ""}),
+        _ => json!({"DeviceName": it.device_name, "VirtualName": it.virtual_name}),
+    });
+    Ok(all(root, &device_name(root), &want.ebs_block_devices)?
+        .into_iter()
+        .map(mapping)
+        .chain(ephemeral)
+        .collect())
 }
 
 /// Whether the program declares what only DescribeVolumes shows.

@@ -1,7 +1,9 @@
 //! A launch template. Its properties are those of its latest version.
 
 pub(super) mod data;
+mod names;
 pub(super) mod settings;
+mod undeclared;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -11,9 +13,9 @@ use steady_core::ownership::nonce;
 use steady_core::resource::{
     Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, State, StateOf, Timing,
 };
-use steady_core::value::{Field, Properties, from_typed, to_typed};
+use steady_core::value::{Properties, from_typed, to_typed};
 
-use self::data::{VERSIONED, Version};
+use self::data::{Version, is_versioned};
 use super::{is_id, retag, tag_specification};
 use crate::Aws;
 use crate::client::Client;
@@ -53,6 +55,7 @@ impl Resource for LaunchTemplate {
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, problems);
         problems.if_both(inputs, Inputs::VPC_SECURITY_GROUP_IDS, Inputs::SECURITY_GROUP_NAMES);
+        problems.if_both(inputs, Inputs::INSTANCE_REQUIREMENTS, Inputs::INSTANCE_TYPE);
         if inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
             problems.if_both(inputs, Inputs::DEFAULT_VERSION, Inputs::UPDATE_DEFAULT_VERSION);
         }
@@ -65,7 +68,7 @@ impl Resource for LaunchTemplate {
         {
             review.require_update("the latest version becomes the default", &[Outputs::DEFAULT_VERSION.name]);
         }
-        if VERSIONED.iter().any(|name| review.differs(Field::<()>::new(name))) {
+        if review.differing().any(is_versioned) {
             review.mark_unknown(Outputs::LATEST_VERSION);
             if review.inputs.get(Inputs::UPDATE_DEFAULT_VERSION) == Some(true) {
                 review.mark_unknown(Outputs::DEFAULT_VERSION);
@@ -83,7 +86,7 @@ impl Resource for LaunchTemplate {
         let region = op.api.region(op.cx, want.region.as_ref()).await?;
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), name);
         let (mark, tagged) = Tagged::fresh(op, &want.tags)?;
-        let mut params = new_version(want, Version::default(), &region)?;
+        let mut params = new_version(want, Version::default(), &Properties::default(), &region)?;
         params["LaunchTemplateName"] = json!(name);
         params["TagSpecification"] =
             Json::from_iter(tag_specification("launch-template", &tagged.with_mark(mark.as_deref())));
@@ -152,11 +155,11 @@ impl Resource for LaunchTemplate {
         }
         let (ec2, want) =
             (op.api.client(op.cx, Product::Ec2, Some(&live.outputs.region), &live.id), &change.want);
-        let versioned = VERSIONED.iter().any(|name| change.touches(Field::<()>::new(name)));
+        let versioned = change.touched.iter().any(|name| is_versioned(name));
         if versioned {
             let whole = carrying_over(&live.outputs, change)?;
             let source = latest_known(&ec2, &live.outputs, change.prior).await?;
-            let mut params = new_version(&whole, source, &live.outputs.region)?;
+            let mut params = new_version(&whole, source, &change.prior.inputs, &live.outputs.region)?;
             params["LaunchTemplateId"] = json!(ec2.subject);
             let reply: Reply = ec2.call_existing("CreateLaunchTemplateVersion", params).await?;
             live.outputs.latest_version = reply.launch_template_version.version_number;
@@ -203,11 +206,10 @@ fn awaiting_default(prior: &Prior) -> Option<i64> {
 fn carrying_over(live: &Outputs, change: &Change<'_, Inputs>) -> Result<Inputs> {
     let is_stale =
         change.prior.outputs.get(Outputs::LATEST_VERSION).is_some_and(|it| it > live.latest_version);
-    let carried = |name: &String| {
-        !is_stale && VERSIONED.iter().any(|it| *it == name.as_str() && !change.touches(Field::<()>::new(it)))
-    };
+    let carried = |name: &String| !is_stale && is_versioned(name) && !change.touched.contains(name);
     let mut merged = from_typed(&change.want)?;
-    merged.extend(from_typed(live)?.into_iter().filter(|(name, _)| carried(name)));
+    merged
+        .extend(data::as_declared(live, &change.prior.inputs)?.into_iter().filter(|(name, _)| carried(name)));
     to_typed(&merged)
 }
 
@@ -222,8 +224,8 @@ async fn latest_known(ec2: &Client<'_>, live: &Outputs, prior: &Prior) -> Result
 }
 
 /// The token makes a repeat give the first result.
-fn new_version(want: &Inputs, source: Version, region: &AwsRegion) -> Result<Json> {
-    let data = data::to_wire(want, source, region)?;
+fn new_version(want: &Inputs, source: Version, declared: &Properties, region: &AwsRegion) -> Result<Json> {
+    let data = data::to_wire(want, source, declared, region)?;
     Ok(json!({"ClientToken": nonce()?, "VersionDescription": want.description, "LaunchTemplateData": data}))
 }
 
@@ -258,7 +260,7 @@ async fn version(ec2: &Client<'_>, number: i64) -> Result<Version> {
 
 /// Waits for the latest version to show, so that a group can use it.
 async fn read_back(ec2: &Client<'_>, outputs: &mut Outputs, written: &Inputs) -> Result<()> {
-    let read = version(ec2, outputs.latest_version).await?.into_outputs(outputs.region.clone());
+    let read = version(ec2, outputs.latest_version).await?.into_outputs(outputs.region.clone())?;
     *outputs = with_version_of(&read, outputs)?;
     show_idle_credits(outputs, &Known::wanted(written)?);
     Ok(())
@@ -267,8 +269,8 @@ async fn read_back(ec2: &Client<'_>, outputs: &mut Outputs, written: &Inputs) ->
 /// `outputs` with the versioned properties of `source`.
 fn with_version_of(source: &impl serde::Serialize, outputs: &Outputs) -> Result<Outputs> {
     let mut merged = from_typed(outputs)?;
-    merged.retain(|name, _| !VERSIONED.contains(&name.as_str()));
-    merged.extend(from_typed(source)?.into_iter().filter(|(name, _)| VERSIONED.contains(&name.as_str())));
+    merged.retain(|name, _| !is_versioned(name));
+    merged.extend(from_typed(source)?.into_iter().filter(|(name, _)| is_versioned(name)));
     to_typed(&merged)
 }
 
@@ -305,7 +307,7 @@ async fn state(
         tags_all: tagged.all,
         default_version: template.default_version_number,
         latest_version: template.latest_version_number,
-        ..latest.into_outputs(region)
+        ..latest.into_outputs(region)?
     };
     Ok(State { id: RegionalId::new(id), outputs, facts })
 }

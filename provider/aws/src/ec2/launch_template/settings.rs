@@ -5,6 +5,9 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value as Json};
+use steady_core::xml::Element;
+
+use super::names;
 
 type Members = Map<String, Json>;
 
@@ -17,7 +20,23 @@ const READ_ONLY: [(&str, &str); 4] = [
 ];
 
 /// A setting, and one beside it that takes its place when the program starts to declare it.
-const DISPLACED_BY: [(&str, &str); 6] = [
+const DISPLACED_BY: [(&str, &str); 22] = [
+    ("groupName", "groupId"),
+    ("groupId", "groupName"),
+    ("hostId", "hostResourceGroupArn"),
+    ("hostResourceGroupArn", "hostId"),
+    ("capacityReservationTarget", "capacityReservationPreference"),
+    ("capacityReservationPreference", "capacityReservationTarget"),
+    ("capacityReservationId", "capacityReservationResourceGroupArn"),
+    ("capacityReservationResourceGroupArn", "capacityReservationId"),
+    ("privateIpAddresses", "secondaryPrivateIpAddressCount"),
+    ("secondaryPrivateIpAddressCount", "privateIpAddresses"),
+    ("ipv6Addresses", "ipv6AddressCount"),
+    ("ipv6AddressCount", "ipv6Addresses"),
+    ("ipv4Prefix", "ipv4PrefixCount"),
+    ("ipv4PrefixCount", "ipv4Prefix"),
+    ("ipv6Prefix", "ipv6PrefixCount"),
+    ("ipv6PrefixCount", "ipv6Prefix"),
     ("instanceRequirements", "instanceType"),
     ("noDevice", "ebs"),
     ("noDevice", "virtualName"),
@@ -39,6 +58,19 @@ impl Settings {
         self.as_part_of("")
     }
 
+    /// Under the schema's names, beside `more`. The profile and the tags need more than renaming.
+    pub fn as_outputs(&self, more: impl Iterator<Item = Element>) -> Element {
+        let mut request = self.to_request();
+        for name in ["iamInstanceProfile", "tagSpecification"] {
+            request.as_object_mut().map(|members| members.shift_remove(name));
+        }
+        let interfaces = request.get_mut("networkInterface").and_then(Json::as_array_mut);
+        for interface in interfaces.into_iter().flatten().filter_map(Json::as_object_mut) {
+            interface.entry("deviceIndex").or_insert("0".into());
+        }
+        Element::new("", "", members("", &request).chain(more).collect())
+    }
+
     fn as_part_of(&self, block: &str) -> Json {
         if self.children.is_empty() {
             return self.text.as_str().into();
@@ -58,6 +90,21 @@ impl Settings {
         }
         members.into()
     }
+}
+
+fn members<'a>(block: &'a str, request: &'a Json) -> impl Iterator<Item = Element> + 'a {
+    request.as_object().into_iter().flatten().map(move |(requested, value)| {
+        let (name, wrapper) = names::in_schema(block, requested);
+        let element = |value: &Json| {
+            let text = if name == "noDevice" { "true" } else { value.as_str().unwrap_or_default() };
+            Element::new(name, text, members(name, value).collect::<Vec<_>>())
+        };
+        let unwrapped = |item: &Json| element(if wrapper.is_empty() { item } else { &item[wrapper] });
+        value.as_array().map_or_else(
+            || element(value),
+            |items| Element::new(name, "", items.iter().map(unwrapped).collect()),
+        )
+    })
 }
 
 fn request_name<'a>(block: &str, name: &'a str) -> &'a str {

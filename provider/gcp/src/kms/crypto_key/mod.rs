@@ -109,7 +109,7 @@ impl Resource for CryptoKey {
         if !is_emptied(&key, &census, notes.inherited_versions) {
             let may_be_half_reused = match prior {
                 Some(prior) => prior.facts.drift.as_deref() == Some(HALF_REUSED),
-                None => mark(&key).is_some_and(|mark| op.would_mark(Some(mark))),
+                None => mark(&key).is_some_and(|mark| op.is_own_mark(mark)),
             };
             live.facts.drift =
                 (may_be_half_reused && awaits_its_version(&key, &census)).then(|| HALF_REUSED.into());

@@ -16,6 +16,7 @@ pub struct Candidate {
     pub record: Record,
     pub part: Part,
     hides_contents: bool,
+    pub is_irreplaceable: bool,
     /// The entry that has the same object today.
     pub holder: Option<Record>,
     /// Entries that wait to delete the object.
@@ -87,7 +88,10 @@ fn present<'a>(current: &'a State, providers: &Providers) -> Result<Vec<Present<
 fn gates(candidate: &Candidate, earlier: &[Candidate]) -> Vec<usize> {
     let names = |inner: &Candidate, outer: &Candidate| {
         let mut inputs = inner.record.get("inputs").as_object().into_iter().flatten();
-        inputs.any(|(_, value)| value == outer.record.get("id"))
+        inputs.any(|(_, value)| {
+            [outer.record.get("id"), &outer.record.get("outputs")["name"]].contains(&value)
+                && value.is_string()
+        })
     };
     let ancestors = || candidate.ancestors.iter().map(|index| (*index, &earlier[*index]));
     let holders: Vec<_> = ancestors().filter(|(_, it)| it.hides_contents && names(candidate, it)).collect();
@@ -113,6 +117,7 @@ impl Candidate {
         Ok(Self {
             part: call.part(),
             hides_contents: call.hides_contents(),
+            is_irreplaceable: call.is_irreplaceable_kind(),
             displaced: namesakes
                 .next()
                 .filter(|_| holder.is_none() && !record.is(DELETE))
