@@ -222,6 +222,12 @@ pub struct AutoName {
     /// Only letters and digits are kept, a letter first, and no hyphen comes before the suffix.
     #[serde(default, skip_serializing_if = "is_default")]
     pub alphanumeric: bool,
+    /// Underscores take the place of hyphens.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub underscores: bool,
+    /// Only lower-case letters, digits and hyphens, a letter first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lowercase: bool,
 }
 
 /// What is declared of a resource or function beyond its properties.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
@@ -61,6 +61,10 @@ impl GcpCall {
     /// For a POST that changes nothing.
     pub fn harmless(self) -> Self {
         Self { effect: Effect::Read, ..self }
+    }
+
+    pub fn without_body(self) -> Self {
+        Self { body: None, ..self }
     }
 
     pub fn query(mut self, name: &str, value: Option<impl Display>) -> Self {
@@ -158,6 +162,10 @@ impl Gcp {
         }
         if call.body.is_some() {
             request = request.header(CONTENT_TYPE, "application/json");
+        }
+        // Google's front end refuses a POST of unknown length.
+        if call.body.is_none() && call.method == Method::POST {
+            request = request.header(CONTENT_LENGTH, 0);
         }
         let body = call.body.as_ref().map(Json::to_string).unwrap_or_default();
         let request = request.body(body.into()).map_err(Error::permanent)?;

@@ -37,11 +37,17 @@ fn destroys(prior: &Prior, field: Field<DeletionPolicy>) -> bool {
 }
 
 /// A replacement whose delete the policy forbids could never be finished.
-pub fn review(review: &mut Review<'_>, settings: &Settings, field: Field<DeletionPolicy>, loss: &str) {
+pub fn review_protection(review: &mut Review<'_>, settings: &Settings, field: Field<DeletionPolicy>) {
     let prior = review.prior;
     review.replacement().refuse(unprotected(prior, field, settings).err());
-    match destroys(prior, field) {
-        true => review.replacement().warn(loss),
-        false => review.retains_on_delete(),
+    if !destroys(prior, field) {
+        review.retains_on_delete();
+    }
+}
+
+pub fn review(review: &mut Review<'_>, settings: &Settings, field: Field<DeletionPolicy>, loss: &str) {
+    review_protection(review, settings, field);
+    if destroys(review.prior, field) {
+        review.replacement().warn(loss);
     }
 }

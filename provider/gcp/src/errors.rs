@@ -8,12 +8,15 @@ use steady_core::net::{Effect, Response, retry_after};
 
 use super::formats::Seconds;
 
+pub const ABORTED: &str = "ABORTED";
 pub const ALREADY_EXISTS: &str = "ALREADY_EXISTS";
 pub const FAILED_PRECONDITION: &str = "FAILED_PRECONDITION";
 pub const INVALID_ARGUMENT: &str = "INVALID_ARGUMENT";
 /// Without [`Kind::Gone`], it is a not-found that does not say what is missing.
 pub const NOT_FOUND: &str = "NOT_FOUND";
 pub const PERMISSION_DENIED: &str = "PERMISSION_DENIED";
+/// steady's own, for a long-running operation that has ended in an error.
+pub const OPERATION_FAILED: &str = "OPERATION_FAILED";
 
 /// An API goes on refusing for a while after it is enabled, just as if it never had been.
 const API_ENABLING_PATIENCE: Duration = Duration::from_secs(120);
@@ -46,6 +49,13 @@ impl Status {
     /// Whether it names the object at `path`, or one that holds it. The project may be spelt as
     /// its number.
     fn is_about(&self, path: &str) -> bool {
+        // Only Cloud KMS always says what is missing. The others do if it is the project.
+        if !path.contains("/locations/") || path.contains("/workloadIdentityPools") {
+            return !self
+                .message
+                .split_whitespace()
+                .any(|word| word.trim_matches(['.', ':']).eq_ignore_ascii_case("project"));
+        }
         let below_project = |name: &str| Some(name.split_once("/locations/")?.1.to_owned());
         let (path, words) = (below_project(path).unwrap_or_default(), self.message.split_whitespace());
         let names = words.filter_map(|word| below_project(word.trim_end_matches(['.', ',', '\'', '"', ']'])));

@@ -7,10 +7,14 @@ mod doctor;
 mod errors;
 pub mod formats;
 pub mod iam;
+mod identity;
 pub mod kms;
 mod labels;
+mod newcomers;
 mod operation;
 mod project;
+mod rest;
+mod secrets;
 pub mod types;
 
 use steady_core::catalog::Cloud;
@@ -31,6 +35,15 @@ pub fn cloud() -> Cloud {
         .resource::<kms::CryptoKeyIamMember>()
         .resource::<kms::CryptoKeyIamBinding>()
         .resource::<kms::SecretCiphertext>()
+        .resource::<identity::Pool>()
+        .resource::<identity::Provider>()
+        .resource::<identity::CustomRole>()
+        .resource::<identity::Account>()
+        .resource::<identity::AccountMember>()
+        .resource::<identity::ProjectMember>()
+        .resource::<secrets::Secret>()
+        .resource::<secrets::SecretVersion>()
+        .resource::<secrets::SecretMember>()
         .list::<kms::KeyRing>()
         .list::<kms::CryptoKey>()
         .list::<kms::CryptoKeyVersion>()
@@ -46,4 +59,6 @@ pub fn cloud() -> Cloud {
         .function::<kms::functions::GetSecret>()
         .function::<kms::functions::GetSecretAsymmetric>()
         .function::<kms::functions::GetSecretCiphertext>()
+        .function::<identity::GetProject>()
+        .function::<secrets::GetSecretVersion>()
 }

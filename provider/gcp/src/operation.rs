@@ -7,6 +7,7 @@ use steady_core::error::{Error, Kind, Result, quote};
 use steady_core::format::Endpoint;
 use steady_core::net::{Progress, retry, wait_until};
 
+use crate::errors::OPERATION_FAILED;
 use crate::{Gcp, GcpCall};
 
 #[derive(Deserialize)]
@@ -53,6 +54,7 @@ impl Gcp {
         }
         let Some(Failure { code, message }) = operation.error else { return Ok(operation.response) };
         let failure = format!("{} (code {code}, operation {})", quote(&message), operation.name);
-        Err(Error::permanent(failure).during(format!("cannot {action}")))
+        Err(Error { code: Some(OPERATION_FAILED.into()), ..Error::permanent(failure) }
+            .during(format!("cannot {action}")))
     }
 }

@@ -101,7 +101,9 @@ impl Scope<'_> {
     pub fn object(&self, owner: &str, members: &Members) -> Result<ObjectType> {
         let mut declared = IndexMap::new();
         for group in &members.include {
-            let found = self.files(self.module).find_map(|file| file.groups.get(group));
+            let cloud = self.module.split('/').next().unwrap_or_default();
+            let found =
+                self.files(self.module).chain(self.files(cloud)).find_map(|file| file.groups.get(group));
             declared.extend(
                 found.ok_or_else(|| SchemaError::new(owner, format!("there is no group `{group}`")))?,
             );

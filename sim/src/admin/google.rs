@@ -118,7 +118,7 @@ impl<'a> Admin<'a> {
         self.sim.configure(|settings| {
             settings.google.service_accounts.insert(email.to_owned(), Account::Unknown);
         });
-        self.rewrite(|google, _| google.kms.store.mark_account_deleted(email));
+        self.rewrite(|google, _| google.mark_account_deleted(email));
     }
 
     /// A new key file for a service account. In memory, `token_uri` is [`crate::google::TOKEN_URI`].

@@ -118,6 +118,11 @@ impl Error {
         self
     }
 
+    pub fn retry_after(mut self, delay: &str) -> Self {
+        self.details.push(json!({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}));
+        self
+    }
+
     pub fn reason(mut self, reason: &str, domain: &str, metadata: Value) -> Self {
         self.details.push(json!({
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
@@ -149,6 +154,11 @@ impl From<aws_lc_rs::error::Unspecified> for Error {
     fn from(_: aws_lc_rs::error::Unspecified) -> Self {
         Self::internal()
     }
+}
+
+pub(super) fn not_updatable(path: &str) -> Error {
+    Error::invalid(format!("The path '{path}' in update_mask is not that of a field that can be updated."))
+        .guessed()
 }
 
 /// Fails with INVALID_ARGUMENT unless the condition holds.

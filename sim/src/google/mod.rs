@@ -1,10 +1,12 @@
-//! Google Cloud: KMS, and the endpoints that issue tokens for it.
+//! Google Cloud: KMS, identities, secrets, and the endpoints that issue tokens for them.
 
 mod auth;
 mod enums;
 pub(crate) mod error;
+mod identity;
 pub(crate) mod kms;
 mod pem;
+mod policy;
 mod router;
 mod settings;
 mod wire;
@@ -18,8 +20,8 @@ use error::Error;
 use http::StatusCode;
 use jiff::Timestamp;
 pub use kms::model::{CryptoKey, ExternalOptions, KeyRing, KeySnapshot, RetiredKey, Snapshot, Version};
-pub use kms::policy::{AuditConfig, AuditLogConfig, Binding, Condition, Policy};
 use kms::{Kms, Route};
+pub use policy::{AuditConfig, AuditLogConfig, Binding, Condition, Policy};
 use router::Service;
 pub use settings::{Account, ApiState, Paging, Settings, Variations};
 
@@ -37,10 +39,14 @@ pub const PROJECT_NUMBER: &str = "123456789012";
 /// The real token endpoint, which a client in memory reaches under its own name.
 pub const TOKEN_URI: &str = "https://oauth2.googleapis.com/token";
 
-pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 5] {
+pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 9] {
     let api = format!("http://{address}/v1/");
     [
         ("GOOGLE_KMS_CUSTOM_ENDPOINT", api.clone()),
+        ("GOOGLE_IAM_BETA_CUSTOM_ENDPOINT", api.clone()),
+        ("GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT", api.clone()),
+        ("GOOGLE_SECRET_MANAGER_CUSTOM_ENDPOINT", api.clone()),
+        ("GOOGLE_CLOUD_BILLING_CUSTOM_ENDPOINT", api.clone()),
         ("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT", api),
         ("GOOGLE_OAUTH_ACCESS_TOKEN", ACCESS_TOKEN.to_owned()),
         ("GOOGLE_PROJECT", PROJECT.to_owned()),
@@ -52,6 +58,7 @@ pub(crate) fn environment(address: SocketAddr) -> [(&'static str, String); 5] {
 pub(crate) struct Google {
     pub auth: Auth,
     pub kms: Kms,
+    pub identity: identity::Identity,
 }
 
 /// The moment and the settings under which something happens.
@@ -63,7 +70,38 @@ pub(crate) struct Env<'a> {
 
 impl Google {
     pub fn snapshot(&self) -> Snapshot {
-        self.kms.store.snapshot()
+        let mut snapshot = self.kms.store.snapshot();
+        self.identity.store.add_to(&mut snapshot);
+        snapshot
+    }
+
+    /// Turns the grants of an account that the API does not hold into `deleted:` members.
+    pub fn mark_account_deleted(&mut self, email: &str) {
+        let unique_id = format!("1{:020}", self.kms.store.next_serial());
+        self.respell_member(&policy::spellings(email, &unique_id));
+    }
+
+    fn respell_member(&mut self, spellings: &[String; 2]) {
+        self.kms.store.respell_member(spellings);
+        self.identity.store.respell_member(spellings);
+    }
+
+    fn call_identity(
+        &mut self,
+        route: &identity::Route,
+        request: &Request,
+        env: Env,
+        mode: Mode,
+    ) -> Result<Response, Error> {
+        if mode != Mode::Outside {
+            self.auth.authenticate(request, route.service(), env.now)?;
+            self.identity.gate.admit(route, env)?;
+        }
+        let response = self.identity.answer(route, request, env, mode)?;
+        if let Some(spellings) = self.identity.store.respelt.take() {
+            self.kms.store.respell_member(&spellings);
+        }
+        Ok(response)
     }
 
     fn call_kms(
@@ -77,7 +115,7 @@ impl Google {
             self.auth.authenticate(request, "cloudkms", env.now)?;
             self.kms.gate.admit(route, request, env)?;
         }
-        self.kms.answer(route, request, env, mode == Mode::Stale)
+        self.kms.answer(route, request, &self.identity.store, env, mode == Mode::Stale)
     }
 }
 
@@ -88,6 +126,7 @@ impl<S: AsRef<Settings>> Cloud<S> for Google {
 
     fn catch_up(&mut self, now: Timestamp, settings: &S) {
         self.kms.store.catch_up(Env { now, settings: settings.as_ref() });
+        self.identity.store.catch_up(now);
     }
 
     fn answer(&mut self, request: &Request, context: &Context<S>) -> Response {
@@ -95,6 +134,10 @@ impl<S: AsRef<Settings>> Cloud<S> for Google {
         let answer = match Service::of(request) {
             None => return error_page(StatusCode::NOT_FOUND),
             Some(Service::Tokens(endpoint)) => return self.auth.answer(&endpoint, request, env),
+            Some(Service::Identity(route)) => {
+                let answer = self.call_identity(&route, request, env, context.mode);
+                return answer.unwrap_or_else(|error| error.under(env.settings).response());
+            }
             Some(Service::Kms(route)) => self.call_kms(&route, request, env, context.mode),
         };
         let response = answer.unwrap_or_else(|error| error.under(env.settings).response());
@@ -125,7 +168,13 @@ impl<S: AsRef<Settings>> Cloud<S> for Google {
 
     fn corrupt_checksum(&self, response: Response) -> Response {
         let mut body = body_as_json(response.body());
-        for field in ["/ciphertextCrc32c", "/plaintextCrc32c", "/pemCrc32c", "/publicKey/crc32cChecksum"] {
+        for field in [
+            "/ciphertextCrc32c",
+            "/plaintextCrc32c",
+            "/pemCrc32c",
+            "/publicKey/crc32cChecksum",
+            "/payload/dataCrc32c",
+        ] {
             if let Some(value) = body.pointer_mut(field)
                 && let Some(checksum) = value.as_str().and_then(|text| text.parse::<u32>().ok())
             {

@@ -35,17 +35,22 @@ pub struct Settings {
     /// How long `:encrypt` goes on using the old primary after `:updatePrimaryVersion`.
     #[serde(rename = "primaryLagSeconds", with = "crate::seconds")]
     pub primary_lag: Duration,
-    /// How long the operation of a permanent deletion is unfinished.
+    /// How long a long-running operation is unfinished.
     #[serde(rename = "operationSeconds", with = "crate::seconds")]
     pub operation_time: Duration,
     #[serde(rename = "tokenLifetimeSeconds", with = "crate::seconds")]
     pub token_lifetime: Duration,
     /// The account that the metadata server has tokens for. Empty for a machine with none.
     pub metadata_service_account: String,
-    /// Service accounts, by e-mail address, that IAM does not see. All others exist.
+    /// Service accounts, by e-mail address, that IAM does not see. All others exist, unless the API deletes them.
     pub service_accounts: BTreeMap<String, Account>,
     /// For each alias, such as `user:a@example.com`, the member that IAM stores in its place.
     pub aliases: BTreeMap<String, String>,
+    /// How long a new account, role or pool cannot be granted, and most calls miss a new account.
+    #[serde(rename = "identityLagSeconds", with = "crate::seconds")]
+    pub identity_lag: Duration,
+    /// How many service accounts a project can create in a minute.
+    pub accounts_per_minute: u32,
     pub paging: Paging,
     pub variations: Variations,
 }
@@ -69,6 +74,8 @@ impl Default for Settings {
             metadata_service_account: format!("machine@{PROJECT}.iam.gserviceaccount.com"),
             service_accounts: BTreeMap::new(),
             aliases: BTreeMap::new(),
+            identity_lag: Duration::ZERO,
+            accounts_per_minute: 5,
             paging: Paging::default(),
             variations: Variations::default(),
         }
@@ -169,6 +176,12 @@ pub struct Variations {
     pub reverse_policy_order: bool,
     /// Replies and errors name the announced project by its number.
     pub names_by_number: bool,
+    /// Undeleting a pool also brings back the providers that were deleted before it.
+    pub undelete_all_providers: bool,
+    /// The providers of a deleted pool are shown as active.
+    pub providers_stay_active: bool,
+    /// A secret's `rotationPeriod` is never shown.
+    pub hide_rotation_period: bool,
 }
 
 impl Default for Variations {
@@ -191,6 +204,9 @@ impl Default for Variations {
             keep_email_case: false,
             reverse_policy_order: false,
             names_by_number: false,
+            undelete_all_providers: false,
+            providers_stay_active: false,
+            hide_rotation_period: false,
         }
     }
 }

@@ -15,12 +15,22 @@ use super::enums::Enum;
 use super::error::{Error, Result, require};
 use crate::message::{Request, Response, json_response};
 
-/// The one map field. Its keys and values are the user's, so no rule for fields applies to them.
-const LABELS: &str = "labels";
+/// The map fields. Their keys and values are the user's, so no rule for fields applies to them.
+const MAPS: [&str; 7] = [
+    "additionalTrustBundles",
+    "annotations",
+    "attributeMapping",
+    "caPools",
+    "labels",
+    "tags",
+    "versionAliases",
+];
 
 /// Serde would also read a list into a struct, so lists are allowed only where they belong.
 const REPEATED: &[&str] = &[
     "allowedAccessReasons",
+    "allowedAudiences",
+    "attestationRules",
     "auditConfigs",
     "auditLogConfigs",
     "bindings",
@@ -29,9 +39,14 @@ const REPEATED: &[&str] = &[
     "exemptedMembers",
     "googleCardCerts",
     "googlePartitionCerts",
+    "includedPermissions",
+    "intermediateCas",
     "members",
     "permissions",
+    "replicas",
     "scope",
+    "topics",
+    "trustAnchors",
 ];
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -158,7 +173,7 @@ fn normalize_field(name: &str, value: Value) -> Result<Value> {
             Some(known) => Ok(known.into()),
             None => Err(invalid_value(name, value)),
         },
-        (None, Value::Object(message)) if name != LABELS => normalize_message(message),
+        (None, Value::Object(message)) if !MAPS.contains(&name) => normalize_message(message),
         (None, value) => Ok(value),
     }
 }
@@ -173,7 +188,7 @@ fn finish(value: &mut Value, numeric_enums: bool) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| finish(item, numeric_enums)),
         Value::Object(message) => message.retain(|name, value| {
-            if name == LABELS {
+            if MAPS.contains(&name.as_str()) {
                 return value.as_object().is_some_and(|labels| !labels.is_empty());
             }
             finish(value, numeric_enums);

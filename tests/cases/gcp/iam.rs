@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
-use steady_sim::google::Binding;
+use steady_sim::google::{Binding, Snapshot};
 
 use super::kms::{KEY, OTHER_KEY, OTHER_RING, RING, erase, make_symmetric_key, outside, short_ids};
 use crate::kit::conformance::{Case, Incumbent, Objects, Parent};
@@ -24,7 +24,7 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn condition(title: &str) -> Json {
+pub(super) fn condition(title: &str) -> Json {
     json!({"title": title, "description": "Mon/Fri", "expression": "request.time.getDayOfWeek() < 6"})
 }
 
@@ -109,8 +109,9 @@ fn set_members(sim: &Simulator, id: &str, members: &[&str]) {
     });
 }
 
-fn rewrite(sim: &Simulator, holder: &str, change: impl Fn(&mut Vec<Binding>)) {
-    let mut bindings = sim.snapshot().google.policies.remove(holder).unwrap_or_default().bindings;
+pub fn rewrite(sim: &Simulator, holder: &str, change: impl Fn(&mut Vec<Binding>)) {
+    let own = each_binding(sim).filter(|(name, _)| name == holder);
+    let mut bindings = own.map(|(_, binding)| binding).collect();
     change(&mut bindings);
     outside(
         sim,
@@ -124,7 +125,7 @@ fn holder_of(id: &str) -> &str {
     if id.starts_with(KEY) { KEY } else { RING }
 }
 
-fn id_of(holder: &str, binding: &Binding, member: Option<&str>) -> String {
+pub(super) fn id_of(holder: &str, binding: &Binding, member: Option<&str>) -> String {
     let condition = binding.condition.iter().flat_map(|c| [&c.title, &c.description, &c.expression]);
     let parts = [holder, &binding.role].into_iter().chain(member).chain(condition.map(String::as_str));
     parts.collect::<Vec<_>>().join("/")
@@ -137,14 +138,25 @@ fn import_ids(id: &str) -> Vec<String> {
     short_ids(holder).into_iter().chain([holder.into()]).map(|holder| format!("{holder} {words}")).collect()
 }
 
-fn each_binding(sim: &Simulator) -> impl Iterator<Item = (String, Binding)> {
-    let policies = sim.snapshot().google.policies.into_iter();
-    policies.flat_map(|(holder, policy)| {
-        policy.bindings.into_iter().map(move |binding| (holder.clone(), binding))
+/// With the name of its holder, which must be live.
+pub fn each_binding(sim: &Simulator) -> impl Iterator<Item = (String, Binding)> {
+    let Snapshot { policies, objects, .. } = sim.snapshot().google;
+    policies.into_iter().flat_map(move |(holder, policy)| {
+        let object = objects.get(&holder).cloned().unwrap_or_default();
+        let holder = if object["email"].is_string() {
+            object["name"].as_str().unwrap_or_default().into()
+        } else {
+            holder
+        };
+        policy
+            .bindings
+            .into_iter()
+            .filter(move |_| object["_deleted"] != true)
+            .map(move |binding| (holder.clone(), binding))
     })
 }
 
-fn described(binding: &Binding, members: Json) -> Json {
+pub(super) fn described(binding: &Binding, members: Json) -> Json {
     let condition = binding.condition.as_ref().map(|stored| with(&json!(stored), &json!({"location": null})));
     with(&json!({"role": binding.role, "condition": condition}), &members)
 }

@@ -4,10 +4,7 @@ from harness.paths import ROOT
 
 
 def manager(sim, action, **params):
-    params["SecretId"] = "app/database"
-    return sim.control(
-        "POST", "aws/call", {"service": "secretsmanager", "action": action, "params": params}
-    )
+    return sim.aws("secretsmanager", action, SecretId="app/database", **params)
 
 
 def test_the_example_goes_up_and_down_and_up_again(project, sim):

@@ -14,7 +14,15 @@ from typing import Any
 
 Json = dict[str, Any]
 
-SERVICES = ("cloudkms", "iamcredentials", "sts")
+SERVICES = (
+    "cloudkms",
+    "iamcredentials",
+    "sts",
+    "iam",
+    "secretmanager",
+    "cloudresourcemanager",
+    "cloudbilling",
+)
 JSON_TYPES = {"string": str, "boolean": bool, "integer": int, "array": list, "object": dict}
 STRING_FORMATS = {
     "byte": r"[A-Za-z0-9+/_-]*={0,2}",
@@ -105,7 +113,8 @@ def _request_problems(entry: Json) -> Iterator[str]:
     if mask := dict(entry["query"]).get("updateMask"):
         yield from checker.mask(mask, method["request"])
     elif isinstance(body, dict) and isinstance(body.get("updateMask"), str):
-        yield from checker.mask(body["updateMask"], {"$ref": "Policy"})
+        masked = "ServiceAccount" if "serviceAccount" in body else "Policy"
+        yield from checker.mask(body["updateMask"], {"$ref": masked})
 
 
 def _reply_problems(entry: Json) -> Iterator[str]:

@@ -81,7 +81,9 @@ pub struct Case {
     /// One case of each resource has it.
     pub incumbent: Option<Incumbent>,
     pub parent: Option<Parent>,
-    /// Valid values of the input `name`, a different one for each number.
+    /// The input that has the object's name, if the resource has it.
+    pub name_input: &'static str,
+    /// Valid values of that input, a different one for each number.
     pub names: fn(usize) -> String,
     /// Changes to what, besides its name, no other object may have; different ones for each number.
     pub apart: fn(usize) -> Json,
@@ -113,6 +115,7 @@ impl Case {
             footprint: Footprint::Object,
             incumbent: None,
             parent: None,
+            name_input: "name",
             names: |number| format!("fixed{number}"),
             apart: |_| Json::Null,
             catalog: steady_provider::catalog(),

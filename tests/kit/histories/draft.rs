@@ -130,7 +130,8 @@ impl Draft {
     pub fn give_unused_cloud_name(&mut self, index: usize) -> bool {
         let (number, resource) = (self.new_identity().lineage, &mut self.resources[index]);
         resource.cloud_name = Some(number);
-        self.family[resource.generation].declared().input_properties.contains_key("name")
+        let case = &self.family[resource.generation];
+        case.declared().input_properties.contains_key(case.name_input)
     }
 
     pub fn add_alias(&mut self, index: usize, alias: &str) {
@@ -173,9 +174,10 @@ impl Draft {
     /// Equal for resources that declare the same object, in this program or another.
     pub fn meaning(&self, resource: &Resource) -> String {
         let own = |resource| {
+            let input = self.case(resource).name_input;
             let inputs = with(
                 &self.inputs(resource, 0),
-                &json!({"name": self.inputs(resource, resource.updates)["name"]}),
+                &json!({input: self.inputs(resource, resource.updates)[input]}),
             );
             let lineage = (!self.names_its_object(resource)).then_some(resource.identity.lineage);
             format!("{inputs} {lineage:?};")
@@ -185,9 +187,9 @@ impl Draft {
 
     /// Whether the inputs alone say which object is meant.
     pub fn names_its_object(&self, resource: &Resource) -> bool {
-        let declared = self.case(resource).declared();
-        match declared.input_properties.contains_key("name") {
-            true => self.inputs(resource, resource.updates)["name"].is_string(),
+        let (declared, input) = (self.case(resource).declared(), self.case(resource).name_input);
+        match declared.input_properties.contains_key(input) {
+            true => self.inputs(resource, resource.updates)[input].is_string(),
             false => {
                 let mut inputs = declared.input_properties.values();
                 !declared.language.steady.unnamed
@@ -200,16 +202,16 @@ impl Draft {
         let case = self.case(resource);
         let mut inputs = case.inputs.clone();
         let changes = case.updates[..updates].iter().chain(resource.immutable.map(|n| &case.replacements[n]));
-        let name = case.declared().input_properties.get("name");
+        let name = case.declared().input_properties.get(case.name_input);
         if name.is_some() {
-            inputs = with(&inputs, &json!({"name": null}));
+            inputs = with(&inputs, &json!({case.name_input: null}));
         }
         inputs = changes.fold(inputs, |inputs, change| with(&inputs, change));
         if let Some(rules) = name.map(|name| name.rules()) {
-            let is_required = rules.auto_name.is_none() && inputs["name"].is_null();
+            let is_required = rules.auto_name.is_none() && inputs[case.name_input].is_null();
             if let Some(number) = resource.cloud_name.or(is_required.then_some(0)) {
                 let name = rules.name_stem.clone().unwrap_or_default() + &(case.names)(number);
-                inputs = with(&inputs, &json!({"name": name, "namePrefix": null}));
+                inputs = with(&inputs, &json!({case.name_input: name, "namePrefix": null}));
                 inputs =
                     with(&inputs, &if number > FIRST_NUMBER { (case.apart)(number) } else { Json::Null });
             }

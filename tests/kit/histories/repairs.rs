@@ -35,7 +35,12 @@ impl<P: Pulumi> Player<'_, P> {
         let Some(stack) = self.pulumi.model() else { return Ok(()) };
         let is_restorable = |(kind, id): &Object| {
             let (case, mut entries) = (&self.history.family[*kind], stack.entries.iter());
+            // A version is erased with its secret.
+            let parent = kind.checked_sub(1).map(|kind| &self.history.family[kind]);
+            let may_be_erased =
+                parent.is_some_and(|it| it.declared().language.steady.irreplaceable && !it.is_restorable());
             case.is_restorable()
+                && !may_be_erased
                 && entries.any(|it| {
                     (case.object_id)(&it.stored.id) == id && !it.condemned && !it.pending_replacement
                 })
@@ -66,7 +71,13 @@ impl<P: Pulumi> Player<'_, P> {
         for object @ (kind, id) in &restorable {
             let is_held =
                 listed.iter().any(|it| (self.history.family[*kind].object_id)(&it.id) == id && !it.condemned);
-            if !census.live.contains_key(object) || !is_held {
+            // Where a newer object can stand in for it, that one keeps its place.
+            let case = &self.history.family[*kind];
+            let is_superseded = !case.declared().language.steady.irreplaceable
+                && listed
+                    .iter()
+                    .any(|it| census.live.contains_key(&(*kind, (case.object_id)(&it.id).into())));
+            if !(is_superseded || (is_held && census.live.contains_key(object))) {
                 return Err(format!("{id} was in the export, and has not been restored"));
             }
         }
@@ -75,10 +86,12 @@ impl<P: Pulumi> Player<'_, P> {
         Ok(())
     }
 
-    /// A group is rightly not deleted around a vault that a command has left to the user.
+    /// A group is rightly not deleted around a vault, nor a secret around a version, that a command has left to the user.
     pub fn holds_the_released(&self, error: &str) -> bool {
         let held = error.split_once("still holds ").and_then(|(_, rest)| rest.split_once(". "));
-        held.is_some_and(|(id, _)| self.errors.contains(&format!("{id} may exist")))
+        let enabled = error.split_once("does not hold: ").and_then(|(_, rest)| rest.split(['.', ',']).next());
+        let id = held.map(|(id, _)| id.to_owned()).or(enabled.map(|number| format!("/versions/{number}")));
+        id.is_some_and(|id| self.errors.contains(&format!("{id} may exist")))
     }
 
     /// What a command leaves out of the state counts as named.

@@ -9,6 +9,7 @@ use steady_gcp::types::Settings;
 use super::Survey;
 use crate::cases::gcp::iam::APP;
 use crate::cases::gcp::kms::{KEY, OTHER_KEY, OTHER_RING, RING};
+use crate::cases::gcp::{identity, members, secrets};
 use crate::kit::engine::Declaration;
 use crate::kit::values::with;
 use crate::live::host::{Host, context};
@@ -86,7 +87,8 @@ fn terms(host: &Host, location: &str, principal: &Given) -> Vec<(&'static str, T
     let ring = usual.swap("global", location).swap_if("europe-west1", &host.variable("LIVE_OTHER_REGION"));
     let grant =
         usual.swap_if(APP, principal).swap("organizations/1/roles/own", "roles/cloudkms.publicKeyViewer");
-    vec![
+    let beyond_kms = [identity::cases(), secrets::cases(), members::cases()].concat();
+    [
         ("gcp/KeyRing", ring.omit(&["project"], "the run stays in one project")),
         ("gcp/CryptoKey", usual.clone()),
         ("gcp/CryptoKey/unnamed", usual.clone()),
@@ -101,6 +103,11 @@ fn terms(host: &Host, location: &str, principal: &Given) -> Vec<(&'static str, T
         ("gcp/CryptoKeyIAMMember", grant.clone()),
         ("gcp/CryptoKeyIAMBinding", grant),
     ]
+    .into_iter()
+    .chain(
+        beyond_kms.into_iter().map(|case| (case.name, Terms::left_out("the run is confined to Cloud KMS"))),
+    )
+    .collect()
 }
 
 fn ways(host: &Host) -> Vec<Way> {

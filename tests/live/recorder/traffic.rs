@@ -31,7 +31,7 @@ pub fn is_about_resources(cloud: Cloud, request: &Request) -> bool {
 /// The members of a body that hold a secret.
 pub fn secret_members(cloud: Cloud) -> &'static [&'static str] {
     match cloud {
-        Cloud::Gcp => &["plaintext", "additionalAuthenticatedData"],
+        Cloud::Gcp => &["plaintext", "additionalAuthenticatedData", "data"],
         Cloud::Azure => &["value"],
         Cloud::Aws => &["UserData", "SecretString", "SecretBinary"],
         Cloud::Vsphere => &["password", "current_password"],

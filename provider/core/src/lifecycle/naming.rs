@@ -41,7 +41,7 @@ impl Naming {
             None => {
                 let mut suffix = self.nonce()?;
                 suffix.truncate(SUFFIX_LENGTH);
-                let separator = if rule.alphanumeric { "" } else { "-" };
+                let separator = if rule.alphanumeric { String::new() } else { mark(rule).into() };
                 let room = rule.max_length.saturating_sub(SUFFIX_LENGTH + separator.len());
                 Some(format!("{}{separator}{suffix}", acceptable(resource, room, rule)))
             }
@@ -66,10 +66,19 @@ pub fn bears(name: &str, nonce: &str) -> bool {
 }
 
 fn acceptable(name: &str, length: usize, rule: AutoName) -> String {
-    if rule.alphanumeric {
-        let kept: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-        let letter = (!kept.starts_with(char::is_alphabetic)).then_some('n');
-        return letter.into_iter().chain(kept.chars()).take(length).collect();
+    let is_kept = |c: char| c.is_ascii_alphanumeric() || (c == '_' && !rule.lowercase);
+    let mut kept: String = match rule.alphanumeric {
+        true => name.chars().filter(char::is_ascii_alphanumeric).collect(),
+        false => name.chars().map(|c| if is_kept(c) { c } else { mark(rule) }).collect(),
+    };
+    if rule.lowercase {
+        kept.make_ascii_lowercase();
     }
-    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).take(length).collect()
+    let letter =
+        ((rule.alphanumeric || rule.lowercase) && !kept.starts_with(char::is_alphabetic)).then_some('n');
+    letter.into_iter().chain(kept.chars()).take(length).collect()
+}
+
+fn mark(rule: AutoName) -> char {
+    if rule.underscores { '_' } else { '-' }
 }

@@ -15,7 +15,7 @@ impl ResourceCall<'_> {
             };
             Some((name.clone(), foreseen?))
         });
-        self.echo_and_protect(outputs.collect(), inputs)
+        self.echo_and_protect(outputs.chain(self.resource.foresee(inputs)).collect(), inputs)
     }
 
     pub(super) fn preview_update(&self, comparison: &Comparison) -> Properties {

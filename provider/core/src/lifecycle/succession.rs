@@ -87,10 +87,13 @@ impl ResourceCall<'_> {
 
     /// What a setting filled in when the old object was made stays, whatever the setting is today.
     pub(super) fn keep_place(&self, outgoing: &Prior, differences: &[Difference], inputs: &mut Properties) {
+        // A short name is completed by the place, so it moves with that.
+        let places = self.declared.having(|rules| rules.place);
+        let stays = !differences.iter().any(|difference| difference.is_among(&places));
         for (name, property) in &self.declared.input_properties {
             let is_left_to_a_setting = match inputs.values.get(name) {
                 None => property.rules().place,
-                Some(Value::String(text)) if property.rules().change == Change::Rename => {
+                Some(Value::String(text)) if stays && property.rules().change == Change::Rename => {
                     self.schema.format(property).is_some_and(|format| (format.output)(text).is_none())
                 }
                 Some(_) => false,

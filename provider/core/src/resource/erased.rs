@@ -34,6 +34,7 @@ pub(crate) trait AnyResource: Send + Sync {
     fn review(&self, review: &mut Review<'_>);
     fn normalize_import(&self, inputs: &mut Object);
     fn normalize_state(&self, prior: &mut Prior, inputs: &Properties);
+    fn foresee(&self, inputs: &Properties) -> Object;
     fn grants(&self, inputs: &Properties) -> Vec<String>;
     fn standing(&self, facts: &Facts, inputs: &Properties) -> Option<Standing>;
     fn parent(&self, outputs: &Properties) -> Option<Parent>;
@@ -132,6 +133,10 @@ impl<R: Resource> AnyResource for Configured<R> {
 
     fn normalize_state(&self, prior: &mut Prior, inputs: &Properties) {
         (R::ROLES.normalize_state)(prior, inputs);
+    }
+
+    fn foresee(&self, inputs: &Properties) -> Object {
+        (R::ROLES.foresee)(inputs, &self.settings)
     }
 
     fn grants(&self, inputs: &Properties) -> Vec<String> {

@@ -9,10 +9,15 @@ use super::{
 use crate::error::Result;
 use crate::value::{Object, Properties};
 
-/// Its state or its import needs more care than the schema's rules can give.
+/// Its state, its import or its preview needs more care than the schema's rules can give.
 pub trait Normalized: Resource {
     /// Takes out of an import's inputs what follows from the rest, and would go stale in a program.
     fn normalize_import(_inputs: &mut Object) {}
+
+    /// The outputs that follow from the inputs alone, for the preview of a create.
+    fn foresee(_inputs: &Properties, _settings: &SettingsOf<Self>) -> Object {
+        Object::new()
+    }
 
     /// Takes out of the state, before it is compared with new inputs, what is no difference: what
     /// only the old inputs put there, or another provider's spelling.
@@ -107,6 +112,7 @@ type Restore<R> = for<'a> fn(
 pub struct Roles<R: Resource> {
     pub(super) normalize_import: fn(&mut Object),
     pub(super) normalize_state: fn(&mut Prior, &Properties),
+    pub(super) foresee: Pure<R, Object>,
     pub(super) grants: Pure<R, Vec<String>>,
     pub(super) standing: fn(&Facts, &Properties) -> Option<Standing>,
     pub(super) parent: Pure<R, Option<Parent>>,
@@ -123,6 +129,7 @@ impl<R: Resource> Roles<R> {
     pub const NONE: Self = Self {
         normalize_import: |_| (),
         normalize_state: |_, _| (),
+        foresee: |_, _| Object::new(),
         grants: |_, _| Vec::new(),
         standing: |_, _| None,
         parent: |_, _| None,
@@ -144,7 +151,12 @@ impl<R: Resource> Roles<R> {
 
 impl<R: Normalized> Roles<R> {
     pub const fn normalized(self) -> Self {
-        Self { normalize_import: R::normalize_import, normalize_state: R::normalize_state, ..self }
+        Self {
+            normalize_import: R::normalize_import,
+            normalize_state: R::normalize_state,
+            foresee: R::foresee,
+            ..self
+        }
     }
 }
 

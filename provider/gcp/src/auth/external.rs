@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value as Json, json};
 use steady_core::context::Context;
@@ -13,6 +13,7 @@ use steady_core::machine::files;
 use steady_core::net::Metadata;
 use url::{Host, Url};
 
+use super::aws::AwsSource;
 use super::executable::Executable;
 use super::{Token, oauth};
 use crate::types::gcp::ExternalCredentials;
@@ -34,6 +35,7 @@ pub enum Subject {
     File(PathBuf),
     Url(Url, HeaderMap),
     Executable(Executable),
+    Aws(AwsSource),
 }
 
 impl ExternalAccount {
@@ -75,7 +77,8 @@ impl ExternalAccount {
             Subject::Given(token) => token.expose_secret().into(),
             Subject::File(path) => files::read_text(path)
                 .map_err(|error| Error::permanent(format!("{} cannot be read: {error}", path.display())))?,
-            Subject::Url(url, headers) => download(cx, issuer, url, headers).await?,
+            Subject::Url(url, headers) => download(cx, issuer, Method::GET, url, headers).await?,
+            Subject::Aws(source) => source.subject_token(cx, issuer, &self.audience).await?,
             Subject::Executable(program) => program.subject_token(cx, issuer).await?,
         };
         let token = match &self.json_field {
@@ -94,9 +97,15 @@ impl ExternalAccount {
     }
 }
 
-async fn download(cx: &Context, issuer: &Issuer, url: &Url, headers: &HeaderMap) -> Result<String> {
+pub async fn download(
+    cx: &Context,
+    issuer: &Issuer,
+    method: Method,
+    url: &Url,
+    headers: &HeaderMap,
+) -> Result<String> {
     cx.report.conceal(url.query());
-    let request = http::Request::get(url.as_str());
+    let request = http::Request::builder().method(method).uri(url.as_str());
     let mut request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
     // Such as that of an Azure machine.
     if matches!(url.host(), Some(Host::Ipv4(address)) if address.is_link_local()) {

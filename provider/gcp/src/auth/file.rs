@@ -11,6 +11,7 @@ use steady_core::jwt;
 use steady_core::net::sensitive;
 use url::Url;
 
+use super::aws::AwsSource;
 use super::executable::Executable;
 use super::external::{ExternalAccount, Subject};
 use super::impersonation::{Impersonation, account_in};
@@ -146,13 +147,18 @@ impl<'a> Fields<'a> {
     }
 
     fn subject(&self) -> Result<Subject> {
-        // The source for AWS has a `url` too, which gives no subject token.
-        let unsupported = ["environment_id", "certificate"];
-        if let Some(name) = unsupported.into_iter().find(|name| !self.json[name].is_null()) {
+        if !self.json["certificate"].is_null() {
             return Err(self.problem(
-                name,
-                "is not supported: the token must come from a `file`, `url` or `executable`",
+                "certificate",
+                "is not supported: the token must come from a `file`, a `url`, an `executable` or AWS",
             ));
+        }
+        if let Some(environment) = self.optional("environment_id") {
+            return if environment == "aws1" {
+                self.aws_source()
+            } else {
+                Err(self.problem("environment_id", "must be aws1"))
+            };
         }
         if let Some(path) = self.optional("file") {
             return Ok(Subject::File(path.into()));
@@ -164,6 +170,16 @@ impl<'a> Fields<'a> {
             self.json["headers"].as_object().into_iter().flatten().map(header).collect();
         let headers = headers.ok_or_else(|| self.problem("headers", "are not HTTP headers"))?;
         Ok(Subject::Url(self.url("url", None)?, headers))
+    }
+
+    fn aws_source(&self) -> Result<Subject> {
+        let url = |name| self.optional(name).map(|_| self.url(name, None)).transpose();
+        Ok(Subject::Aws(AwsSource {
+            region_url: url("region_url")?,
+            roles_url: url("url")?,
+            session_url: url("imdsv2_session_token_url")?,
+            verification_url: self.text("regional_cred_verification_url")?.into(),
+        }))
     }
 
     fn impersonation(&self, caller: Grant, quota_project: Option<ProjectId>) -> Result<Grant> {

@@ -4,6 +4,7 @@
 //! clients of its own. reqsign-google accepts ours, but reads the system's clock, ignores a key
 //! file's `token_uri` and quota project, and fixes the host for impersonation.
 
+mod aws;
 mod discovery;
 mod executable;
 mod external;

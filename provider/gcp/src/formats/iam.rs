@@ -45,6 +45,11 @@ impl Member {
         self.0.split_once(':').map_or(&self.0, |(_, address)| address)
     }
 
+    /// The ID of the workload identity pool that it comes from.
+    pub fn pool(&self) -> Option<&str> {
+        self.0.split_once("/workloadIdentityPools/")?.1.split('/').next()
+    }
+
     pub fn is_service_account(&self) -> bool {
         self.kind() == SERVICE_ACCOUNT
     }

@@ -9,7 +9,7 @@ use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{confirm, retry};
 use steady_core::resource::{
     Change, Declared, Deletion, Dependent, Facts, Granting, Lead, Life, Normalized, Op, Parent, Prior,
-    Problems, Reading, Resource, Roles, State, StateOf,
+    Problems, Reading, Resource, Review, Roles, State, StateOf,
 };
 use steady_core::value::{Field, Path, Properties, Value, from_typed};
 
@@ -67,6 +67,10 @@ impl<I: GrantInputs> Resource for Grant<I> {
         }
     }
 
+    fn review(review: &mut Review<'_>, _: &Settings) {
+        I::Holder::review(review);
+    }
+
     async fn create(op: &Op<'_, Self>, want: &I) -> Result<StateOf<Self>> {
         let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
         let unsure = || op.exists(&Self::state(&holder, &terms, "")?);
@@ -75,14 +79,14 @@ impl<I: GrantInputs> Resource for Grant<I> {
 
     async fn locate(op: &Op<'_, Self>, want: &I) -> Result<Vec<Lead>> {
         let (holder, terms) = Self::declared(&from_typed(want)?.into(), op.settings())?;
-        let name = &holder.to_string();
+        let name = &holder.full_name();
         let present = retry(op.cx, || op.api.read_policy(op.cx, name)).await?.members(&terms.slot);
         let id = GrantId::new(holder, &terms.slot, Self::sole_member(&terms));
         Ok(Vec::from_iter(terms.members.iter().any(|it| present.contains(it)).then(|| Lead::at(id))))
     }
 
     async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
-        let holder = id.holder.to_string();
+        let holder = id.holder.full_name();
         let Some(policy) = retry(op.cx, || op.api.read_policy(op.cx, &holder)).await.or_gone()? else {
             return Ok(Reading::Absent);
         };
@@ -171,7 +175,7 @@ impl<I: GrantInputs> Normalized for Grant<I> {
 impl<I: GrantInputs> Granting for Grant<I> {
     fn grants(inputs: &Properties, settings: &Settings) -> Vec<String> {
         let Ok((holder, terms)) = Self::declared(inputs, settings) else { return Vec::new() };
-        terms.members.iter().map(|member| grant_key(&holder.to_string(), &terms.slot, member)).collect()
+        terms.members.iter().map(|member| grant_key(&holder.full_name(), &terms.slot, member)).collect()
     }
 }
 
@@ -220,8 +224,7 @@ impl<I: GrantInputs> Grant<I> {
     }
 
     fn declared(inputs: &Properties, settings: &Settings) -> Result<(I::Holder, Terms)> {
-        let name = inputs.values.get(I::Holder::INPUT).and_then(Value::as_str);
-        let holder = name.and_then(|name| I::Holder::recognise(name, settings));
+        let holder = I::Holder::named_in(inputs, settings);
         let holder =
             holder.ok_or_else(|| Error::permanent(format!("`{}` cannot be read", I::Holder::INPUT)))?;
         Ok((holder?, Self::terms(inputs)?))
@@ -233,7 +236,7 @@ impl<I: GrantInputs> Grant<I> {
 
     fn state(holder: &I::Holder, terms: &Terms, etag: &str) -> Result<StateOf<Self>> {
         let mut outputs = json!(terms.slot);
-        outputs[I::Holder::INPUT] = holder.to_string().into();
+        holder.show_in(&mut outputs);
         outputs[ETAG.name] = etag.into();
         match Self::sole_member(terms) {
             Some(member) => outputs[MEMBER] = json!(member),

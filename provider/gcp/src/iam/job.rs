@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::Retry;
@@ -17,9 +16,8 @@ use super::taken::Taken;
 use super::ticket::Ticket;
 use super::{Grant, GrantInputs, Holder, Member, PolicyApi, Role};
 use crate::errors::is_refusal;
-
-/// A new service account takes a minute or more to reach IAM, and a typo looks just the same.
-const NEW_ACCOUNT_PATIENCE: Duration = Duration::from_secs(180);
+use crate::kms::access::NewGrants;
+use crate::newcomers::{NEWCOMER_PATIENCE, Newcomer, Newcomers};
 
 /// The grant, a probe of its aliases, and the probe's removal.
 const MOST_WRITES: usize = 3;
@@ -52,7 +50,7 @@ impl<'a, I: GrantInputs> Job<'a, I> {
             }
         }
 
-        let holder = holder.to_string();
+        let holder = holder.full_name();
         let queue = op.run.service::<Queues>()?.of(&holder);
         let edit = Edit {
             aliases: Aliases::recorded(&holder, &terms.slot, grant.union(&before), facts),
@@ -80,11 +78,11 @@ impl<'a, I: GrantInputs> Job<'a, I> {
         Ok(())
     }
 
-    /// Waits for service accounts that IAM cannot see yet.
+    /// Waits for the accounts, roles and pools that IAM cannot see yet.
     pub async fn submit(&self) -> Result<Outcome> {
         let (mut waits, mut unseen, mut writes) = (Retry::default(), None, 0);
         let error = loop {
-            let refusal = match self.queue.submit(&*self.op.api, &self.ticket, unseen.is_some()).await {
+            let refusal = match self.queue.submit(&*self.op.api, &self.ticket, unseen.as_ref()).await {
                 Ok(Verdict::InEffect(outcome)) => return Ok(outcome),
                 Ok(Verdict::Unfinished(missing)) => {
                     writes += 1;
@@ -95,9 +93,13 @@ impl<'a, I: GrantInputs> Job<'a, I> {
                 }
                 Ok(Verdict::Failed(error)) if self.does_without_probe(&error) => continue,
                 Ok(Verdict::Failed(error)) => return Err(error),
-                Ok(Verdict::Unseen(account, refusal)) => {
-                    unseen = Some(account);
-                    refusal.with_kind(Kind::NotVisibleYet).with_patience(NEW_ACCOUNT_PATIENCE)
+                Ok(Verdict::Unseen(subject, refusal)) => {
+                    let is_new = Newcomers::of(self.op.run)?.has(unseen.insert(subject));
+                    let refusal = refusal.with_kind(Kind::NotVisibleYet);
+                    match is_new {
+                        true => refusal.with_patience(NEWCOMER_PATIENCE).promptly(),
+                        false => refusal.with_patience(<I::Holder as Holder>::Api::GRACE),
+                    }
                 }
                 Err(stopped) => break stopped,
             };
@@ -105,7 +107,14 @@ impl<'a, I: GrantInputs> Job<'a, I> {
                 break error;
             }
         };
-        let Some(account) = unseen else { return Err(error) };
+        let account = match unseen {
+            None => return Err(error),
+            Some(account @ Newcomer::Account(_)) => account,
+            Some(other) => return Err(error.advise(format!(
+                "IAM still cannot see {other}. Check its name for a typo, and that it has not been deleted. A pool is \
+                 named with its project's number. A very new one may just need another `pulumi up`."
+            ))),
+        };
         Err(error.advise(format!(
             "IAM still cannot see {account}. Check the address for a typo, and that the account has not been \
              deleted. One of Google's service agents exists only once its service has been used in the project, or \
@@ -147,7 +156,7 @@ impl<'a, I: GrantInputs> Job<'a, I> {
         let taken = self.taken.among(members, &self.report_found());
         let edit = self.ticket.edit();
         if self.ticket.has_added() {
-            self.op.api.note_grant(&edit.holder, &self.role)?;
+            NewGrants(self.op.run.service()?).note(&edit.holder, &self.role)?;
         }
         Ok(Facts { synonyms: edit.aliases.synonyms(members), ..taken.facts() })
     }

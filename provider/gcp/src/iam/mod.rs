@@ -12,10 +12,13 @@ mod taken;
 mod ticket;
 
 use std::fmt::Display;
+use std::time::Duration;
 
+use serde_json::Value as Json;
 use steady_core::context::Context;
 use steady_core::error::Result;
-use steady_core::resource::{Api, Life, Parent, Step};
+use steady_core::resource::{Api, Life, Parent, Review, Step};
+use steady_core::value::{Properties, Value};
 
 pub use self::grant::{Grant, GrantInputs};
 pub use self::policy::{POLICY_VERSION, Policy};
@@ -27,11 +30,11 @@ pub trait PolicyApi: Api<Settings = Settings> {
     /// A predefined role that allows little, for a probe of an alias.
     const HARMLESS_ROLE: &'static str;
 
+    /// How long to wait for an account, role or pool that the deployment has not made, and may be a typo.
+    const GRACE: Duration = Duration::from_secs(30);
+
     fn read_policy(&self, cx: &Context, holder: &str) -> impl Step<Policy>;
     fn write_policy(&self, cx: &Context, holder: &str, policy: &Policy) -> impl Step<Policy>;
-
-    /// Hears of each new grant, which takes a while to hold.
-    fn note_grant(&self, holder: &str, role: &Role) -> Result<()>;
 }
 
 /// The full name of an object that has a policy.
@@ -43,6 +46,22 @@ pub trait Holder: Display + Clone + Send + Sync + 'static {
 
     /// `None` if the text is no name of this kind, in any form.
     fn recognise(text: &str, settings: &Settings) -> Option<Result<Self>>;
+
+    /// The one that a grant's inputs or outputs name.
+    fn named_in(properties: &Properties, settings: &Settings) -> Option<Result<Self>> {
+        Self::recognise(properties.values.get(Self::INPUT).and_then(Value::as_str)?, settings)
+    }
+
+    fn show_in(&self, outputs: &mut Json) {
+        outputs[Self::INPUT] = self.to_string().into();
+    }
+
+    fn review(_review: &mut Review<'_>) {}
+
+    /// Its name among those of all kinds.
+    fn full_name(&self) -> String {
+        self.to_string()
+    }
 
     /// `None` for a kind of object that has only one life.
     fn as_parent(&self) -> Option<Parent> {

@@ -28,7 +28,8 @@ pub async fn other_names(
 
 /// Whether the project is a number, and the rest of the name.
 fn without_project(name: &str) -> Option<(bool, &str)> {
-    let (project, rest) = name.strip_prefix("projects/")?.split_once('/')?;
+    let name = name.strip_prefix("projects/")?;
+    let (project, rest) = name.split_once('/').unwrap_or((name, ""));
     Some((project.bytes().all(|byte| byte.is_ascii_digit()), rest))
 }
 

@@ -15,12 +15,13 @@ use steady_core::net::Retry;
 use steady_core::run::{Run, Service};
 use steady_core::sync::lock;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::edit::Amendment;
 use super::ticket::Ticket;
-use super::{Member, Policy, PolicyApi};
+use super::{Member, Policy, PolicyApi, Role};
 use crate::errors::{FAILED_PRECONDITION, INVALID_ARGUMENT, is_refusal};
+use crate::newcomers::Newcomer;
 
 /// How long the first write waits for one more edit. It doubles with each write, because the
 /// engine hands a long list of grants over in waves.
@@ -31,6 +32,10 @@ const LONGEST_LULL: Duration = Duration::from_millis(600);
 
 /// How long an edit may wait while others keep arriving.
 const LONGEST_GATHERING: Duration = Duration::from_secs(3);
+
+/// How often the edits that wait for one newcomer are tried, all in one write.
+const PROBE_INTERVAL: Duration = Duration::from_secs(2);
+const PROBE_LULL: Duration = Duration::from_millis(20);
 
 /// How long past its own deadline a caller waits to learn what became of a write.
 const VERDICT_OVERTIME: Duration = Duration::from_secs(5);
@@ -59,8 +64,8 @@ pub enum Verdict {
     InEffect(Outcome),
     /// The write was made, and the edit needs another. IAM may have left this member out.
     Unfinished(Option<Member>),
-    /// IAM cannot see this service account of the edit's.
-    Unseen(Member, Error),
+    /// IAM cannot see this part of the edit.
+    Unseen(Newcomer, Error),
     Failed(Error),
 }
 
@@ -87,6 +92,8 @@ struct Waiting {
     /// Of every caller so far: what the API says about a policy can quote any of their secrets.
     reporters: Vec<Reporter>,
     batches: u64,
+    /// For each newcomer, the batch of the edits that wait for it, and when that is next tried.
+    probes: HashMap<Newcomer, (u64, Instant)>,
     writes: u32,
 }
 
@@ -104,11 +111,43 @@ struct Part {
     amendment: Amendment,
 }
 
+impl Part {
+    /// What a refusal says that IAM cannot see, of all that this edit adds.
+    fn unseen_in(&self, refusal: &Error) -> Option<Newcomer> {
+        let (message, mut added) = (&refusal.message, self.amendment.added.iter());
+        let role = |role: &Role| {
+            let is_named = message.contains(&format!("({role})")) && message.contains("does not exist");
+            Some(Newcomer::Role(role.as_str().rsplit_once("/roles/").filter(|_| is_named)?.1.into()))
+        };
+        let member = |member: &Member| match member.pool() {
+            Some(pool) => {
+                message.contains("Identity Pool does not exist").then(|| Newcomer::Pool(pool.into()))
+            }
+            None => (member.is_service_account() && member.is_named_in(message))
+                .then(|| Newcomer::Account(member.address().into())),
+        };
+        let unseen = added.find_map(member).or_else(|| role(&self.ticket.edit().slot.role));
+        unseen.filter(|_| refusal.has_code(INVALID_ARGUMENT))
+    }
+}
+
 impl Queue {
-    /// Has an edit applied, or says why not. One that is likely to be refused goes `alone`, so
-    /// that it spoils no one else's write. An error means that the caller's own operation stopped.
-    pub async fn submit(&self, api: &impl PolicyApi, ticket: &Arc<Ticket>, alone: bool) -> Result<Verdict> {
-        let (cx, mut verdict) = (&ticket.cx, self.waiting().enter(ticket, alone));
+    /// Has an edit applied, or says why not. One that waits for something `unseen` is likely to be refused,
+    /// so it goes only with its like. An error means that the caller's own operation stopped.
+    pub async fn submit(
+        &self,
+        api: &impl PolicyApi,
+        ticket: &Arc<Ticket>,
+        unseen: Option<&Newcomer>,
+    ) -> Result<Verdict> {
+        let probe = unseen.map(|unseen| self.waiting().next_probe(unseen));
+        if let Some((_, at)) = probe {
+            ticket.cx.until_stopped(sleep_until(at)).await?;
+        }
+        let (cx, mut verdict) = (&ticket.cx, self.waiting().enter(ticket, probe.map(|(batch, _)| batch)));
+        if probe.is_some() {
+            cx.until_stopped(sleep(PROBE_LULL)).await?;
+        }
         let lost = |_| Error::bug("an edit left its queue without a verdict");
         let turn = tokio::select! {
             biased;
@@ -230,12 +269,20 @@ impl Queue {
 }
 
 impl Waiting {
-    fn enter(&mut self, ticket: &Arc<Ticket>, alone: bool) -> oneshot::Receiver<Verdict> {
+    fn enter(&mut self, ticket: &Arc<Ticket>, batch: Option<u64>) -> oneshot::Receiver<Verdict> {
         let (verdict, receiver) = oneshot::channel();
-        let batch = alone.then(|| self.new_batch());
         self.reporters.push(ticket.cx.report.clone());
         self.entries.push(Entry { ticket: ticket.clone(), batch, arrived: Instant::now(), verdict });
         receiver
+    }
+
+    fn next_probe(&mut self, unseen: &Newcomer) -> (u64, Instant) {
+        let (fresh, now) = (self.new_batch(), Instant::now());
+        let probe = self.probes.entry(unseen.clone()).or_insert((fresh, now));
+        if probe.1 <= now {
+            probe.1 = now + PROBE_INTERVAL;
+        }
+        *probe
     }
 
     fn new_batch(&mut self) -> u64 {
@@ -271,17 +318,16 @@ impl Waiting {
 
     /// One bad member fails a whole write. Finds its edit by the message, or else by halving.
     fn blame(&mut self, parts: &[&Part], refusal: &Error) {
-        let named =
-            |part: &Part| part.amendment.added.iter().find(|m| m.is_named_in(&refusal.message)).cloned();
-        let culprits: Vec<_> =
-            parts.iter().filter(|part| parts.len() == 1 || named(part).is_some()).collect();
+        let is_named = |part: &Part| {
+            part.amendment.added.iter().any(|it| it.is_named_in(&refusal.message))
+                || part.unseen_in(refusal).is_some()
+        };
+        let culprits: Vec<_> = parts.iter().filter(|part| parts.len() == 1 || is_named(part)).collect();
         for part in &culprits {
             let error = self.scrubbed(refusal.clone());
-            let verdict = match named(part) {
-                Some(account) if account.is_service_account() && refusal.has_code(INVALID_ARGUMENT) => {
-                    Verdict::Unseen(account, error)
-                }
-                _ => Verdict::Failed(error),
+            let verdict = match part.unseen_in(refusal) {
+                Some(unseen) => Verdict::Unseen(unseen, error),
+                None => Verdict::Failed(error),
             };
             self.deliver(&part.ticket, verdict);
         }

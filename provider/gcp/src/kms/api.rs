@@ -22,7 +22,7 @@ use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
 use crate::errors::NOT_FOUND;
 use crate::formats::kms::{CryptoKeyName, KeyRingName, VersionName};
 use crate::formats::{Location, ProjectId};
-use crate::iam::{POLICY_VERSION, Policy, PolicyApi, Role};
+use crate::iam::{POLICY_VERSION, Policy, PolicyApi};
 use crate::types::Settings;
 use crate::{Gcp, GcpCall, labels};
 
@@ -69,7 +69,7 @@ pub const LIST_LAG: Duration = Duration::from_secs(5);
 pub struct Kms {
     gcp: Arc<Gcp>,
     endpoint: Endpoint,
-    universe: String,
+    server: String,
     pub(super) recent: Recent,
     pub(super) new_grants: NewGrants,
     newest_versions: Mutex<HashMap<CryptoKeyName, Arc<tokio::sync::Mutex<u64>>>>,
@@ -82,8 +82,8 @@ impl Service for Kms {
         let endpoint = universe.endpoint("cloudkms", settings.gcp_kms_custom_endpoint.as_ref())?;
         Ok(Self {
             gcp: run.service()?,
+            server: universe.server_at(&endpoint),
             endpoint,
-            universe: universe.to_string(),
             recent: Recent::default(),
             new_grants: NewGrants(run.service()?),
             newest_versions: Mutex::default(),
@@ -96,20 +96,15 @@ impl Api for Kms {
 
     const ALL_LABELS: Option<&'static str> = Some(labels::EFFECTIVE);
 
-    /// An ID names its own project, so only the server can be the wrong one. Google's regional
-    /// and private endpoints are all the same server.
     async fn account(&self, _cx: &Context) -> Result<String> {
-        let url = self.endpoint.url();
-        let googles = url
-            .host_str()
-            .and_then(|host| host.strip_suffix(&self.universe))
-            .is_some_and(|rest| rest.ends_with('.'));
-        Ok(if googles { &self.universe } else { url.authority() }.into())
+        Ok(self.server.clone())
     }
 }
 
 impl PolicyApi for Kms {
     const HARMLESS_ROLE: &'static str = "roles/cloudkms.viewer";
+    /// Programs make the accounts for their keys with another provider too.
+    const GRACE: Duration = Duration::from_mins(3);
 
     async fn read_policy(&self, cx: &Context, holder: &str) -> Result<Policy> {
         let (path, action) = (format!("{holder}:getIamPolicy"), format!("read the IAM policy of {holder}"));
@@ -121,10 +116,6 @@ impl PolicyApi for Kms {
         let (path, action) = (format!("{holder}:setIamPolicy"), format!("change the IAM policy of {holder}"));
         self.attempt(cx, holder, &GcpCall::post(&self.endpoint, path, action, json!({ "policy": policy })))
             .await
-    }
-
-    fn note_grant(&self, holder: &str, role: &Role) -> Result<()> {
-        self.new_grants.note(holder, role)
     }
 }
 

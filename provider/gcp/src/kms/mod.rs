@@ -1,6 +1,6 @@
 //! Cloud KMS.
 
-mod access;
+pub(crate) mod access;
 mod api;
 mod census;
 mod crypto;

@@ -113,7 +113,8 @@ impl Auth {
         if fields.required("grant_type")? != "urn:ietf:params:oauth:grant-type:token-exchange" {
             return reject("unsupported_grant_type", "The grant_type must be that of a token exchange.");
         }
-        if !fields.required("audience")?.starts_with("//iam.googleapis.com/") {
+        let audience = fields.required("audience")?;
+        if !audience.starts_with("//iam.googleapis.com/") {
             return reject("invalid_target", "The audience must be the full name of an identity provider.");
         }
         let requested = fields.required("requested_token_type")?;
@@ -126,7 +127,9 @@ impl Auth {
         if !standard && given != AWS_TOKEN_TYPE {
             return reject("invalid_request", format!("Invalid subject_token_type: {given}"));
         }
-        let Some(principal) = self.subject_tokens.get(&fields.required("subject_token")?).cloned() else {
+        let token = fields.required("subject_token")?;
+        let signer = || aws_signer(&token, &audience).filter(|_| given == AWS_TOKEN_TYPE);
+        let Some(principal) = self.subject_tokens.get(&token).cloned().or_else(signer) else {
             return reject("invalid_grant", "The subject token is not valid.");
         };
         let scopes = fields.required("scope")?;
@@ -137,4 +140,21 @@ impl Auth {
         reply["issued_token_type"] = requested.into();
         Ok(reply)
     }
+}
+
+/// The access key that has signed a request for its own identity. The signature is not checked.
+fn aws_signer(token: &str, audience: &str) -> Option<String> {
+    let request: Value =
+        serde_json::from_slice(&Vec::from_iter(percent_encoding::percent_decode_str(token))).ok()?;
+    let header = |name: &str| {
+        let is_it = |it: &&Value| it["key"].as_str().is_some_and(|key| key.eq_ignore_ascii_case(name));
+        request["headers"].as_array()?.iter().find(is_it)?["value"].as_str()
+    };
+    let signature = header("authorization")?.strip_prefix("AWS4-HMAC-SHA256 Credential=")?;
+    let is_sound = request["method"] == "POST"
+        && request["url"].as_str()?.contains("Action=GetCallerIdentity")
+        && header("host").and(header("x-amz-date")).is_some()
+        && header("x-goog-cloud-target-resource") == Some(audience)
+        && signature.contains("x-goog-cloud-target-resource");
+    signature.split('/').next().filter(|_| is_sound).map(String::from)
 }

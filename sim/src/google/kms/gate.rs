@@ -37,7 +37,7 @@ impl Gate {
         {
             return Err(Error::denied(USE_PROJECT, &format!("projects/{project}")).guessed());
         }
-        check_enabled(env)?;
+        check_enabled("Cloud Key Management Service (KMS)", SERVICE, env)?;
         if denied.contains(&route.permission()) {
             return Err(Error::denied(&route.permission(), &route.resource));
         }
@@ -64,16 +64,16 @@ impl Gate {
     }
 }
 
-fn check_enabled(env: Env) -> Result<()> {
+pub fn check_enabled(title: &str, service: &str, env: Env) -> Result<()> {
     match env.settings.api {
         ApiState::Enabled => Ok(()),
         ApiState::DisabledForCaller => {
             let message = format!(
-                "Cloud Key Management Service (KMS) API has not been used in project {PROJECT_NUMBER} before or it \
-                 is disabled. Enable it by visiting https://console.developers.google.com/apis/api/{SERVICE}/\
+                "{title} API has not been used in project {PROJECT_NUMBER} before or it \
+                 is disabled. Enable it by visiting https://console.developers.google.com/apis/api/{service}/\
                  overview?project={PROJECT_NUMBER} then retry."
             );
-            let metadata = json!({ "service": SERVICE, "consumer": format!("projects/{PROJECT_NUMBER}") });
+            let metadata = json!({ "service": service, "consumer": format!("projects/{PROJECT_NUMBER}") });
             Err(Error::new(Code::PermissionDenied, message).reason(
                 "SERVICE_DISABLED",
                 "googleapis.com",

@@ -8,10 +8,8 @@ mod iam;
 mod keys;
 mod lists;
 mod material;
-mod members;
 pub(crate) mod model;
 mod paging;
-pub(super) mod policy;
 mod render;
 mod route;
 mod store;
@@ -25,7 +23,8 @@ use route::Rpc;
 use serde_json::Value;
 
 use super::Env;
-use super::error::{Code, Error, Result, require};
+use super::error::{Code, Error, Result, not_updatable, require};
+use super::identity::Store as Identities;
 use super::wire::{Input, camel_case};
 use crate::message::{Request, Response};
 
@@ -44,6 +43,7 @@ struct KmsCall<'a> {
     name: &'a str,
     input: Input<'a>,
     env: Env<'a>,
+    identities: &'a Identities,
 }
 
 impl KmsCall<'_> {
@@ -58,15 +58,17 @@ impl KmsCall<'_> {
     }
 }
 
-fn not_updatable(path: &str) -> Error {
-    Error::invalid(format!("The path '{path}' in update_mask is not that of a field that can be updated."))
-        .guessed()
-}
-
 impl Kms {
-    pub fn answer(&mut self, route: &Route, request: &Request, env: Env, stale: bool) -> Result<Response> {
+    pub fn answer(
+        &mut self,
+        route: &Route,
+        request: &Request,
+        identities: &Identities,
+        env: Env,
+        stale: bool,
+    ) -> Result<Response> {
         route.check_name()?;
-        let mut call = KmsCall { name: &route.resource, input: Input::new(request)?, env };
+        let mut call = KmsCall { name: &route.resource, input: Input::new(request)?, env, identities };
         if stale {
             self.store.flip();
         }

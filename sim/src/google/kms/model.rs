@@ -8,8 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::policy::Policy;
 use crate::google::error::{Error, Result};
+use crate::google::policy::Policy;
 use crate::google::{ProtectionLevel, Purpose, VersionState};
 
 /// All of KMS. Every map is by full resource name.
@@ -17,8 +17,11 @@ use crate::google::{ProtectionLevel, Purpose, VersionState};
 pub struct Snapshot {
     pub rings: BTreeMap<String, KeyRing>,
     pub keys: BTreeMap<String, KeySnapshot>,
-    /// By ring or key. A policy that grants and audits nothing is left out.
+    /// By what holds them. A policy that grants and audits nothing is left out.
     pub policies: BTreeMap<String, Policy>,
+    /// Pools, providers, roles, accounts, secrets and their versions, as Google shows them. Accounts go by
+    /// their unique IDs.
+    pub objects: BTreeMap<String, serde_json::Value>,
     /// By the name of the deleted key.
     pub retired: BTreeMap<String, RetiredKey>,
 }

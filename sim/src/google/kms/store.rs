@@ -7,9 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::model::{CryptoKey, KeyRing, KeySnapshot, RetiredKey, Snapshot, Version, VersionId, location_of};
-use super::policy::Policy;
 use crate::clock::after;
 use crate::google::error::{Error, Result};
+use crate::google::policy::Policy;
 use crate::google::{Env, ProtectionLevel, VersionState};
 use crate::table::{History, Table};
 
@@ -244,6 +244,7 @@ impl Store {
                 .collect(),
             policies: policies.map(|(name, policy)| (name.clone(), policy.clone())).collect(),
             retired: self.retired.clone(),
+            objects: BTreeMap::new(),
         }
     }
 }

@@ -22,6 +22,8 @@ fn every_resource_has_a_case_that_changes_each_input() {
             let covered = match property.rules().change {
                 // Inputs that only steady reads are changed by a test of their own.
                 Change::Update if property.rules().local => true,
+                // It needs a version, which only another resource can add. Its cloud's own tests have it.
+                Change::Update if name == "versionAliases" => true,
                 Change::Update if property.rules().unset == Unset::ReplaceIfDeclared => {
                     changed_by(name, |case| case.updates.iter().chain(&case.replacements).collect())
                 }

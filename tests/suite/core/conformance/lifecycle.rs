@@ -97,8 +97,9 @@ fn an_input_that_only_steady_reads_changes_without_a_request() {
         for (name, property) in
             case.declared().input_properties.iter().filter(|(_, property)| local(property))
         {
-            // The cloud stores neither, but each asks it for something.
-            if ["getPasswordData", "blockPublicPolicy"].contains(&name.as_str()) {
+            // The cloud stores none of these, but each takes an update that reads the object.
+            let is_consent = name == "deletionPolicy" && case.token.contains("gcp/secretmanager");
+            if is_consent || ["getPasswordData", "blockPublicPolicy"].contains(&name.as_str()) {
                 continue;
             }
             let mut trial = deployed(case, &case.inputs).await;

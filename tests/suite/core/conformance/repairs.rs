@@ -27,13 +27,13 @@ async fn kill_at(trial: &mut Trial, inputs: &serde_json::Value, request: usize, 
 fn a_generated_name_is_proof_also_after_a_prefix() {
     for_each_case(async |case| {
         let declared = &case.declared().input_properties;
-        if declared.get("name").is_none_or(|name| name.rules().auto_name.is_none()) {
+        if declared.get(case.name_input).is_none_or(|name| name.rules().auto_name.is_none()) {
             return;
         }
         let prefix = if case.token.ends_with("Alias") { "alias/p-" } else { "p-" };
         let prefixed =
             declared.contains_key("namePrefix").then(|| json!({"name": null, "namePrefix": prefix}));
-        for naming in prefixed.into_iter().chain([json!({"name": null, "namePrefix": null})]) {
+        for naming in prefixed.into_iter().chain([json!({case.name_input: null, "namePrefix": null})]) {
             let (inputs, mut trial) = (with(&case.inputs, &naming), Trial::new(case));
             let request = last_write(case, &inputs).await.unwrap();
             kill_at(&mut trial, &inputs, request, Fault::AppliedThenNoAnswer).await;
@@ -83,6 +83,8 @@ fn a_destroy_is_undone_or_said_to_be_past_saving() {
         assert!(trial.stack.restore(&export).await.unwrap().is_empty());
         assert_eq!(trial.writes(), 0);
         trial.stack.destroy().await.unwrap();
+        // A value that was disabled already only has to return to the state.
+        let due = if trial.made() == made { Outcome::Record } else { Outcome::Restore };
 
         let outcomes: Vec<_> =
             trial.stack.restore(&export).await.unwrap().iter().map(|it| it.outcome).collect();
@@ -93,7 +95,7 @@ fn a_destroy_is_undone_or_said_to_be_past_saving() {
             );
             return assert!(trial.stack.entries.is_empty());
         }
-        assert_eq!((outcomes, &trial.stack.get(NAME).id, trial.made()), (vec![Outcome::Restore], &id, made));
+        assert_eq!((outcomes, &trial.stack.get(NAME).id, trial.made()), (vec![due], &id, made));
         assert_eq!(trial.up(&case.fully_updated()).await.unwrap(), Step::Same);
         trial.verify().unwrap();
         trial.stack.destroy().await.unwrap();

@@ -14,7 +14,7 @@ const EXTRA: &str = "extra";
 /// The inputs with one more tag or label, if the resource takes any.
 fn with_extra_tag(case: &Case, inputs: &Json) -> Option<Json> {
     let map =
-        ["tags", "labels"].into_iter().find(|name| case.declared().input_properties.contains_key(*name))?;
+        ["labels", "tags"].into_iter().find(|name| case.declared().input_properties.contains_key(*name))?;
     Some(with(inputs, &json!({map: with(&inputs[map], &json!({EXTRA: "1"}))})))
 }
 
@@ -141,10 +141,8 @@ fn a_removed_input_goes_back_to_its_default_or_the_preview_says_why_not() {
                 let trial = standing.as_ref().unwrap();
                 let Ok((steps, _)) = trial.stack.preview(&trial.program(&fewer)).await else { continue };
                 let warned = trial.stack.said(Severity::Warning);
-                // An empty block counts as unset, so it is the block that has left the program.
-                let is_emptied = fewer.pointer(parent) == Some(&json!({}));
-                let names = [Some(name), parent.rsplit('/').next().filter(|_| is_emptied)];
-                let explained = names.iter().flatten().any(|name| {
+                // A block with only blanks left counts as unset, so it may be the block that has left the program.
+                let explained = pointer.split('/').skip(1).any(|name| {
                     warned.contains(&format!("{name}` from the program changes nothing, because"))
                 });
                 // A new object has its defaults.

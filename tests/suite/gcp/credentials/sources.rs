@@ -179,8 +179,8 @@ async fn a_broken_file_is_reported_by_field_and_never_quoted() {
         ),
         (json!({"type": "impersonated_service_account"}).to_string(), "`source_credentials.type` is missing"),
         (
-            external(json!({"environment_id": "aws1"})).to_string(),
-            "`credential_source.environment_id` is not supported",
+            external(json!({"environment_id": "aws2"})).to_string(),
+            "`credential_source.environment_id` must be aws1",
         ),
         (external(json!({"file": "/no/such/token"})).to_string(), "/no/such/token cannot be read"),
     ];
@@ -237,4 +237,30 @@ async fn another_universes_not_found_does_not_mean_that_the_resource_is_gone() {
     let urn = Session::urn("steady:gcp/kms:KeyRing", "ring");
     let rejection = Session::start(&elsewhere).await.unwrap().read(&urn, &ring).await.unwrap_err();
     rejection.assert_says("made in googleapis.com, but the provider now talks to other.test,");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_aws_identity_comes_from_the_environment_or_from_the_instance() {
+    let source = json!({
+        "environment_id": "aws1", "url": "http://machine.test/latest/meta-data/iam/security-credentials",
+        "imdsv2_session_token_url": "http://machine.test/latest/api/token", "region_url": "http://machine.test/zone",
+        "regional_cred_verification_url": "https://sts.{region}.amazonaws.com?Action=GetCallerIdentity&Version=2011-06-15",
+    });
+    let file = with(
+        &external(source),
+        &json!({"subject_token_type": "urn:ietf:params:aws:token-type:aws4_request"}),
+    );
+    let keys =
+        [("AWS_ACCESS_KEY_ID", "AKIAOWN"), ("AWS_SECRET_ACCESS_KEY", "hunter2"), ("AWS_REGION", "eu-west-1")];
+    for (variables, key) in [(&keys[..], "AKIAOWN"), (&[], "ASIA")] {
+        let sim = Simulator::new();
+        sim.inject(Selector::path("/zone"), reply(200, "eu-west-1b"));
+        assert!(
+            caller(&setup(&sim, json!({"gcpCredentials": file.to_string()}), variables))
+                .await
+                .starts_with(key)
+        );
+        let token = token_calls(&sim).pop().unwrap().body["subject_token"].to_string();
+        assert!(token.contains("sts%2Eeu%2Dwest%2D1%2Eamazonaws") && !token.contains("hunter2"));
+    }
 }

@@ -235,7 +235,9 @@ async fn a_grant_is_gone_with_its_key_and_cannot_be_made_without_one() {
 #[tokio::test(start_paused = true)]
 async fn every_form_of_id_imports_the_same_grant() {
     let (sim, mut stack) = key_and_stack().await;
-    let (who, role) = ("principal://iam.googleapis.com/pools/P/subject/roles/x", "projects/demo/roles/own");
+    let (who, role) =
+        ("principal://iam.googleapis.com/pools/P/subject/roles/x", "projects/steady-sim/roles/own");
+    steady_tests::cases::gcp::identity::make_role(&sim, "own");
     let terms = json!({"role": role, "condition": condition()});
     let program = [changed(member("m", who), terms.clone()), changed(binding("b", json!([who])), terms)];
     stack.up(&program).await.unwrap();

@@ -25,7 +25,7 @@ fn flip_back(sim: &Simulator, path: &str, when: Selector) {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_after_this_runs_grant_is_waited_out() {
-    let on_ring = json!({"keyRingId": "${ring.id}", "role": "projects/p/roles/own", "member": ANA});
+    let on_ring = json!({"keyRingId": "${ring.id}", "role": "organizations/1/roles/own", "member": ANA});
     let on_ring = Declaration::new("steady:gcp/kms:KeyRingIAMMember", "grant", on_ring);
     let mut by_another_provider = granting(ENCRYPTER, crypto::sealing(json!({})));
     by_another_provider[2] = Declaration { provider: 1, ..on_ring };

@@ -1,6 +1,5 @@
 //! The forms that a policy's members and roles take.
 
-use crate::google::Env;
 use crate::google::error::{Error, Result, require};
 
 const SERVICE_ACCOUNT: &str = "serviceAccount";
@@ -51,15 +50,6 @@ fn is_deleted_member(former: &str) -> bool {
     let is_account =
         |(kind, address)| matches!(kind, "user" | "group" | SERVICE_ACCOUNT) && is_email(address);
     uid.parse::<u128>().is_ok() && member.split_once(':').is_some_and(is_account)
-}
-
-pub fn check_exists(member: &str, env: Env) -> Result<()> {
-    match member.split_once(':') {
-        Some((SERVICE_ACCOUNT, email)) if !env.settings.sees_account(email, env.now) => {
-            Err(Error::invalid(format!("Service account {email} does not exist.")))
-        }
-        _ => Ok(()),
-    }
 }
 
 pub fn check_role(role: &str) -> Result<()> {

@@ -20,7 +20,7 @@ impl Policy {
         binding.map_or(&[], |binding| &binding.members)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.bindings.is_empty() && self.audit_configs.is_empty()
     }
 }
