@@ -30,7 +30,7 @@ def tell(stage: Stage) -> Stack:
     narrate("3. pulumi destroy", "Azure keeps what is deleted, and the names stay taken.")
     destroy = stack.destroy()
     expect(destroy.counts, {"delete": 7}, "the steps")
-    kept = [text for text in destroy.messages("info") if "can be recovered until" in text]
+    kept = [text for text in destroy.messages("warning") if "recovered until" in text]
     report("steady said", map(short, kept))
     expect(len(kept), 5, "notes on what can be recovered")
     expect(live_resources(sim), {it for it in live if "/others" in it}, "what is live")

@@ -9,8 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use steady_core::format::{Base64, Text, checked_string, hex, is_made_of, serde_as_text};
 
-pub use super::policy::PolicyDocument;
-pub use super::secretsmanager::OptionalPolicy;
+pub use super::policy::{OptionalPolicy, PolicyDocument};
 
 /// A string that keeps its spelling, with what makes it valid and what makes two the same.
 macro_rules! spelt {

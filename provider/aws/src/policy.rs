@@ -172,6 +172,33 @@ impl Display for PolicyDocument {
     }
 }
 
+/// A policy, or `{}` for none.
+#[derive(Clone, PartialEq)]
+pub struct OptionalPolicy(pub Option<PolicyDocument>);
+
+serde_as_text!(OptionalPolicy);
+
+impl Text for OptionalPolicy {
+    fn same(&self, other: &Self) -> bool {
+        self.0.as_ref().zip(other.0.as_ref()).map_or(self == other, |(one, other)| one.same(other))
+    }
+}
+
+impl FromStr for OptionalPolicy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_none = serde_json::from_str::<serde_json::Value>(text).is_ok_and(|json| json == json!({}));
+        (!is_none).then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+impl Display for OptionalPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.clone().unwrap_or_default().fmt(f)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use steady_core::format::Format;

@@ -1,5 +1,6 @@
 //! Google Cloud.
 
+mod access;
 mod auth;
 mod client;
 mod deletion_policy;

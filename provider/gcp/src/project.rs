@@ -6,7 +6,7 @@ use steady_core::error::{Error, Result};
 use steady_core::resource::{Action, Prior, Review};
 use steady_core::value::Field;
 
-use crate::formats::names::ObjectName;
+use crate::formats::names::{Collections, ObjectName, Reference};
 use crate::formats::{ProjectId, SecretRef};
 use crate::rest::{Host, Rest};
 use crate::types::Settings;
@@ -24,6 +24,27 @@ impl ProjectId {
             Error::permanent("no Google Cloud project is named")
                 .advise("Name one, run `pulumi config set steady:gcpProject PROJECT`, or set GOOGLE_PROJECT.")
         })
+    }
+}
+
+impl Reference {
+    pub fn resolve(&self, project: Option<&ProjectId>, settings: &Settings) -> Result<ObjectName> {
+        Ok(self.name_in(ProjectId::or_default(self.project.as_ref().or(project), settings)?))
+    }
+}
+
+impl ObjectName {
+    pub fn parse(text: &str, collections: Collections, settings: &Settings) -> Result<Self> {
+        let form = || {
+            collections
+                .iter()
+                .fold(String::from("projects/{project}"), |form, it| format!("{form}/{it}/{{id}}"))
+        };
+        let read = Reference::read(text, collections);
+        read.ok_or_else(|| {
+            Error::permanent(format!("the ID `{}` must be `{}`", text.escape_debug(), form()))
+        })?
+        .resolve(None, settings)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Google Cloud: KMS, identities, secrets, and the endpoints that issue tokens for them.
 
 mod auth;
+mod enablement;
 mod enums;
 pub(crate) mod error;
 mod identity;

@@ -103,6 +103,8 @@ fn version() -> Case {
         removals: vec![|sim, id| drop(outside(sim, "POST", &format!("{id}:destroy"), json!({})))],
         remove_parent: Some(|sim, _| drop(outside(sim, "DELETE", FIRST, Json::Null))),
         footprint: Footprint::Permanent,
+        // The value of a disabled version cannot be read.
+        unprovable_after: Some([":addVersion", ":disable"]),
         parent: Parent::of("gcp/Secret", json!({"secret": "${parent.id}"})),
         incumbent: Some(Incumbent::with_blanks(
             json!({"deletionPolicy": "DELETE", "secretDataWoVersion": 0}),

@@ -204,6 +204,8 @@ class _Checker:
                 if field is None:
                     yield f"the mask names no field: {path}"
                     break
-                if field.get("readOnly") or "Immutable." in field.get("description", ""):
+                # A secret's locations are fixed, but their keys are changed through `replication`.
+                is_fixed = "Immutable." in field.get("description", "") and path != "replication"
+                if field.get("readOnly") or is_fixed:
                     yield f"the mask names a field that cannot change: {path}"
                     break

@@ -78,6 +78,8 @@ pub struct Case {
     /// Whether an unfinished resource has an object that is its own, although not live yet.
     pub is_begun: fn(&Simulator, &Stored) -> bool,
     pub footprint: Footprint,
+    /// Parts of two requests in a row. Once the second is applied, nothing tells `recover` whose the object is.
+    pub unprovable_after: Option<[&'static str; 2]>,
     /// One case of each resource has it.
     pub incumbent: Option<Incumbent>,
     pub parent: Option<Parent>,
@@ -113,6 +115,7 @@ impl Case {
             object_id: |id| id,
             is_begun: |_, _| false,
             footprint: Footprint::Object,
+            unprovable_after: None,
             incumbent: None,
             parent: None,
             name_input: "name",

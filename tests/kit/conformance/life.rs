@@ -107,6 +107,13 @@ impl Recording {
     /// False if the fault cannot strike that request, as a stale read cannot strike a write.
     pub async fn relive(&self, trial: &mut Trial, request: usize, trouble: &Trouble) -> Result<bool, String> {
         let struck = &self.requests[request];
+        if let (Some([first, second]), Some(before)) = (self.case.unprovable_after, request.checked_sub(1))
+            && trouble.name == "kill-applied"
+            && self.requests[before].line.contains(first)
+            && struck.line.contains(second)
+        {
+            return Ok(false);
+        }
         trouble.arm(&trial.stack, request);
         for (number, (command, expected)) in self.life.iter().enumerate() {
             let troubled = number == struck.command;

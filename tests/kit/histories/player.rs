@@ -15,6 +15,8 @@ use super::repairs::Kept;
 use crate::kit::conformance::Case;
 use crate::kit::engine::{Entry, Flags, Outcome, Setup, Stack, Step};
 
+/// The program has imported one project's object by number, and declares it in another project.
+const ANOTHER_PROJECT: &str = "is not the project of";
 /// Each resource may need an alias, a refresh and a new name.
 const MOST_TRIES: usize = 16;
 
@@ -137,7 +139,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
         for _ in 0..MOST_TRIES {
             let outcome = self.up(&Flags::default(), None).await?;
             let Some((name, error)) = outcome.errors.first() else { return Ok(true) };
-            if self.holds_the_released(&error.message) {
+            if self.holds_the_released(&error.message) || error.message.contains(ANOTHER_PROJECT) {
                 return Ok(false);
             }
             last.clone_from(&error.message);

@@ -10,6 +10,6 @@ mod secret;
 mod version;
 
 pub use self::functions::{GetSecret, GetSecretVersion};
-pub use self::policy::{OptionalPolicy, SecretPolicy};
+pub use self::policy::SecretPolicy;
 pub use self::secret::Secret;
 pub use self::version::SecretVersion;

@@ -1,13 +1,10 @@
 //! A secret's resource policy. PutResourcePolicy overwrites in silence, so a create reads first.
 
-use std::fmt::{self, Display};
-use std::str::FromStr;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use steady_core::error::{OrGone, Result};
-use steady_core::format::{Text, serde_as_text};
+use steady_core::format::Text;
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
     Bond, Change, Deletion, Dependent, Facts, Lead, Life, Op, Parent, Prior, Reading, Resource, Review,
@@ -18,7 +15,7 @@ use steady_core::value::Properties;
 use super::api;
 use super::secret::parse_arn;
 use crate::client::{Client, READ_LAG};
-use crate::formats::{AwsRegion, PolicyDocument, SecretArn};
+use crate::formats::{AwsRegion, OptionalPolicy, PolicyDocument, SecretArn};
 use crate::known::Known;
 use crate::optional::Optional;
 use crate::types::Settings;
@@ -26,33 +23,6 @@ use crate::types::aws_secretsmanager::{
     SecretInputs, SecretPolicyInputs as Inputs, SecretPolicyOutputs as Outputs,
 };
 use crate::{Aws, regional};
-
-/// A policy, or `{}` for none.
-#[derive(Clone, PartialEq)]
-pub struct OptionalPolicy(pub Option<PolicyDocument>);
-
-serde_as_text!(OptionalPolicy);
-
-impl Text for OptionalPolicy {
-    fn same(&self, other: &Self) -> bool {
-        self.0.as_ref().zip(other.0.as_ref()).map_or(self == other, |(one, other)| one.same(other))
-    }
-}
-
-impl FromStr for OptionalPolicy {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let is_none = serde_json::from_str::<serde_json::Value>(text).is_ok_and(|json| json == json!({}));
-        (!is_none).then(|| text.parse()).transpose().map(Self)
-    }
-}
-
-impl Display for OptionalPolicy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.clone().unwrap_or_default().fmt(f)
-    }
-}
 
 pub async fn read(client: &Client<'_>) -> Result<Option<PolicyDocument>> {
     #[derive(Deserialize)]

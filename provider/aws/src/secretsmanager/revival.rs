@@ -16,13 +16,13 @@ use steady_core::resource::{
 use steady_core::sync::lock;
 
 use super::api::{self, Described};
-use super::policy::{self, OptionalPolicy};
+use super::policy;
 use super::replicas;
 use super::secret::{self, Secret};
 use crate::Aws;
 use crate::client::{Client, READ_LAG};
 use crate::errors::lag;
-use crate::formats::SecretArn;
+use crate::formats::{OptionalPolicy, SecretArn};
 use crate::known::Known;
 use crate::optional::Optional;
 use crate::tags::{Edit, Tagged};

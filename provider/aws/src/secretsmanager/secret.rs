@@ -13,11 +13,11 @@ use steady_core::resource::{
 use steady_core::value::{Field, Properties, Value};
 
 use super::api::{self, Described, SHORTEST_WINDOW_DAYS};
-use super::policy::{self, OptionalPolicy};
+use super::policy;
 use super::{replicas, revival};
 use crate::client::{Client, READ_LAG};
 use crate::errors::{lag, says};
-use crate::formats::{ArnParts, AwsRegion, SecretArn};
+use crate::formats::{ArnParts, AwsRegion, OptionalPolicy, SecretArn};
 use crate::known::Known;
 use crate::named::{self, Marks};
 use crate::optional::{Optional, needs};

@@ -97,7 +97,11 @@ impl Discovery {
             Given::External(external) => {
                 let sts = self.settings.gcp_universe_domain.endpoint("sts", None)?;
                 let account = ExternalAccount::with_token(&sts, external)?;
-                self.impersonate(source(Grant::External(account)), &external.service_account_email, &[])
+                self.impersonate(
+                    source(Grant::External(Box::new(account))),
+                    &external.service_account_email,
+                    &[],
+                )
             }
             // The setting is a secret, even where it is a path.
             Given::PathOrJson(text) => self.path_or_json(text, origin, format!("the file in {origin}")),

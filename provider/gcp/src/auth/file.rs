@@ -112,7 +112,7 @@ impl<'a> Fields<'a> {
             Some("json") => Some(format.text("subject_token_field_name")?.into()),
             Some(_) => return Err(format.problem("type", "must be text or json")),
         };
-        let account = Grant::External(ExternalAccount {
+        let account = Grant::External(Box::new(ExternalAccount {
             audience: self.text("audience")?.into(),
             token_url: self.url("token_url", Some(&format!("https://sts.{universe}/v1/token")))?,
             subject_type: self.text("subject_token_type")?.into(),
@@ -123,7 +123,7 @@ impl<'a> Fields<'a> {
             json_field,
             client: client.map(|(id, secret)| Client { id: id.into(), secret: secret.into() }),
             user_project: self.optional("workforce_pool_user_project").map(String::from),
-        });
+        }));
         match self.optional(IMPERSONATION_URL) {
             Some(_) => self.impersonation(account, None),
             None => Ok(account),

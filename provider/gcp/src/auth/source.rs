@@ -30,7 +30,7 @@ pub(super) enum Grant {
     AccessToken(SecretString),
     ServiceAccount(ServiceAccount),
     User(User),
-    External(ExternalAccount),
+    External(Box<ExternalAccount>),
     Impersonation(Box<Impersonation>),
     Metadata(MetadataServer),
 }

@@ -3,11 +3,9 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use steady_core::error::{Error, Result};
 use steady_core::format::{Text, is_made_of, serde_as_text};
 
 use super::ProjectId;
-use crate::types::Settings;
 
 serde_as_text!(AccountRef, SecretRef);
 
@@ -40,7 +38,7 @@ pub struct Reference {
 
 impl Reference {
     /// From the full name, the IDs with the project in front, or the IDs alone.
-    fn read(text: &str, collections: Collections) -> Option<Self> {
+    pub fn read(text: &str, collections: Collections) -> Option<Self> {
         let (text, mut ids) = (text.trim(), Vec::new());
         let project = match text.strip_prefix("projects/").and_then(|rest| rest.split_once('/')) {
             Some((project, mut rest)) => {
@@ -66,9 +64,8 @@ impl Reference {
         })
     }
 
-    pub fn resolve(&self, project: Option<&ProjectId>, settings: &Settings) -> Result<ObjectName> {
-        let project = ProjectId::or_default(self.project.as_ref().or(project), settings)?;
-        Ok(ObjectName { project, collections: self.collections, ids: self.ids.clone() })
+    pub fn name_in(&self, project: ProjectId) -> ObjectName {
+        ObjectName { project, collections: self.collections, ids: self.ids.clone() }
     }
 
     pub fn has_ids_of(&self, other: &Self) -> bool {
@@ -90,19 +87,6 @@ impl ObjectName {
         ids: impl IntoIterator<Item = impl ToString>,
     ) -> Self {
         Self { project, collections, ids: ids.into_iter().map(|id| id.to_string()).collect() }
-    }
-
-    pub fn parse(text: &str, collections: Collections, settings: &Settings) -> Result<Self> {
-        let form = || {
-            collections
-                .iter()
-                .fold(String::from("projects/{project}"), |form, it| format!("{form}/{it}/{{id}}"))
-        };
-        let read = Reference::read(text, collections);
-        read.ok_or_else(|| {
-            Error::permanent(format!("the ID `{}` must be `{}`", text.escape_debug(), form()))
-        })?
-        .resolve(None, settings)
     }
 
     pub fn ids(&self) -> &[String] {

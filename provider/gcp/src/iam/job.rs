@@ -15,8 +15,8 @@ use super::queue::{Outcome, Queue, Queues, Verdict};
 use super::taken::Taken;
 use super::ticket::Ticket;
 use super::{Grant, GrantInputs, Holder, Member, PolicyApi, Role};
+use crate::access::NewGrants;
 use crate::errors::is_refusal;
-use crate::kms::access::NewGrants;
 use crate::newcomers::{NEWCOMER_PATIENCE, Newcomer, Newcomers};
 
 /// The grant, a probe of its aliases, and the probe's removal.

@@ -16,9 +16,9 @@ use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
 use steady_core::sync::lock;
 
-use super::access::{Need, NewGrants};
 use super::recent::{Observed, Recent, WRITE_LAG};
 use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
+use crate::access::{Need, NewGrants};
 use crate::errors::NOT_FOUND;
 use crate::formats::kms::{CryptoKeyName, KeyRingName, VersionName};
 use crate::formats::{Location, ProjectId};

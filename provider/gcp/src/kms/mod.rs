@@ -1,6 +1,5 @@
 //! Cloud KMS.
 
-pub(crate) mod access;
 mod api;
 mod census;
 mod crypto;

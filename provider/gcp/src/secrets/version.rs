@@ -113,13 +113,8 @@ impl Resource for SecretVersion {
     async fn locate(op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
         let secret = &want.secret.0.resolve(want.project.as_ref(), op.settings())?;
         let above = wire::highest(op.cx, &op.api, secret).await?.saturating_sub(RECENT);
-        let mut found = adding::holding(op.cx, &op.api, secret, above, &wanted_value(want)?).await?;
-        if !want.enabled {
-            // The value of one that has been disabled as declared cannot be compared.
-            found.extend(
-                wire::above(op.cx, &op.api, secret, above).await?.pop().filter(|it| !it.is_enabled()),
-            );
-        }
+        // A disabled version is never offered: its value cannot be read, so it may be any other.
+        let found = adding::holding(op.cx, &op.api, secret, above, &wanted_value(want)?).await?;
         Ok(found.iter().rev().map(|it| Lead::at(secret.version(it.number()))).collect())
     }
 

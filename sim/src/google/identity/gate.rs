@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::Route;
 use crate::google::Env;
+use crate::google::enablement::check_enabled;
 use crate::google::error::{Code, Error, Result};
-use crate::google::kms::gate::check_enabled;
 
 #[derive(Default)]
 pub struct Gate {

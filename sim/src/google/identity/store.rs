@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{IdentityCall, secrets, text, versions};
 use crate::clock::after;
 use crate::google::error::{Error, Result, require};
+use crate::google::policy::Identities;
 use crate::google::policy::{self, Policy};
 use crate::google::{Env, PROJECT, PROJECT_NUMBER, Snapshot};
 use crate::table::{History, Table};
@@ -133,35 +134,6 @@ impl Store {
         found.is_some_and(|it| it.deleted.is_none() && !it.is_new(env))
     }
 
-    pub(in crate::google) fn check_role(&self, role: &str, env: Env) -> Result<()> {
-        let exists = !role.starts_with("projects/") || self.can_be_granted(role, env);
-        require(exists, format!("Role ({role}) does not exist in the resource's hierarchy."))
-    }
-
-    pub(in crate::google) fn check_member(&self, member: &str, env: Env) -> Result<()> {
-        if let Some(email) = member.strip_prefix("serviceAccount:") {
-            let mut made = self
-                .objects
-                .values()
-                .filter(|it| text(&it.fields["email"]).eq_ignore_ascii_case(email))
-                .peekable();
-            let exists = made.peek().is_none() || made.any(|it| it.deleted.is_none() && !it.is_new(env));
-            return require(
-                exists && env.settings.sees_account(email, env.now),
-                format!("Service account {email} does not exist."),
-            );
-        }
-        let path = member.split_once("://iam.googleapis.com/").map(|(_, path)| path);
-        let pool =
-            path.filter(|path| path.contains("/workloadIdentityPools/") && !path.contains(".svc.id.goog/"));
-        match pool.map(|path| path.split('/').take(6).collect::<Vec<_>>().join("/")) {
-            Some(pool) if project_in(&pool).parse::<u64>().is_err() || !self.can_be_granted(&pool, env) => {
-                Err(Error::invalid("Identity Pool does not exist."))
-            }
-            _ => Ok(()),
-        }
-    }
-
     pub fn catch_up(&mut self, now: Timestamp) {
         let is_over = |(name, it): (&String, &Object)| it.end.filter(|end| *end <= now).map(|_| name.clone());
         self.objects.iter().filter_map(is_over).collect::<Vec<_>>().iter().for_each(|name| self.erase(name));
@@ -198,5 +170,36 @@ impl Store {
         }
         let granting = self.policies.iter().filter(|(_, policy)| !policy.is_empty());
         snapshot.policies.extend(granting.map(|(name, policy)| (name.clone(), policy.clone())));
+    }
+}
+
+impl Identities for Store {
+    fn check_role(&self, role: &str, env: Env) -> Result<()> {
+        let exists = !role.starts_with("projects/") || self.can_be_granted(role, env);
+        require(exists, format!("Role ({role}) does not exist in the resource's hierarchy."))
+    }
+
+    fn check_member(&self, member: &str, env: Env) -> Result<()> {
+        if let Some(email) = member.strip_prefix("serviceAccount:") {
+            let mut made = self
+                .objects
+                .values()
+                .filter(|it| text(&it.fields["email"]).eq_ignore_ascii_case(email))
+                .peekable();
+            let exists = made.peek().is_none() || made.any(|it| it.deleted.is_none() && !it.is_new(env));
+            return require(
+                exists && env.settings.sees_account(email, env.now),
+                format!("Service account {email} does not exist."),
+            );
+        }
+        let path = member.split_once("://iam.googleapis.com/").map(|(_, path)| path);
+        let pool =
+            path.filter(|path| path.contains("/workloadIdentityPools/") && !path.contains(".svc.id.goog/"));
+        match pool.map(|path| path.split('/').take(6).collect::<Vec<_>>().join("/")) {
+            Some(pool) if project_in(&pool).parse::<u64>().is_err() || !self.can_be_granted(&pool, env) => {
+                Err(Error::invalid("Identity Pool does not exist."))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::Route;
+use crate::google::enablement::check_enabled;
 use crate::google::error::{Code, Error, Result};
-use crate::google::{ApiState, Env, PROJECT_NUMBER};
+use crate::google::{Env, PROJECT_NUMBER};
 use crate::message::Request;
 
 const SERVICE: &str = "cloudkms.googleapis.com";
@@ -61,29 +62,6 @@ impl Gate {
         }
         *used += 1;
         Ok(())
-    }
-}
-
-pub fn check_enabled(title: &str, service: &str, env: Env) -> Result<()> {
-    match env.settings.api {
-        ApiState::Enabled => Ok(()),
-        ApiState::DisabledForCaller => {
-            let message = format!(
-                "{title} API has not been used in project {PROJECT_NUMBER} before or it \
-                 is disabled. Enable it by visiting https://console.developers.google.com/apis/api/{service}/\
-                 overview?project={PROJECT_NUMBER} then retry."
-            );
-            let metadata = json!({ "service": service, "consumer": format!("projects/{PROJECT_NUMBER}") });
-            Err(Error::new(Code::PermissionDenied, message).reason(
-                "SERVICE_DISABLED",
-                "googleapis.com",
-                metadata,
-            ))
-        }
-        ApiState::DisabledForResource => Err(Error::new(
-            env.settings.variations.api_disabled_status,
-            "Google Cloud KMS API has not been used in this project before, or it is disabled.",
-        )),
     }
 }
 

@@ -24,7 +24,7 @@ use serde_json::Value;
 
 use super::Env;
 use super::error::{Code, Error, Result, not_updatable, require};
-use super::identity::Store as Identities;
+use super::policy::Identities;
 use super::wire::{Input, camel_case};
 use crate::message::{Request, Response};
 
@@ -43,7 +43,7 @@ struct KmsCall<'a> {
     name: &'a str,
     input: Input<'a>,
     env: Env<'a>,
-    identities: &'a Identities,
+    identities: &'a dyn Identities,
 }
 
 impl KmsCall<'_> {
@@ -63,7 +63,7 @@ impl Kms {
         &mut self,
         route: &Route,
         request: &Request,
-        identities: &Identities,
+        identities: &dyn Identities,
         env: Env,
         stale: bool,
     ) -> Result<Response> {

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 pub use self::model::{AuditConfig, AuditLogConfig, Binding, Condition, Policy};
 use super::error::{Code, Error, Result, not_updatable, require};
-use super::identity::Store as Identities;
 use super::wire::{self, Binary, Input, Integer, camel_case};
 use super::{Env, Variations};
 use crate::table::Table;
@@ -84,7 +83,7 @@ pub(super) fn set(
     mut policy: Policy,
     input: &Input,
     revision: u64,
-    identities: &Identities,
+    identities: &dyn Identities,
     env: Env,
 ) -> Result<(Policy, Value)> {
     let variations = &env.settings.variations;
@@ -126,7 +125,7 @@ pub(super) fn set(
 fn accept_bindings(
     given: &[Binding],
     existing: &[Binding],
-    identities: &Identities,
+    identities: &dyn Identities,
     env: Env,
 ) -> Result<Vec<Binding>> {
     let known: HashSet<String> = existing
@@ -191,4 +190,10 @@ pub(super) fn respell(policies: &mut Table<String, Policy>, [from, to]: &[String
             policies.put(name, Policy { revision, ..policy });
         }
     }
+}
+
+/// Knows which roles and members exist.
+pub(crate) trait Identities {
+    fn check_role(&self, role: &str, env: Env) -> Result<()>;
+    fn check_member(&self, member: &str, env: Env) -> Result<()>;
 }

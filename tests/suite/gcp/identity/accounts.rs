@@ -14,9 +14,9 @@ async fn a_new_account_is_made_once_and_stays_in_the_state_while_reads_miss_it()
     for fault in [None, Some(Fault::AppliedThenDropped)] {
         let (sim, mut stack) = world();
         set(&sim, |it| it.identity_lag = seconds(90));
-        fault
-            .into_iter()
-            .for_each(|fault| _ = sim.inject(Selector::matching("POST", "/serviceAccounts"), fault));
+        if let Some(fault) = fault {
+            sim.inject(Selector::matching("POST", "/serviceAccounts"), fault);
+        }
         stack.up(&[account(json!({}))]).await.unwrap();
         assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
         stack.up(&[account(json!({"disabled": true}))]).await.unwrap();

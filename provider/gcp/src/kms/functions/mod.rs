@@ -19,9 +19,9 @@ pub use self::policies::{GetCryptoKeyIamPolicy, GetKeyRingIamPolicy};
 pub use self::secrets::{GetSecret, GetSecretAsymmetric, GetSecretCiphertext};
 pub use self::versions::{GetLatestVersion, GetVersion, GetVersions};
 use super::Kms;
-use super::access::Need;
 use super::api::{Collection, LIST_LAG};
 use super::recent::{Observed, WRITE_LAG};
+use crate::access::Need;
 
 /// Believes a not-found only once it has held: the program may have just made the object.
 async fn found<T, F>(cx: &Context, api: &Kms, name: &str, look: impl Fn() -> F) -> Result<T>

@@ -7,7 +7,7 @@ use steady_core::error::{Error, Kind, Result};
 use steady_core::holds::{Event, Holds, Name};
 
 use crate::errors::PERMISSION_DENIED;
-use crate::iam::Role;
+use crate::formats::Role;
 
 /// Google says that a change of a policy usually takes 2 minutes to hold, and can take 7.
 const GRANT_PATIENCE: Duration = Duration::from_mins(7);
