@@ -189,6 +189,8 @@ fn finish(value: &mut Value, numeric_enums: bool) {
         Value::Array(items) => items.iter_mut().for_each(|item| finish(item, numeric_enums)),
         Value::Object(message) => message.retain(|name, value| {
             if MAPS.contains(&name.as_str()) {
+                let entries = value.as_object_mut().into_iter().flat_map(Map::values_mut);
+                entries.for_each(|entry| finish(entry, numeric_enums));
                 return value.as_object().is_some_and(|labels| !labels.is_empty());
             }
             finish(value, numeric_enums);

@@ -23,11 +23,16 @@ PRINCIPAL = "user:jo@corp.test"
 GROUP = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/their-group"
 RING = "projects/steady-sim/locations/global/keyRings/their-ring"
 
-# What no account can run.
+# What a live run never tries.
 LEFT_OUT = {
-    "gcp": {"gcp/CryptoKeyVersion/external"},
+    "gcp": {
+        *["gcp/CryptoKeyVersion/external", "gcp/Account", "gcp/AccountMember", "gcp/ProjectMember"],
+        *["gcp/Pool", "gcp/Pool/domain", "gcp/Role", "gcp/Secret", "gcp/SecretMember"],
+        *["gcp/Provider", "gcp/Provider/aws", "gcp/Provider/saml", "gcp/Provider/x509"],
+        "gcp/SecretVersion",
+    },
     "azure": {"azure/KeyVault+tenant", "azure/Key+releasePolicy"},
-    "aws": set(),
+    "aws": {"aws/Instance-options", "aws/LaunchTemplate-options"},
     "vsphere": set(),
 }
 # A case, and a write in its life that comes when its object and its parents exist.

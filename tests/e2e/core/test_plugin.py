@@ -183,6 +183,6 @@ def test_the_cli_attaches_to_a_running_plugin(start, bare_project, python_sdk, s
     assert stack.up("--skip-preview=false").operations == {"ring": "create", "key": "create"}
     # One process serves every phase, so neither a Cancel nor what it created may carry over.
     destroy = stack.destroy()
-    assert "1 version can be restored" in destroy.output
-    assert destroy.messages("warning") == []
+    (deadline,) = destroy.messages("warning")
+    assert "1 version can be restored" in deadline
     assert sim.writes()[-1]["path"].endswith(":destroy")

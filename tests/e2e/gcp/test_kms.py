@@ -70,7 +70,7 @@ def test_the_kms_story_makes_only_requests_that_google_documents(project, sim):
     sim.kms("POST", f"{key_id('key')}:setIamPolicy", {"policy": {"bindings": [grant]}})
     again = stack.up()
     assert again.counts == {"create": 7}
-    (warning,) = again.messages("warning")
+    (warning,) = (it for it in again.messages("warning") if "steady restore`" not in it)
     assert "roles/cloudkms.admin to user:ops@example.com" in warning
     assert sim.kms("GET", key_id("key"))["primary"]["name"].endswith("/6")
     assert stack.preview("--refresh", "--expect-no-changes").messages("warning") == []
@@ -116,7 +116,8 @@ def test_an_immutable_change_under_a_fixed_name_is_refused(project, sim):
 
     # A generated name is generated again, so that key can be replaced.
     stack.write(program(keys.format("86400s", "172800s")))
-    (warning,) = stack.up().messages("warning")
+    warning, deadline = stack.up().messages("warning")
+    assert "can be restored until" in deadline
     assert f"destroys every version of {key_id(old)}" in warning
     new = stack.resources()["auto"]["outputs"]["name"]
     assert version_states(sim, old) == ["DESTROY_SCHEDULED"]

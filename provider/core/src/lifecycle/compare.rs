@@ -144,10 +144,12 @@ impl Schema {
             (_, _, Some(Value::Unknown)) => one(or_replace(self.may_replace(ty, DEEPEST_RULE))),
             (Shape::Object(_, named), have, want) => {
                 let inner = self.members(&named.properties, &sides.objects(), at, change);
+                let may_be_void =
+                    property.rules().zero_is_unset || property.rules().unset == Unset::ClearIfDeclared;
                 match have.zip(want) {
                     Some(_) => inner,
                     // A block that only spells out defaults.
-                    None if have.is_none() && inner.is_empty() && property.rules().zero_is_unset => inner,
+                    None if have.is_none() && inner.is_empty() && may_be_void => inner,
                     None => one(or_replace(inner.iter().any(|difference| difference.change.replaces()))),
                 }
             }
