@@ -228,6 +228,9 @@ pub struct AutoName {
     /// Only lower-case letters, digits and hyphens, a letter first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lowercase: bool,
+    /// Check leaves the input unset, and the resource makes the name when it is created.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deferred: bool,
 }
 
 /// What is declared of a resource or function beyond its properties.

@@ -8,6 +8,7 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::ExposeSecret;
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
+use steady_core::jwt;
 use steady_core::net::{Effect, Network, Pacer, retry, sensitive};
 use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
@@ -17,8 +18,10 @@ use tokio::sync::OnceCell;
 use super::auth::Credentials;
 use super::call::{AzureCall, Reply, document, garbled};
 use super::cloud::{Audience, Cloud};
+use super::document::Document;
 use super::errors::{self, UNANSWERED};
-use super::formats::GroupName;
+use super::formats::{GroupName, Scope};
+use super::recent::Recent;
 use super::{ResourceId, quotas};
 use crate::types::Settings;
 
@@ -28,6 +31,7 @@ pub struct Azure {
     pub(super) network: Arc<Network>,
     pub(super) credentials: Credentials,
     pub(super) extensions: Extensions,
+    pub(super) recent: Recent,
     pacer: Arc<Pacer>,
     environment: Option<String>,
     metadata_host: Option<String>,
@@ -41,6 +45,7 @@ impl Service for Azure {
             network: run.service()?,
             credentials: Credentials::new(run)?,
             extensions: Extensions::default(),
+            recent: Recent::default(),
             pacer: run.service()?,
             environment: settings.azure_environment.clone(),
             metadata_host: settings.azure_metadata_host.clone(),
@@ -54,10 +59,14 @@ impl Api for Azure {
 
     const ALL_LABELS: Option<&'static str> = Some(super::tags::TAGS.name);
 
-    /// Azure ignores case, and the ID of a secret or key may end in one of its versions.
+    /// Azure ignores case. The ID of a vault's item may end in a version, and a role has one for each scope.
     fn object_name(id: String) -> String {
-        let id = id.to_lowercase();
-        let collection = ["/secrets/", "/keys/"].iter().find_map(|it| Some(id.find(it)? + it.len()));
+        let id = id.split('|').next().unwrap_or_default().to_lowercase();
+        if let Some((_, role)) = Scope::split(&id, "roleDefinitions") {
+            return role.to_string();
+        }
+        let collection =
+            ["/secrets/", "/keys/", "/certificates/"].iter().find_map(|it| Some(id.find(it)? + it.len()));
         let name_start = collection.filter(|_| !id.starts_with('/'));
         let version = name_start.and_then(|start| Some(start + id[start..].find('/')?));
         id[..version.unwrap_or(id.len())].into()
@@ -83,6 +92,12 @@ impl Azure {
         Ok(ResourceId::group(self.credentials.subscription(cx).await?, name))
     }
 
+    /// What the access token says of the caller.
+    pub(super) async fn claims(&self, cx: &Context) -> Result<Document> {
+        let token = self.credentials.token(cx, self.cloud(cx).await?, Audience::Arm).await?;
+        Ok(Document(jwt::claims(token.expose_secret())))
+    }
+
     /// Makes a call that is safe to repeat.
     pub(super) async fn call(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
         retry(cx, || self.attempt(cx, call)).await
@@ -90,7 +105,9 @@ impl Azure {
 
     /// Sends a call once.
     pub(super) async fn attempt(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
-        self.exchange(cx, call).await.map_err(|error| error.during(format!("cannot {}", call.action)))
+        let explain =
+            |error| self.recent.judge_absence(&call.path, error).during(format!("cannot {}", call.action));
+        self.exchange(cx, call).await.map_err(explain)
     }
 
     async fn exchange(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {

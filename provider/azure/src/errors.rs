@@ -14,6 +14,8 @@ pub const NO_POLICY: &str = "ForbiddenByPolicy";
 pub const NO_ROLE: &str = "ForbiddenByRbac";
 pub const FIREWALL: &str = "ForbiddenByFirewall";
 pub const NOT_PUBLIC: &str = "ForbiddenByConnection";
+pub const NO_SUCH_ROLE: &str = "RoleDefinitionDoesNotExist";
+const CREDENTIALS_BUSY: &str = "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity";
 pub const RECOVERABLE: &str = "ObjectIsDeletedButRecoverable";
 
 // Codes of steady's own, for failures that Azure has none for.
@@ -25,7 +27,7 @@ pub const UNEXPLAINED: &str = "Unexplained";
 pub const VAULT_IS_DELETED: &str = "VaultIsDeleted";
 
 /// `SubscriptionNotFound` is left out: it is also what a principal without access is told.
-const NOT_FOUND: [&str; 7] = [
+const NOT_FOUND: [&str; 11] = [
     "ResourceNotFound",
     "ResourceGroupNotFound",
     "ParentResourceNotFound",
@@ -33,6 +35,10 @@ const NOT_FOUND: [&str; 7] = [
     "DeletedVaultNotFound",
     "SecretNotFound",
     "KeyNotFound",
+    "CertificateNotFound",
+    "PendingCertificateNotFound",
+    "RoleAssignmentNotFound",
+    NO_SUCH_ROLE,
 ];
 
 /// How a call is refused that the caller may not make, or that a cloud or an old vault does not have.
@@ -50,7 +56,9 @@ const WITHHELD: [&str; 10] = [
 ];
 
 /// How long something that must exist may go on being missed.
-const VISIBILITY_PATIENCE: Duration = Duration::from_secs(45);
+pub const VISIBILITY_PATIENCE: Duration = Duration::from_secs(45);
+/// How long Entra may miss a principal that another run has made.
+pub const DIRECTORY_PATIENCE: Duration = Duration::from_mins(4);
 
 pub fn classify(response: &Response, body: &Document, effect: Effect) -> Error {
     let (http, error) = (response.status().as_u16(), body.part("/error").unwrap_or_default());
@@ -88,9 +96,15 @@ pub fn classify(response: &Response, body: &Document, effect: Effect) -> Error {
         (429, _) => error.with_kind(Kind::Throttled),
         (408 | 500 | 502..=504, _) => error.with_kind(effect.unclear()),
         _ if foreign => error.advise("Check the cloud and proxy settings."),
+        // Only the message tells that Entra does not have a new identity yet.
+        _ if error.message.contains("MS Graph resource not found") => {
+            error.with_kind(Kind::NotVisibleYet).with_patience(DIRECTORY_PATIENCE)
+        }
         (404, UNEXPLAINED) => error,
         (404, _) => error.with_kind(Kind::Gone),
-        (409, "ConflictError" | "AnotherOperationInProgress") => error.with_kind(Kind::Transient),
+        (409, "ConflictError" | "AnotherOperationInProgress" | CREDENTIALS_BUSY) => {
+            error.with_kind(Kind::Transient)
+        }
         (409, "ScopeLocked") => error.advise("Remove the management lock first."),
         (409, _) => error.with_kind(Kind::Conflict),
         (403, FIREWALL) => error.advise("Admit this machine in the vault's `networkAcls`."),
@@ -116,7 +130,7 @@ pub fn is_withheld(error: &Error) -> bool {
 /// For a call about something that must exist, so that not-found means lag, or a typo.
 pub fn not_visible_yet(error: Error) -> Error {
     match error.kind {
-        Kind::Gone => error.with_kind(Kind::NotVisibleYet).with_patience(VISIBILITY_PATIENCE),
+        Kind::Gone => error.with_kind(Kind::NotVisibleYet).or_patience(VISIBILITY_PATIENCE),
         _ => error,
     }
 }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use steady_core::error::{Error, Result};
 use steady_core::format::{Format, Text, serde_as_text};
 
-use super::formats::{GalleryImageName, GalleryName, GroupName, Guid, ImageVersionName, VaultName};
+use super::formats::{
+    ComputeName, GalleryImageName, GalleryName, GroupName, Guid, IdentityName, ImageVersionName, VaultName,
+};
 
 /// A type of resource.
 pub struct Kind {
@@ -20,6 +22,8 @@ pub struct Kind {
 }
 
 const COMPUTE_VERSION: &str = "2024-03-03";
+const SCALE_SET_VERSION: &str = "2024-03-01";
+const IDENTITY_VERSION: &str = "2024-11-30";
 
 const fn kind<Name: Text>(
     parent: Option<&'static Kind>,
@@ -38,6 +42,20 @@ pub static VERSION: Kind = Kind {
     expand: Some("ReplicationStatus"),
     ..kind::<ImageVersionName>(Some(&IMAGE), "versions", COMPUTE_VERSION)
 };
+
+pub static IDENTITY: Kind = kind::<IdentityName>(
+    Some(&GROUP),
+    "providers/Microsoft.ManagedIdentity/userAssignedIdentities",
+    IDENTITY_VERSION,
+);
+pub static CREDENTIAL: Kind =
+    kind::<IdentityName>(Some(&IDENTITY), "federatedIdentityCredentials", IDENTITY_VERSION);
+pub static SCALE_SET: Kind = kind::<ComputeName>(
+    Some(&GROUP),
+    "providers/Microsoft.Compute/virtualMachineScaleSets",
+    SCALE_SET_VERSION,
+);
+pub static EXTENSION: Kind = kind::<ComputeName>(Some(&SCALE_SET), "extensions", SCALE_SET_VERSION);
 
 impl Kind {
     /// From the group down to this one.
@@ -110,6 +128,16 @@ impl ResourceId {
         Self::group(self.subscription.clone(), &self.name_at(0))
     }
 
+    /// What holds the resource. A group stands for itself.
+    pub fn parent(&self) -> Self {
+        let mut parent = self.clone();
+        if let Some(kind) = self.kind.parent {
+            parent.kind = kind;
+            parent.names.pop();
+        }
+        parent
+    }
+
     /// The path at which the children of one kind are listed.
     pub fn collection(&self, kind: &Kind) -> String {
         format!("{self}/{}", kind.collection)
@@ -138,25 +166,33 @@ impl Display for ResourceId {
     }
 }
 
-#[derive(Clone, PartialEq)]
-pub struct VaultId(pub ResourceId);
+/// The ID of a resource of one kind, as the format of a property.
+macro_rules! id_of {
+    ($name:ident, $kind:expr, $what:literal) => {
+        #[derive(Clone, PartialEq)]
+        pub struct $name(pub ResourceId);
 
-serde_as_text!(VaultId);
+        serde_as_text!($name);
 
-impl Text for VaultId {}
+        impl Text for $name {}
 
-impl FromStr for VaultId {
-    type Err = String;
+        impl FromStr for $name {
+            type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        ResourceId::parse(text, &VAULT)
-            .map(Self)
-            .map_err(|_| format!("must be a vault's ID: {}", VAULT.form()))
-    }
+            fn from_str(text: &str) -> Result<Self, String> {
+                let expected = |_| format!("must be {}'s ID: {}", $what, $kind.form());
+                ResourceId::parse(text, &$kind).map(Self).map_err(expected)
+            }
+        }
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
 }
 
-impl Display for VaultId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+id_of!(VaultId, VAULT, "a vault");
+id_of!(IdentityId, IDENTITY, "a managed identity");
+id_of!(ScaleSetId, SCALE_SET, "a scale set");

@@ -2,6 +2,7 @@
 
 mod arm;
 mod auth;
+pub mod authorization;
 mod call;
 mod client;
 mod cloud;
@@ -14,6 +15,8 @@ pub mod formats;
 mod ids;
 pub mod keyvault;
 mod quotas;
+mod recent;
+mod scope;
 mod tags;
 pub mod types;
 
@@ -39,12 +42,19 @@ pub fn cloud() -> Cloud {
         .resource::<keyvault::AccessPolicy>()
         .resource::<keyvault::Secret>()
         .resource::<keyvault::Key>()
+        .resource::<keyvault::Certificate>()
+        .resource::<authorization::UserAssignedIdentity>()
+        .resource::<authorization::FederatedIdentityCredential>()
+        .resource::<authorization::Assignment>()
+        .resource::<authorization::RoleDefinition>()
+        .resource::<compute::VirtualMachineScaleSetExtension>()
         .resource::<compute::SharedImageGallery>()
         .resource::<compute::SharedImage>()
         .resource::<compute::SharedImageVersion>()
         .function::<core::GetClientConfig>()
         .function::<core::GetResourceGroup>()
         .function::<keyvault::GetAccessPolicy>()
+        .function::<keyvault::GetCertificate>()
         .function::<keyvault::GetKey>()
         .function::<keyvault::GetKeyVault>()
         .function::<keyvault::GetSecret>()

@@ -26,12 +26,14 @@ pub fn arm(subscription: &Guid, method: &Method, path: &str) -> Vec<Quota> {
         name: format!("{subscription}/{what}/{class}"),
         limit: Limit::Bucket { size, refill: Duration::from_millis(refill) },
     };
-    let about_a_version = path.rsplit('/').nth(1) == Some("versions");
-    [("all", general)]
-        .into_iter()
-        .chain(about_a_version.then_some(("versions", versions)))
-        .map(quota)
-        .collect()
+    let collection = path.rsplit('/').nth(1).unwrap_or_default();
+    let own = match (collection, class) {
+        ("versions", _) => Some(versions),
+        ("userAssignedIdentities", "reads") => Some((10, 100)),
+        ("userAssignedIdentities", _) => Some((2, 500)),
+        _ => None,
+    };
+    [("all", general)].into_iter().chain(own.map(|own| (collection, own))).map(quota).collect()
 }
 
 /// What a reply says is left of each quota of [`arm`].

@@ -36,6 +36,8 @@ pub struct PackageDecl {
 pub struct ResourceDecl {
     pub description: String,
     pub incumbent: Option<String>,
+    #[serde(default)]
+    pub older_incumbents: Vec<String>,
     pub imports: Vec<String>,
     pub delete: String,
     #[serde(default)]

@@ -49,7 +49,12 @@ impl Scope<'_> {
         Ok(Resource {
             description: declared.description.trim().into(),
             deprecation_message: None,
-            aliases: declared.incumbent.iter().map(|token| Alias { token: token.clone() }).collect(),
+            aliases: declared
+                .incumbent
+                .iter()
+                .chain(&declared.older_incumbents)
+                .map(|token| Alias { token: token.clone() })
+                .collect(),
             input_properties: inputs.properties,
             required_inputs: inputs.required,
             state_inputs: Some(ObjectType { properties: outputs.properties.clone(), required: Vec::new() }),

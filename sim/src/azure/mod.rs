@@ -1,4 +1,4 @@
-//! Azure: Entra, Resource Manager, Key Vault and Compute Gallery.
+//! Azure: Entra, Resource Manager, managed identities, roles, Key Vault and Compute.
 
 mod arm;
 mod entra;
@@ -35,6 +35,9 @@ pub const SUBSCRIPTION: &str = "22222222-2222-4222-8222-222222222222";
 pub const CLIENT_ID: &str = "33333333-3333-4333-8333-333333333333";
 /// Its service principal, for access policies.
 pub const OBJECT_ID: &str = "44444444-4444-4444-8444-444444444444";
+/// A user and a group of the tenant.
+pub const USER_ID: &str = "55555555-5555-4555-8555-555555555555";
+pub const GROUP_ID: &str = "66666666-6666-4666-8666-666666666666";
 pub const CLIENT_SECRET: &str = "steady-sim-secret";
 /// What a CI job shows to get an assertion, and an App Service to get a token.
 pub const REQUEST_TOKEN: &str = "steady-sim-request-token";
@@ -134,6 +137,11 @@ fn scrambled(seed: u64) -> String {
     hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
+fn guid(seed: u64) -> String {
+    let digits = scrambled(seed);
+    [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-")
+}
+
 fn with_header(mut response: Response, name: &'static str, value: impl ToString) -> Response {
     response
         .headers_mut()
@@ -158,8 +166,13 @@ impl Service {
     fn of(request: &Request) -> Option<Self> {
         let first = request.path.split('/').nth(1)?.to_ascii_lowercase();
         match first.as_str() {
-            "subscriptions" => Some(Self::Arm),
-            "secrets" | "deletedsecrets" | "keys" | "deletedkeys" => Some(Self::Vault),
+            "subscriptions" | "providers" => Some(Self::Arm),
+            "secrets"
+            | "deletedsecrets"
+            | "keys"
+            | "deletedkeys"
+            | "certificates"
+            | "deletedcertificates" => Some(Self::Vault),
             _ => entra::Endpoint::of(&request.path).map(Self::Entra),
         }
     }

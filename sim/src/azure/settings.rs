@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::{GROUP_ID, USER_ID};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
@@ -26,6 +28,12 @@ pub struct Settings {
     /// How long Resource Manager misses a new resource.
     #[serde(rename = "readLagSeconds", with = "crate::seconds")]
     pub read_lag: Duration,
+    /// For how long after that reads flip between found and missing, and between a role's old and new content.
+    #[serde(rename = "flickerSeconds", with = "crate::seconds")]
+    pub flicker: Duration,
+    /// How long Entra misses the principal of a new identity.
+    #[serde(rename = "directoryLagSeconds", with = "crate::seconds")]
+    pub directory_lag: Duration,
     /// How long an operation takes, replication aside.
     #[serde(rename = "operationSeconds", with = "crate::seconds")]
     pub operation: Duration,
@@ -38,7 +46,7 @@ pub struct Settings {
     /// How long a new vault's host does not resolve.
     #[serde(rename = "dnsSeconds", with = "crate::seconds")]
     pub dns: Duration,
-    /// How long an access policy, a change of the firewall or the role on a new vault takes to reach the data plane.
+    /// How long an access policy, an assignment, a change of the firewall or the role on a new vault takes to reach the data plane.
     #[serde(rename = "grantLagSeconds", with = "crate::seconds")]
     pub grant_lag: Duration,
     /// How long a vault refuses further writes after a change of its access policies.
@@ -53,6 +61,23 @@ pub struct Settings {
     pub region_seconds: BTreeMap<String, u64>,
     /// Regions in which a copy that starts now will fail.
     pub failing_regions: BTreeSet<String>,
+    /// The caller has every data role on every vault. Otherwise it needs assignments.
+    pub inherited_data_roles: bool,
+    /// The object IDs that the tenant has besides the caller's and those of identities, with their types.
+    pub principals: BTreeMap<String, String>,
+    /// How long an identity refuses further writes after one to its credentials.
+    #[serde(rename = "credentialWriteSeconds", with = "crate::seconds")]
+    pub credential_write: Duration,
+    /// How long a scale set refuses writes after an extension is deleted.
+    #[serde(rename = "rollingUpgradeSeconds", with = "crate::seconds")]
+    pub rolling_upgrade: Duration,
+    /// Extensions whose script fails, by name.
+    pub failing_extensions: BTreeSet<String>,
+    /// How long a certificate takes to be issued.
+    #[serde(rename = "issuanceSeconds", with = "crate::seconds")]
+    pub issuance: Duration,
+    /// Issuers that turn a request down.
+    pub failing_issuers: BTreeSet<String>,
     pub operation_form: OperationForm,
     pub variations: Variations,
 }
@@ -80,6 +105,17 @@ impl Default for Settings {
             replication: 5 * MOMENT,
             region_seconds: BTreeMap::new(),
             failing_regions: BTreeSet::new(),
+            flicker: Duration::ZERO,
+            directory_lag: Duration::ZERO,
+            inherited_data_roles: true,
+            principals: [(USER_ID, "User"), (GROUP_ID, "Group")]
+                .map(|(id, kind)| (id.into(), kind.into()))
+                .into(),
+            credential_write: MOMENT / 2,
+            rolling_upgrade: Duration::ZERO,
+            failing_extensions: BTreeSet::new(),
+            issuance: MOMENT,
+            failing_issuers: BTreeSet::new(),
             operation_form: OperationForm::default(),
             variations: Variations::default(),
         }
@@ -117,4 +153,12 @@ pub struct Variations {
     pub soft_delete_optional: bool,
     /// An immutable release policy cannot even be repeated.
     pub repeated_policy_refused: bool,
+    /// `RoleAssignmentExists` does not name the assignment.
+    pub holder_unnamed: bool,
+    /// An assignment's own GUID gets that refusal too.
+    pub repeated_assignment_refused: bool,
+    /// A principal is looked up even if its type is given.
+    pub typed_principals_checked: bool,
+    /// A certificate's policy gets its defaults for empty lists too.
+    pub empty_lists_filled: bool,
 }

@@ -1,7 +1,7 @@
 //! Holds a request's body against a template, and refuses whatever the template lacks.
 //!
 //! In a template, `""` is any string, `"A|B"` one of those words in any case, `0` a whole number,
-//! `true` a boolean, `[T]` a list, and `{"*": T}` a map. A name that ends in `!` is required.
+//! `true` a boolean, `null` anything, `[T]` a list, and `{"*": T}` a map. A name that ends in `!` is required.
 
 use serde_json::{Map, Value};
 
@@ -24,7 +24,7 @@ fn conform(value: &Value, template: &Value, at: &str) -> std::result::Result<Val
         (Value::String(words), Value::String(text))
             if words.is_empty() || words.split('|').any(|word| word.eq_ignore_ascii_case(text)) => {}
         (Value::Number(_), Value::Number(number)) if number.is_i64() => {}
-        (Value::Bool(_), Value::Bool(_)) => {}
+        (Value::Bool(_), Value::Bool(_)) | (Value::Null, _) => {}
         (Value::Array(_), Value::Array(items)) => {
             return items.iter().map(|item| conform(item, &template[0], &format!("{at}[]"))).collect();
         }

@@ -27,6 +27,12 @@ pub struct Resource {
     pub grants: Vec<(Timestamp, Value)>,
     /// Of a vault: whom its network admits, in the same way.
     pub firewalls: Vec<(Timestamp, Value)>,
+    /// Of an identity or a scale set: until when it refuses writes to its children.
+    pub busy_until: Timestamp,
+    /// Of an extension: the error that its operation will end with.
+    pub failure: Option<Value>,
+    /// Of a role: when it was last changed, and what it was before.
+    pub former: Option<(Timestamp, Value)>,
 }
 
 impl Resource {
@@ -76,7 +82,7 @@ pub enum ItemState {
     Purging,
 }
 
-/// A secret or a key.
+/// A secret, a key or a certificate.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
@@ -86,10 +92,24 @@ pub struct Item {
     /// Oldest first. Each is the API's bundle without its URL, and with a `version`.
     pub versions: Vec<Value>,
     pub rotation_policy: Option<Value>,
+    /// Of a certificate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Value>,
+    #[serde(skip)]
+    pub(super) request: Option<Request>,
     pub deleted: Option<Timestamp>,
     pub purge_date: Option<Timestamp>,
     #[serde(skip)]
     pub(super) due: Option<Timestamp>,
+}
+
+/// The latest request for a version of a certificate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub body: Value,
+    pub ends: Timestamp,
+    /// The version that it will make, unless it is to fail.
+    pub outcome: Option<Value>,
 }
 
 pub struct Operation {
@@ -105,6 +125,8 @@ pub enum Event {
     Finish(String, u64),
     PurgeVault(String, Timestamp, Option<u64>),
     Item(String),
+    /// The issuer answers the request for this certificate.
+    Issue(String),
 }
 
 /// Everything in Azure. Keys are in lower case.
@@ -115,7 +137,7 @@ pub struct Snapshot {
     pub resources: BTreeMap<String, Value>,
     /// Bodies by name.
     pub deleted_vaults: BTreeMap<String, Value>,
-    /// By `{vault}/secrets/{name}` and `{vault}/keys/{name}`.
+    /// By `{vault}/{collection}/{name}`.
     pub items: BTreeMap<String, Item>,
 }
 
@@ -147,6 +169,11 @@ impl Store {
     pub fn serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
+    }
+
+    /// A toss that holds for one request.
+    pub fn heads(&self) -> bool {
+        super::scrambled(self.serial).as_str() < "8"
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -243,6 +270,7 @@ impl Store {
                     self.close(operation, "Succeeded", None);
                 }
                 Event::Item(key) => self.move_item(&key, at),
+                Event::Issue(key) => self.issue(key, at),
             }
         }
         self.lingering.retain(|_, (until, _)| *until > now);
@@ -265,6 +293,11 @@ impl Store {
             self.remove(id, at, settings);
             return self.close(Some(operation), "Succeeded", None);
         }
+        if let Some(error) = resource.failure.take() {
+            self.close(resource.operation.take(), "Failed", Some(error));
+            resource.set_state("Succeeded");
+            return self.resources.put(id.to_owned(), resource);
+        }
         let failed = resource.replicas.values().any(|replica| replica.fails);
         let status = if failed { "Failed" } else { "Succeeded" };
         let error = json!({ "code": "GalleryImageVersionReplicationFailed", "message": "Replication failed in one or more regions." });
@@ -280,6 +313,28 @@ impl Store {
                 self.items.delete(&key);
             }
         }
+    }
+
+    fn issue(&mut self, key: String, at: Timestamp) {
+        let Some(mut item) = self.items.get(&key).cloned() else { return };
+        let Some(request) =
+            item.request.as_mut().filter(|it| it.ends == at && it.body["status"] == "inProgress")
+        else {
+            return;
+        };
+        match request.outcome.take() {
+            Some(bundle) => {
+                request.body["status"] = "completed".into();
+                item.versions.retain(|it| it["version"] != bundle["version"]);
+                item.versions.push(bundle);
+            }
+            None => {
+                request.body["status"] = "failed".into();
+                request.body["error"] =
+                    json!({ "code": "Denied", "message": "The issuer turned the request down." });
+            }
+        }
+        self.items.put(key, item);
     }
 
     fn move_item(&mut self, key: &String, at: Timestamp) {

@@ -69,7 +69,7 @@ fn grant(tenant: &str, object: &str) -> Json {
     json!({"tenantId": tenant, "objectId": object, "permissions": {"secrets": ["list"]}})
 }
 
-fn prepare(sim: &Simulator) {
+pub(super) fn prepare(sim: &Simulator) {
     make_groups(sim);
     make_vault(sim, "spare", json!({}));
     make_vault(sim, "abroad", json!({"tenantId": OTHER}));
@@ -194,11 +194,11 @@ fn access_policy() -> Case {
     }
 }
 
-fn versionless(id: &str) -> &str {
+pub(super) fn versionless(id: &str) -> &str {
     id.match_indices('/').nth(4).map_or(id, |(end, _)| &id[..end])
 }
 
-fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) -> Objects {
+pub(super) fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) -> Objects {
     let live = sim.snapshot().azure.items.into_iter().filter(|(_, item)| item.state == ItemState::Live);
     let vaults = resources(sim, "Microsoft.KeyVault/vaults");
     let object = |(path, item): (String, Item)| {
@@ -215,8 +215,8 @@ fn items(sim: &Simulator, collection: &str, describe: fn(&Item, &Json) -> Json) 
     live.filter_map(object).collect()
 }
 
-/// What secrets and keys have in common.
-fn in_a_vault(case: Case) -> Case {
+/// What secrets, keys and certificates have in common.
+pub(super) fn in_a_vault(case: Case) -> Case {
     Case {
         prepare,
         parent: open_vault(true),

@@ -1,6 +1,9 @@
 //! Azure, and what its cases and tests share.
 
+mod authorization;
+mod certificate;
 mod compute;
+mod extension;
 mod keyvault;
 
 use std::time::Duration;
@@ -9,13 +12,24 @@ use serde_json::{Value as Json, json};
 use steady_sim::Simulator;
 use steady_sim::azure::TENANT;
 
+pub use self::authorization::{READER, SUBSCRIPTION, assignment_id, identity_id, make_identity};
+pub use self::certificate::{PASSWORD, certificate_files, certificate_policy};
 pub use self::compute::{IMAGE, SOURCE, make_image};
+pub use self::extension::{make_scale_set, scale_set_id};
 use crate::kit::conformance::{Case, Incumbent, Objects};
 
 pub const GROUP: &str = "/subscriptions/22222222-2222-4222-8222-222222222222/resourceGroups/app";
 
 pub fn cases() -> Vec<Case> {
-    [vec![resource_group()], keyvault::cases(), compute::cases()].concat()
+    [
+        vec![resource_group()],
+        keyvault::cases(),
+        certificate::cases(),
+        authorization::cases(),
+        compute::cases(),
+        extension::cases(),
+    ]
+    .concat()
 }
 
 pub fn vault_id(name: &str) -> String {
@@ -27,6 +41,9 @@ pub fn vault_id(name: &str) -> String {
 pub fn outside(sim: &Simulator, method: &str, target: &str, body: Json) -> Json {
     let version = match target {
         _ if target.starts_with("https:") => "7.4",
+        _ if target.contains("Microsoft.Authorization") => "2022-04-01",
+        _ if target.contains("Microsoft.ManagedIdentity") => "2024-11-30",
+        _ if target.contains("virtualMachineScaleSets") => "2024-03-01",
         _ if target.contains("Microsoft.KeyVault") => "2026-02-01",
         _ if target.contains("Microsoft.Compute") => "2024-03-03",
         _ => "2025-04-01",

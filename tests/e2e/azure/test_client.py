@@ -2,15 +2,21 @@
 
 import socket
 from datetime import UTC, datetime
+from uuid import uuid4
 
 import pytest
 from azure.core.exceptions import ClientAuthenticationError, HttpResponseError
 from azure.identity import CertificateCredential, ClientAssertionCredential, ClientSecretCredential
+from azure.keyvault.certificates import CertificateClient, CertificatePolicy
 from azure.keyvault.keys import KeyClient, KeyRotationLifetimeAction, KeyRotationPolicy
 from azure.keyvault.secrets import SecretClient
+from azure.mgmt.authorization import AuthorizationManagementClient
 from azure.mgmt.compute import ComputeManagementClient
 from azure.mgmt.keyvault import KeyVaultManagementClient
+from azure.mgmt.msi import ManagedServiceIdentityClient
 from azure.mgmt.resource.resources import ResourceManagementClient
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, pkcs12
 
 from support.azure import OBJECT_ID, Certificate
 
@@ -170,3 +176,98 @@ def test_an_image_version_replicates_and_its_group_is_deleted(sim, clients, form
     versions.begin_delete(*path, "1.0.0").wait()
     clients.arm(ResourceManagementClient).resource_groups.begin_delete("app").wait()
     assert sim.control("GET", "state")["azure"]["resources"] == {}
+
+
+def test_an_identity_takes_one_write_to_its_credentials_at_a_time(sim, clients):
+    sim.control("PATCH", "settings", {"azure": {"credentialWriteSeconds": 600}})
+    msi, here = clients.arm(ManagedServiceIdentityClient), {"location": "westeurope"}
+    made = msi.user_assigned_identities.create_or_update("app", "worker", here)
+    tagged = msi.user_assigned_identities.update("app", "worker", {"tags": {"a": "b"}})
+    assert (tagged.principal_id, tagged.tags) == (made.principal_id, {"a": "b"})
+
+    def put(name, subject):
+        claims = {"issuer": "https://example.com", "subject": subject, "audiences": ["api"]}
+        msi.federated_identity_credentials.create_or_update("app", "worker", name, claims)
+
+    put("one", "first")
+    with pytest.raises(HttpResponseError, match="ConcurrentFederatedIdentityCredentialsWrites"):
+        put("two", "second")
+    sim.advance(600)
+    with pytest.raises(HttpResponseError, match="combination already exists"):
+        put("two", "first")
+    assert [it.name for it in msi.federated_identity_credentials.list("app", "worker")] == ["one"]
+    msi.user_assigned_identities.delete("app", "worker")
+
+
+def test_a_custom_role_opens_a_vault_once_its_assignment_has_arrived(sim, clients):
+    sim.control(
+        "PATCH", "settings", {"azure": {"inheritedDataRoles": False, "grantLagSeconds": 600}}
+    )
+    vault, client = clients.vault(), clients.arm(AuthorizationManagementClient)
+    secrets, roles = clients.data(SecretClient, vault), client.role_definitions
+    may = [{"data_actions": ["Microsoft.KeyVault/vaults/secrets/setSecret/action"]}]
+    definition = {"role_name": "Writer", "permissions": may, "assignable_scopes": [vault.id]}
+    role = roles.create_or_update(vault.id, str(uuid4()), definition)
+    assert [it.id for it in roles.list(vault.id, filter="roleName eq 'writer'")] == [role.id]
+
+    grant = {"role_definition_id": role.id, "principal_id": OBJECT_ID}
+    made = client.role_assignments.create(vault.id, str(uuid4()), grant)
+    with pytest.raises(HttpResponseError, match=made.name.replace("-", "")):
+        client.role_assignments.create(vault.id, str(uuid4()), grant)
+    with pytest.raises(HttpResponseError, match="not authorized"):
+        secrets.set_secret("login", "one")
+    sim.advance(600)
+    secrets.set_secret("login", "one")
+    with pytest.raises(HttpResponseError, match="getSecret"):
+        secrets.get_secret("login")
+
+    with pytest.raises(HttpResponseError, match="RoleDefinitionHasAssignments"):
+        roles.delete(vault.id, role.name)
+    client.role_assignments.delete(vault.id, made.name)
+    sim.advance(1)
+    assert roles.delete(vault.id, role.name).role_name == "Writer"
+
+
+def test_certificates_are_issued_imported_deleted_and_recovered(sim, clients):
+    vault, quickly = clients.vault(), {"_polling_interval": 0.02}
+    certificates = clients.data(CertificateClient, vault)
+    policy = CertificatePolicy(
+        "Self", subject="CN=example.com", content_type="application/x-pem-file"
+    )
+    issued = certificates.begin_create_certificate("web", policy, **quickly).result()
+    subject = x509.load_der_x509_certificate(bytes(issued.cer)).subject
+    assert subject.rfc4514_string() == "CN=example.com"
+    assert issued.policy.lifetime_actions[0].lifetime_percentage == 80
+    assert len(issued.policy.enhanced_key_usage) == 2
+    assert "PRIVATE KEY" in clients.data(SecretClient, vault).get_secret("web").value
+
+    own = Certificate(sim)
+    sealed = BestAvailableEncryption(b"sesame")
+    pfx = pkcs12.serialize_key_and_certificates(b"web", own.key, own.certificate, None, sealed)
+    with pytest.raises(HttpResponseError, match="BadParameter"):
+        certificates.import_certificate("web", pfx, password="wrong")
+    certificates.import_certificate("web", pfx, password="sesame")
+    certificates.begin_delete_certificate("web", **quickly).wait()
+    certificates.begin_recover_deleted_certificate("web", **quickly).wait()
+    assert certificates.get_certificate("web").cer == own.certificate.public_bytes(Encoding.DER)
+    assert len(list(certificates.list_properties_of_certificate_versions("web"))) == 2
+
+
+def test_an_extension_hides_its_protected_settings_and_keeps_the_next_one_waiting(sim, clients):
+    compute, path = clients.arm(ComputeManagementClient), ("app", "web")
+    sets = compute.virtual_machine_scale_sets
+    sets.begin_create_or_update(*path, {"location": "westeurope"}).wait()
+    extensions = compute.virtual_machine_scale_set_extensions
+
+    def begin(name, **options):
+        properties = {"publisher": "Acme", "type": name, "typeHandlerVersion": "1.0"}
+        properties |= {"settings": {"port": 1}, "protectedSettings": {"token": "s3cr3t"}}
+        return extensions.begin_create_or_update(*path, name, {"properties": properties}, **options)
+
+    made = begin("one").result().properties
+    assert (made.settings, made.protected_settings) == ({"port": 1}, None)
+    extensions.begin_delete(*path, "one").wait()
+    sim.control("PATCH", "settings", {"azure": {"operationSeconds": 600}})
+    begin("two", polling=False)
+    with pytest.raises(HttpResponseError, match="OperationNotAllowed"):
+        begin("three")

@@ -65,7 +65,7 @@ def test_the_key_vault_example_comes_back_after_a_destroy(stage):
     assert load_pem_public_key(key["publicKeyPem"].encode()) == load_ssh_public_key(
         key["publicKeyOpenssh"].encode()
     )
-    assert stack.preview().counts == {"same": 7}
+    assert stack.preview().counts == {"same": vault.RESOURCES}
 
 
 def test_the_gallery_example_outlasts_its_token_and_does_not_wait_for_a_distant_region(stage):

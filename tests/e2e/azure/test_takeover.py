@@ -2,14 +2,17 @@
 
 import json
 import re
+from base64 import b64encode
 from textwrap import dedent
 
 import pulumi_azure
 import pytest
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 from pulumi import _types
 
 from harness.paths import SCHEMA
-from support.azure import OBJECT_ID
+from stories.vault import make_scale_set
+from support.azure import OBJECT_ID, Certificate
 from support.incumbent import copy_settings, install_incumbent, rewrite_state
 
 # A sample for the routes. The conformance cases take over every type.
@@ -36,6 +39,31 @@ PROGRAM = dedent(f"""
     azure.compute.SharedImageVersion(
         "version", name="1.0.0", image_name=image.name, managed_image_id="/subscriptions/s/built",
         target_regions=[dict(name="West Europe", regional_replica_count=1)], **inside,
+    )
+""")
+IDENTITIES = dedent("""
+    import os
+    group = azure.core.ResourceGroup("group", name="app", location="West Europe")
+    identity = azure.authorization.UserAssignedIdentity(
+        "identity", name="worker", resource_group_name=group.name
+    )
+    azure.armmsi.FederatedIdentityCredential(
+        "credential", name="deploy", user_assigned_identity_id=identity.id,
+        issuer="https://example.com", subject="main", audience="api://AzureADTokenExchange",
+    )
+    role = azure.authorization.RoleDefinition("role", name="Auditor", scope=group.id)
+    azure.authorization.Assignment(
+        "assignment", scope=group.id, principal_id=identity.principal_id,
+        role_definition_id=role.role_definition_resource_id,
+    )
+    azure.keyvault.Certificate(
+        "certificate", name="web", key_vault_id=os.environ["VAULT"],
+        certificate=dict(contents=os.environ["PFX"], password="open sesame"),
+    )
+    azure.compute.VirtualMachineScaleSetExtension(
+        "extension", name="setup", virtual_machine_scale_set_id=os.environ["SCALE_SET"],
+        publisher="Acme", type="Script", type_handler_version="1.0",
+        protected_settings='{"token": "s3cr3t"}',
     )
 """)
 SWITCHED = "from pulumi_steady import azure\n" + PROGRAM
@@ -100,6 +128,33 @@ def test_a_takeover_by_alias_touches_nothing_and_lists_the_settings(stack, sim):
     assert (moved.counts, sim.requests()) == ({"same": 8}, [])
     (warning,) = moved.messages("warning")
     assert copy_settings(stack, warning) == COPIED
+
+
+@pytest.mark.parametrize("rewrites", [False, True])
+def test_identities_roles_certificates_and_extensions_move_by_both_routes(project, sim, rewrites):
+    own, sealed = Certificate(sim), BestAvailableEncryption(b"open sesame")
+    pfx = pkcs12.serialize_key_and_certificates(b"web", own.key, own.certificate, None, sealed)
+    seeds = {"group": "others", "prefix": "vault", "count": 1}
+    (vault,) = sim.control("POST", "azure/seedVaults", seeds)["ids"]
+    env = {"VAULT": vault, "PFX": b64encode(pfx).decode(), "SCALE_SET": make_scale_set(sim)}
+    config = {"azure:subscriptionId": sim.env["ARM_SUBSCRIPTION_ID"]}
+    stack = project("import pulumi_azure as azure\n" + IDENTITIES, config=config, env=env)
+    plugin = install_incumbent(stack, "azure")
+    stack.up()
+    plugin.unlink()
+    sim.advance(5)
+    sim.clear_requests()
+
+    if rewrites:
+        rewrite_state(stack)
+    stack.set_config({"steady:azureSubscriptionId": config["azure:subscriptionId"]})
+    stack.write("from pulumi_steady import azure\n" + IDENTITIES)
+    # The stand-in has stored the certificate's file in clear, and the one update encrypts it.
+    assert (stack.up().counts, sim.requests()) == ({"same": 6, "update": 1}, [])
+    stack.refresh()
+    assert (stack.preview().counts, sim.writes()) == ({"same": 7}, [])
+    assert stack.destroy().counts == {"delete": 7}
+    assert all("/others" in it for it in sim.control("GET", "state")["azure"]["resources"])
 
 
 @pytest.mark.filterwarnings("ignore:azure.*deprecated")

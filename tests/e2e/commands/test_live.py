@@ -31,7 +31,11 @@ LEFT_OUT = {
         *["gcp/Provider", "gcp/Provider/aws", "gcp/Provider/saml", "gcp/Provider/x509"],
         "gcp/SecretVersion",
     },
-    "azure": {"azure/KeyVault+tenant", "azure/Key+releasePolicy"},
+    "azure": {
+        *["azure/KeyVault+tenant", "azure/Key+releasePolicy", "azure/FederatedIdentityCredential"],
+        *["azure/Assignment", "azure/Assignment+roleName", "azure/RoleDefinition"],
+        *["azure/ScaleSetExtension", "azure/ScaleSetExtension+protected"],
+    },
     "aws": {"aws/Instance-options", "aws/LaunchTemplate-options"},
     "vsphere": set(),
 }

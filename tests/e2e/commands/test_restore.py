@@ -134,3 +134,18 @@ def test_it_refuses_what_is_not_this_stacks(project, sim):
     assert "in progress" in stack.steady("restore", "before.json", "--yes", fails=True).stderr
     stack.run("cancel", "--yes")
     assert "recover` first" in stack.steady("restore", "before.json", "--yes", fails=True).stderr
+
+
+def test_a_vault_under_roles_comes_back_with_the_role_that_opens_it(stage, sim):
+    sim.control("PATCH", "settings", {"azure": {"inheritedDataRoles": False, "grantLagSeconds": 1}})
+    stack = stage.example("azure-keyvault")
+    stack.up()
+    public_key = stack.outputs()["publicKey"]
+    stack.run("stack", "export", "--file=before.json")
+    stack.destroy()
+
+    done = json.loads(stack.steady("restore", "before.json", "--yes", "--json").stdout)
+    lost = [it["urn"].rpartition("::")[2] for it in done["resources"] if it["outcome"] == "lost"]
+    assert lost == ["worker"]
+    assert stack.up().counts == {"same": 7, "create": 2}
+    assert stack.outputs()["publicKey"] == public_key

@@ -63,6 +63,7 @@ fn parents(host: &Host, client: &Json, region: &str) -> Vec<Declaration> {
     let own = json!([{
         "tenantId": client["tenantId"], "objectId": client["objectId"],
         "secretPermissions": ["Get", "List", "Set", "Delete", "Recover"],
+        "certificatePermissions": ["Get", "Create", "Import", "Update", "Delete", "Recover"],
         "keyPermissions": ["Get", "List", "Create", "Update", "Delete", "Recover", "GetRotationPolicy", "SetRotationPolicy"],
     }]);
     let image = json!({
@@ -110,6 +111,15 @@ fn terms(host: &Host, client: &Json, region: &str) -> Vec<(&'static str, Terms)>
         ("azure/Key", usual.clone()),
         ("azure/Key+releasePolicy", Terms::left_out("it needs an HSM key and an attestation service")),
         ("azure/Key+material", usual.clone()),
+        ("azure/Certificate", usual.clone()),
+        ("azure/Certificate+imported", usual.clone()),
+        ("azure/UserAssignedIdentity", usual.clone()),
+        ("azure/FederatedIdentityCredential", Terms::left_out("it would let a stranger's token sign in")),
+        ("azure/Assignment", Terms::left_out("it would grant access to the subscription")),
+        ("azure/Assignment+roleName", Terms::left_out("it needs a management group")),
+        ("azure/RoleDefinition", Terms::left_out("it needs the right to define roles")),
+        ("azure/ScaleSetExtension", Terms::left_out("it needs a scale set")),
+        ("azure/ScaleSetExtension+protected", Terms::left_out("it needs a scale set")),
         ("azure/SharedImageGallery", usual.clone()),
         ("azure/SharedImage", usual.keep("https://example.com/")),
         ("azure/SharedImageVersion", usual.swap_if(SOURCE, &host.variable("LIVE_IMAGE"))),

@@ -1,6 +1,5 @@
 //! Signing in. Certificates and `az` are tested with the real process, in `tests/e2e/azure/test_credentials.py`.
 
-use steady_sim::Selector;
 use steady_sim::azure::{CLIENT_ID, REQUEST_TOKEN};
 
 use super::gallery::slow_world;

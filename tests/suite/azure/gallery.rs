@@ -1,6 +1,5 @@
 //! Long replications, and the teardown of parents.
 
-use steady_sim::Selector;
 use steady_sim::azure::OperationForm;
 
 use super::*;

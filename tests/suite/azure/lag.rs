@@ -1,7 +1,5 @@
 //! What takes Azure a while.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 #[tokio::test(start_paused = true)]

@@ -1,7 +1,5 @@
 //! Changes of a key that need new material.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 fn released(rules: &str, immutable: bool) -> Json {

@@ -1,8 +1,12 @@
 //! What is particular to Azure. What every resource must do is in `conformance`.
 
+mod assignments;
+mod certificates;
 mod credentials;
+mod extensions;
 mod functions;
 mod gallery;
+mod identities;
 mod imports;
 mod lag;
 mod material;
@@ -21,12 +25,13 @@ mod vaults;
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value as Json, json};
 use steady_core::context::Severity;
-use steady_sim::Simulator;
-use steady_sim::azure::{OBJECT_ID, Settings, TENANT};
+use steady_sim::azure::{OBJECT_ID, Settings, TENANT, USER_ID};
+use steady_sim::{Fault, Selector, Simulator};
 use steady_tests::cases::azure::*;
-use steady_tests::kit::engine::{Declaration, Session, Setup, Stack, Step};
+use steady_tests::kit::engine::{Declaration, Session, Setup, Stack, Step, Stored};
 use steady_tests::kit::values::with;
 use tokio::time::Instant;
 
@@ -161,4 +166,61 @@ fn guid(number: usize) -> String {
 
 fn versions_of(sim: &Simulator, item: &str) -> usize {
     sim.snapshot().azure.items[&format!("orders/{item}")].versions.len()
+}
+
+/// Creates the resources all at once, as the engine does those that do not depend on each other.
+async fn create_together(session: &Session, program: &[Declaration]) -> Vec<Stored> {
+    let create = async |it: &Declaration| {
+        session.check_and_create(&Session::urn(&it.token, &it.name), &it.inputs).await.unwrap()
+    };
+    join_all(program.iter().map(create)).await
+}
+
+fn answered(sim: &Simulator, status: u16) -> usize {
+    count(sim, |request| request.status == Some(status))
+}
+
+fn identity(inputs: Json) -> Declaration {
+    declare(
+        "authorization:UserAssignedIdentity",
+        "identity",
+        json!({"name": "worker", "resourceGroupName": "app"}),
+        inputs,
+    )
+}
+
+fn assignment(inputs: Json) -> Declaration {
+    let usual = json!({"scope": GROUP, "principalId": USER_ID, "roleDefinitionId": READER});
+    declare("authorization:Assignment", "assignment", usual, inputs)
+}
+
+fn role(inputs: Json) -> Declaration {
+    let usual = json!({"name": "Auditor", "scope": GROUP, "permissions": [{"actions": ["*/read"]}]});
+    declare("authorization:RoleDefinition", "role", usual, inputs)
+}
+
+fn certificate(inputs: Json) -> Declaration {
+    let usual = json!({"keyVaultId": vault_id("orders"), "name": "front", "certificatePolicy": certificate_policy(json!({}))});
+    declare("keyvault:Certificate", "certificate", usual, inputs)
+}
+
+fn credential(name: &str, inputs: Json) -> Declaration {
+    let usual = json!({
+        "name": name, "userAssignedIdentityId": identity_id("worker"),
+        "issuer": "https://issuer.example.com", "subject": name, "audience": "api://AzureADTokenExchange",
+    });
+    declare("armmsi:FederatedIdentityCredential", name, usual, inputs)
+}
+
+fn extension(name: &str, inputs: Json) -> Declaration {
+    let usual = json!({
+        "name": name, "virtualMachineScaleSetId": scale_set_id("web"), "publisher": "Acme", "type": name, "typeHandlerVersion": "1.0",
+    });
+    declare("compute:VirtualMachineScaleSetExtension", name, usual, inputs)
+}
+
+/// The bodies of the resources of the type that ends so.
+fn all_of(sim: &Simulator, kind: &str) -> Vec<Json> {
+    let bodies = sim.snapshot().azure.resources.into_values();
+    bodies.filter(|body| body["type"].as_str().unwrap().ends_with(kind)).collect()
 }

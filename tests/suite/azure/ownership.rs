@@ -1,7 +1,5 @@
 //! Objects that are not the stack's, although they have its names.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 fn group() -> Declaration {

@@ -1,7 +1,5 @@
 //! Access policies, inside a vault's inputs and as resources of their own.
 
-use futures_util::future::join_all;
-
 use super::*;
 
 fn principals(sim: &Simulator) -> usize {

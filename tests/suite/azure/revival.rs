@@ -1,7 +1,5 @@
 //! Up after destroy, whatever came before and in however many runs.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 fn open_vault() -> Declaration {

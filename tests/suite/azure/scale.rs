@@ -1,9 +1,5 @@
 //! What many resources cost, under the published rate limits.
 
-use futures_util::future::join_all;
-use steady_sim::{Fault, Selector};
-use steady_tests::kit::engine::Stored;
-
 use super::*;
 
 /// Creates the secrets all at once.
@@ -110,4 +106,25 @@ async fn the_quota_headers_slow_reads_before_any_is_refused() {
     let read = join_all(vaults.iter().map(|id| session.import(&urn, id))).await;
     assert!(read.into_iter().all(|read| read.unwrap().is_some()));
     assert_eq!(refused(&sim), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_costs_one_request_for_each_identity_role_certificate_and_extension() {
+    let (sim, mut stack) = world_with_vault();
+    sim.azure().seed_vaults("others", "vault", 2500).unwrap();
+    make_scale_set(&sim, "web");
+    let by_name = assignment(json!({"roleDefinitionId": null, "roleDefinitionName": "Reader"}));
+    let program = [
+        identity(json!({})),
+        credential("deploy", json!({})),
+        role(json!({})),
+        by_name,
+        certificate(json!({})),
+        extension("one", json!({})),
+    ];
+    stack.up(&program).await.unwrap();
+    sim.clear_requests();
+    sim.inject(Selector::path("/extensions/"), Fault::RetryAfter { seconds: 20 });
+    assert_eq!(stack.refresh().await.unwrap(), [Step::Same; 6]);
+    assert_eq!((count(&sim, |request| !request.token_call), refused(&sim)), (7, 1));
 }

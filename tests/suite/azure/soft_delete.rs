@@ -1,7 +1,5 @@
 //! Deleting, recovering and purging vaults, secrets and keys.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 fn slow(sim: &Simulator) {

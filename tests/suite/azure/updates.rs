@@ -1,7 +1,5 @@
 //! Updates beside changes that were made by hand, and inputs that leave the program.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 fn of_vault(sim: &Simulator) -> Json {

@@ -1,7 +1,5 @@
 //! Reaching vaults.
 
-use steady_sim::{Fault, Selector};
-
 use super::*;
 
 #[tokio::test(start_paused = true)]

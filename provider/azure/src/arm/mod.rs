@@ -2,6 +2,7 @@
 
 mod delete;
 mod operation;
+mod turns;
 mod upsert;
 
 use std::time::Duration;
@@ -11,15 +12,16 @@ use http::Method;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::{Progress, confirm, paged, retry, wait_until};
-use steady_core::resource::{Op, OutputsOf, Reading, Resource, State, StateOf};
+use steady_core::resource::{Facts, Op, OutputsOf, Reading, Resource, State, StateOf};
 
 pub use self::delete::{MOST_NAMED, delete, find, lingering_children, remove};
 pub use self::operation::{Operation, Status};
 pub use self::upsert::{Settling, create, ensure_free, update};
 use super::call::{AzureCall, Reply};
 use super::document::Document;
-use super::errors::{CHILDREN_REMAIN, UNREGISTERED, not_visible_yet};
+use super::errors::{AUTHORIZATION_FAILED, CHILDREN_REMAIN, UNREGISTERED, not_visible_yet};
 use super::formats::AzureRegion;
+use super::recent::LONGEST_LAG;
 use super::{Azure, READ_LAG, ResourceId, ids, tags};
 
 const STATE: &str = "/properties/provisioningState";
@@ -27,7 +29,15 @@ const REGISTRATION_PATIENCE: Duration = Duration::from_mins(10);
 
 /// A resource of Resource Manager.
 pub trait Managed: Resource<Api = Azure, Id = ResourceId> {
+    /// It reads as succeeded after an operation that has failed, so only the operation can tell.
+    const HIDES_FAILURE: bool = false;
+
     fn outputs(id: &ResourceId, live: &Document) -> OutputsOf<Self::Inputs>;
+
+    /// What tells the object from a later namesake, besides its mark.
+    fn identity(_live: &Document) -> Option<String> {
+        None
+    }
 
     /// What is under way, for the status line.
     fn progress(live: &Document) -> String {
@@ -67,7 +77,7 @@ fn is_going(live: &Document) -> bool {
 }
 
 pub fn state<R: Managed>(id: &ResourceId, live: &Document) -> StateOf<R> {
-    let mut facts = tags::facts(live);
+    let mut facts = Facts { identity: R::identity(live), ..tags::facts(live) };
     facts.drift = R::failure(live).map(|failure| format!("{failure}. The next `pulumi up` tries again"));
     State { id: id.clone(), outputs: R::outputs(id, live), facts }
 }
@@ -94,7 +104,8 @@ impl Azure {
 
     /// Reads a resource for a function, which fails if there is none.
     pub(super) async fn look_up(&self, cx: &Context, id: &ResourceId) -> Result<Document> {
-        let live = confirm(cx, READ_LAG, Option::is_none, || self.get(cx, id)).await?;
+        let lag = if self.recent.has(id) { LONGEST_LAG } else { READ_LAG };
+        let live = confirm(cx, lag, Option::is_none, || self.get(cx, id)).await?;
         live.ok_or_else(|| Error::permanent(format!("{id} does not exist")))
     }
 
@@ -151,9 +162,19 @@ impl Azure {
         }
     }
 
+    /// Sends a write once. Its refusal is one to retry if this run has given the caller a role there.
+    pub(super) async fn attempt_write(&self, cx: &Context, call: &AzureCall) -> Result<Reply> {
+        self.attempt(cx, call).await.map_err(|error| {
+            match error.has_code(AUTHORIZATION_FAILED) && self.recent.has_grant_on(&call.path) {
+                true => error.with_kind(Kind::NotVisibleYet).with_patience(LONGEST_LAG),
+                false => error,
+            }
+        })
+    }
+
     /// One attempt at a write to `id`. Refusals that will pass are marked so.
     pub(super) async fn write(&self, cx: &Context, id: &ResourceId, call: &AzureCall) -> Result<Reply> {
-        let error = match self.attempt(cx, call).await {
+        let error = match self.attempt_write(cx, call).await {
             Err(error) if error.kind == Kind::Conflict && !error.has_code(CHILDREN_REMAIN) => error,
             other => return other,
         };
@@ -170,6 +191,13 @@ impl Azure {
         }
         if !error.has_code("Conflict") && !error.has_code("OperationNotAllowed") {
             return Err(error);
+        }
+        // A rolling upgrade shows in no read of the extension, and can take as long as any deadline.
+        if error.message.to_lowercase().contains("rolling upgrade") {
+            return Err(error.with_kind(Kind::Transient));
+        }
+        if std::ptr::eq(id.kind, &ids::EXTENSION) {
+            return Err(error.with_kind(Kind::Transient).with_patience(LONGEST_LAG));
         }
         Err(match self.get(cx, id).await? {
             Some(live) if is_busy(&live) && !is_going(&live) => error.with_kind(Kind::Transient),

@@ -1,5 +1,7 @@
 //! Creating and updating. A PUT does either, so a read comes before each.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use http::Method;
 use serde_json::{Value as Json, json};
 use steady_core::context::Context;
@@ -13,6 +15,9 @@ use crate::document::Document;
 use crate::errors::not_visible_yet;
 use crate::tags::{self, MOST_ON_RESOURCES, Tags};
 use crate::{READ_LAG, ResourceId};
+
+/// How many polls may fail before a resource that hides its failures is believed.
+const MOST_SILENCES: u32 = 20;
 
 /// The way from a write to its end. Whatever is seen on it goes into the checkpoint.
 pub struct Settling<'a, R: Managed> {
@@ -47,6 +52,7 @@ impl<'a, R: Managed> Settling<'a, R> {
             Ok(op.api.get(&cx, id).await?.filter(is_ours).map(|body| Reply { body, ..Reply::default() }))
         };
         let reply = create_once(op.cx, id, READ_LAG, send, find).await?;
+        op.api.recent.note(id);
         op.exists(&(self.state)(id, if reply.body.has("/id") { &reply.body } else { &body }))?;
         Ok(reply)
     }
@@ -59,7 +65,8 @@ impl<'a, R: Managed> Settling<'a, R> {
 
     /// Follows the write that got `reply`. A read that equals `before` may be older than the write.
     pub async fn finish(&self, reply: &Reply, before: Option<&Document>) -> Result<Document> {
-        let Self { op, id, .. } = self;
+        let (Self { op, id, .. }, operation, silences) =
+            (self, &Operation::begun_by(reply), &AtomicU32::new(0));
         let judge = |status| async move {
             let live =
                 confirm(op.cx, READ_LAG, |live| Some(live) == before, || op.api.expect(op.cx, id)).await?;
@@ -72,11 +79,18 @@ impl<'a, R: Managed> Settling<'a, R> {
                 _ if matches!(status, Status::Running) || is_busy(&live) => {
                     Ok(Progress::Waiting(R::progress(&live)))
                 }
+                Status::Untold
+                    if R::HIDES_FAILURE
+                        && operation.is_monitored()
+                        && silences.fetch_add(1, Ordering::Relaxed) < MOST_SILENCES =>
+                {
+                    Ok(Progress::Waiting("Azure to say how the operation ended".into()))
+                }
                 _ if has_failed(&live) => Err(Error::permanent(format!("{id} is not usable: {failure}"))),
                 _ => Ok(Progress::Done(live)),
             }
         };
-        Operation::begun_by(reply).follow(&op.api, op.cx, id, judge).await
+        operation.follow(&op.api, op.cx, id, judge).await
     }
 
     /// `body` lacks its tags.

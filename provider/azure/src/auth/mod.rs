@@ -87,6 +87,11 @@ impl Credentials {
         issued.map_err(|error| error.during(format!("cannot sign in to Azure with {source}")))
     }
 
+    /// A new token can carry a new role sooner than the one in hand.
+    pub fn renew_early(&self) {
+        [&self.arm, &self.vaults].into_iter().for_each(TokenCache::renew_early);
+    }
+
     pub fn accepted(&self, audience: Audience) {
         self.cache(audience).accepted();
     }

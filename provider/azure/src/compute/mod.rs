@@ -1,5 +1,6 @@
-//! Compute Gallery.
+//! Compute Gallery, and the extensions of scale sets.
 
+mod extension;
 mod functions;
 mod gallery;
 mod image;
@@ -10,6 +11,7 @@ mod version;
 use steady_core::context::Context;
 use steady_core::error::Result;
 
+pub use self::extension::VirtualMachineScaleSetExtension;
 pub use self::functions::{
     GetSharedImage, GetSharedImageGallery, GetSharedImageVersion, GetSharedImageVersions,
 };

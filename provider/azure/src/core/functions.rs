@@ -1,13 +1,9 @@
 //! Look-ups of a group, and of the provider's own identity.
 
-use secrecy::ExposeSecret;
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
-use steady_core::jwt;
 use steady_core::resource::Function;
 
-use crate::cloud::Audience;
-use crate::document::Document;
 use crate::types::Settings;
 use crate::types::azure_core::*;
 use crate::{Azure, tags};
@@ -43,8 +39,7 @@ impl Function for GetClientConfig {
     type Api = Azure;
 
     async fn call(cx: &Context, azure: &Azure, _: &Settings, _: Self::Args) -> Result<GetClientConfigResult> {
-        let token = azure.credentials.token(cx, azure.cloud(cx).await?, Audience::Arm).await?;
-        let claims = Document(jwt::claims(token.expose_secret()));
+        let claims = azure.claims(cx).await?;
         let (object_id, tenant_id): (String, String) = (claims.optional("/oid").zip(claims.optional("/tid")))
             .ok_or_else(|| Error::permanent("the access token does not say whose it is"))?;
         let client_id: String = claims.optional("/appid").unwrap_or_else(|| claims.word("/azp"));

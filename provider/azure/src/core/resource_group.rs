@@ -104,7 +104,7 @@ async fn ensure_empty(op: &Op<'_, ResourceGroup>, id: &ResourceId) -> Result<()>
     };
     let (mut readable, mut others) = (Vec::new(), Vec::new());
     for listed in confirm(op.cx, READ_LAG, Vec::is_empty, list).await? {
-        let kinds = [&ids::VAULT, &ids::GALLERY, &ids::IMAGE, &ids::VERSION];
+        let kinds = [&ids::VAULT, &ids::GALLERY, &ids::IMAGE, &ids::VERSION, &ids::IDENTITY, &ids::SCALE_SET];
         match kinds.into_iter().find_map(|kind| ResourceId::parse(&listed, kind).ok()) {
             Some(child) => readable.push(child),
             None => others.push(listed),

@@ -46,7 +46,7 @@ impl Function for GetKeyVault {
     }
 }
 
-async fn fetch<'a>(
+pub(super) async fn fetch<'a>(
     cx: &Context,
     azure: &'a Azure,
     collection: &'static Collection,

@@ -1,6 +1,7 @@
 //! Key Vault.
 
 mod access_policy;
+mod certificate;
 mod functions;
 mod item;
 mod key;
@@ -14,6 +15,7 @@ mod secret;
 mod vault;
 
 pub use self::access_policy::AccessPolicy;
+pub use self::certificate::{Certificate, GetCertificate};
 pub use self::functions::{GetAccessPolicy, GetKey, GetKeyVault, GetSecret, GetSecrets};
 pub use self::key::Key;
 pub use self::secret::Secret;

@@ -22,6 +22,7 @@ use crate::errors::{
     not_visible_yet,
 };
 use crate::formats::AzureDate;
+use crate::recent::LONGEST_LAG;
 use crate::{Azure, ResourceId, arm, tags};
 
 /// The code of a not-found that is about the vault itself.
@@ -153,6 +154,9 @@ impl Azure {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
+        if grant != Grant::Optional && error.has_code(NO_ROLE) && self.recent.has_grant_on(id) {
+            return Err(error.with_kind(Kind::NotVisibleYet).with_patience(LONGEST_LAG));
+        }
         if grant != Grant::Optional && self.vault_state(id).may_lag(&error) {
             return Err(error.with_kind(Kind::NotVisibleYet).with_patience(NEW_GRANT_LAG));
         }

@@ -23,7 +23,7 @@ impl ResourceCall<'_> {
         for (name, property) in &self.declared.input_properties {
             let unset = news.values.get(name).is_none_or(|value| self.schema.is_blank(&property.ty, value));
             let Some(rule) = property.rules().auto_name.filter(|_| unset) else { continue };
-            if self.name_source(property, &news).is_some() {
+            if rule.deferred || self.name_source(property, &news).is_some() {
                 generated.push(Value::String(name.clone()));
                 continue;
             }

@@ -79,7 +79,8 @@ impl Finder<'_> {
                     self.removed(property, had, at, Some(CREATION_ONLY))
                 }
                 None if rules.unset != Unset::Keep || is_given(&rules.removed.twin) => {}
-                None if rules.change == Change::Rename && (self.inherited || rules.auto_name.is_some()) => {}
+                None if rules.change == Change::Rename
+                    && (self.inherited || rules.auto_name.is_some_and(|it| !it.deferred)) => {}
                 None if is_given(&rules.removed.default_from) => {
                     let source = rules.removed.default_from.as_deref().unwrap_or_default();
                     self.stays(at, &format!("`{source}` applies only when the object is created"));

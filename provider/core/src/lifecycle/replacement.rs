@@ -92,7 +92,9 @@ impl ResourceCall<'_> {
         }
         let replaces = differences.iter().any(|difference| difference.change.replaces());
         // The engine heeds it also in a replacement that only the program asks for.
-        Ok(self.keeps_an_exclusive_value(comparison) || (same_name && replaces))
+        let must_make_way =
+            self.keeps_an_exclusive_value(comparison) || self.keeps_what_is_unique(differences);
+        Ok(must_make_way || (same_name && replaces))
     }
 
     fn obstacle(&self, comparison: &Comparison, same_name: bool) -> Option<Obstacle> {
@@ -113,18 +115,34 @@ impl ResourceCall<'_> {
             let parts = side.get(name).into_iter().flat_map(Value::descendants);
             parts.filter_map(Value::as_str).filter(|text| !text.is_empty()).map(String::from).collect()
         };
-        let (exclusive, want) = (self.declared.having(|rules| rules.exclusive), comparison.want(have));
+        let exclusive = match comparison.fresh_name {
+            true => self.declared.having(|rules| rules.exclusive && rules.auto_name.is_none()),
+            false => self.declared.having(|rules| rules.exclusive),
+        };
+        let want = comparison.want(have);
         exclusive
             .into_iter()
             .any(|name| texts(&want, name).iter().any(|text| texts(have, name).contains(text)))
     }
 
+    fn is_named_in_id(&self) -> bool {
+        self.declared.input_properties.values().any(|input| input.rules().change == Change::Rename)
+    }
+
+    /// An object whose ID has no name goes by its `unique` inputs.
     fn keeps_its_name(&self, differences: &[Difference]) -> bool {
         let unique_by = &self.declared.having(|rules| rules.unique);
-        let mut inputs = self.declared.input_properties.values();
-        let named_in_id = inputs.any(|input| input.rules().change == Change::Rename);
-        let is_named = (named_in_id || !unique_by.is_empty()) && !self.declared.language.steady.unnamed;
-        is_named && !differences.iter().any(|it| it.change == Change::Rename || it.is_among(unique_by))
+        let keeps = match self.is_named_in_id() {
+            true => differences.iter().all(|it| it.change != Change::Rename),
+            false => !unique_by.is_empty() && !differences.iter().any(|it| it.is_among(unique_by)),
+        };
+        keeps && !self.declared.language.steady.unnamed
+    }
+
+    /// Whether the new object would clash with the old one even under another name.
+    fn keeps_what_is_unique(&self, differences: &[Difference]) -> bool {
+        let unique_by = &self.declared.having(|rules| rules.unique);
+        self.is_named_in_id() && !unique_by.is_empty() && !differences.iter().any(|it| it.is_among(unique_by))
     }
 
     /// The engine is about to delete something that this resource depends on. If the resource stays,

@@ -106,6 +106,13 @@ impl<T> TokenCache<T> {
         lock(&self.state).refusals = 0;
     }
 
+    /// Has the next call fetch a new token, and go on with this one if that fails.
+    pub fn renew_early(&self) {
+        if let Some(held) = &mut lock(&self.state).held {
+            held.renew_at = (self.clock)();
+        }
+    }
+
     /// Drops a token that the cloud refused, and says in `error` whether a new one can help.
     pub fn refused(&self, token: &Arc<T>, error: Error) -> Error {
         let mut state = lock(&self.state);

@@ -8,7 +8,7 @@ use super::super::error::{Error, Result, require};
 use super::super::shape::{self, same_text, text};
 use super::super::store::{Resource, Store, below};
 use super::super::{AzureCall, OperationForm, empty, spelling, with_header};
-use super::{found, no_route, of_type, operations, retagged, upserted, versions, visible};
+use super::{found, no_route, of_type, operations, retagged, upserted, versions};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
@@ -35,13 +35,7 @@ pub fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Respo
         _ => return Err(no_route()),
     };
     let parent = call.key(parent);
-    if visible(store, call, &parent).is_none() {
-        return Err(Error::new(
-            404,
-            "ParentResourceNotFound",
-            format!("The parent resource '{parent}' was not found."),
-        ));
-    }
+    super::parent(store, call, &parent)?;
     match (call.method(), path) {
         ("POST", [_, "share"]) => share(store, call),
         ("GET", [] | [_, _] | [_, _, _, _]) => {
@@ -115,7 +109,7 @@ fn write(store: &mut Store, call: &AzureCall, kind: &Kind) -> Result<Response> {
 }
 
 /// Starts an operation in the resource's present state. With no `response`, the answer is a 202.
-fn start(
+pub fn start(
     store: &mut Store,
     call: &AzureCall,
     key: &str,
@@ -150,7 +144,8 @@ fn delete(store: &mut Store, call: &AzureCall) -> Result<Response> {
     };
     refuse_if_busy(&resource, call)?;
     let lingering = below(&store.lingering, &key).map(|(id, _)| id).filter(|_| !call.outside);
-    if let Some(child) = below(&store.resources, &key).map(|(id, _)| id).chain(lingering).next() {
+    let is_child = |id: &&String| !id.contains(super::AUTHORIZATION);
+    if let Some(child) = below(&store.resources, &key).map(|(id, _)| id).chain(lingering).find(is_child) {
         let message = format!(
             "Cannot delete resource while nested resources exist. Some existing nested resource IDs include: '{child}'."
         );

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::super::error::{Error, Result, require};
 use super::super::store::{Resource, Store, below};
 use super::super::{AzureCall, empty, shape};
-use super::{no_route, operations, retagged, upserted, visible};
+use super::{assignments, identities, no_route, operations, retagged, scale_sets, upserted, visible};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
 pub const TYPE: &str = "Microsoft.Resources/resourceGroups";
+/// Resource Manager lists only what has a region of its own.
+const UNLISTED: [&str; 3] = [assignments::TYPE, identities::CREDENTIAL, scale_sets::EXTENSION];
 
 fn group<'a>(store: &'a Store, call: &AzureCall) -> Result<&'a Resource> {
     let missing = || format!("Resource group '{}' could not be found.", call.segments[3]);
@@ -99,6 +101,7 @@ pub fn resources(store: &Store, call: &AzureCall, parent: &str) -> Result<Respon
     let matches = |body: &&Value| {
         !hidden
             && body["type"] != TYPE
+            && !UNLISTED.iter().any(|kind| body["type"] == *kind)
             && conditions.iter().all(|(field, value)| shape::text(&body[field]).eq_ignore_ascii_case(value))
     };
     let summary = |body: &Value| json!({ "id": body["id"], "name": body["name"], "type": body["type"], "location": body["location"] });

@@ -1,9 +1,13 @@
 //! Resource Manager: the gate, the routes, and what all resources share.
 
+pub mod assignments;
 mod galleries;
 mod groups;
+mod identities;
 mod operations;
 mod policies;
+mod roles;
+mod scale_sets;
 mod vaults;
 mod versions;
 
@@ -13,12 +17,14 @@ use super::entra::Rejected;
 use super::error::{Error, Result, require};
 use super::shape::{self, text};
 use super::store::{Resource, Store, VAULT_TYPE, below};
-use super::{Azure, AzureCall, CLIENT_ID, spelling, with_header};
+use super::{Azure, AzureCall, CLIENT_ID, TENANT, spelling, with_header};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
 const VAULTS: &str = "microsoft.keyvault";
 const COMPUTE: &str = "microsoft.compute";
+const IDENTITIES: &str = "microsoft.managedidentity";
+const AUTHORIZATION: &str = "microsoft.authorization";
 
 const REGIONS: &str = "\
     Australia Central, Australia Central 2, Australia East, Australia Southeast, Austria East, \
@@ -69,12 +75,20 @@ pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
 
 fn admit(store: &Store, call: &AzureCall, subscription: &str, path: &[&str]) -> Result<()> {
     let namespace = match path {
+        _ if call.scope().is_some() => AUTHORIZATION,
         ["resourcegroups", _, "providers", namespace, ..] => *namespace,
         ["providers", namespace, kind, ..] if *kind != "register" => *namespace,
         _ => "",
     };
     let versions: &[&str] = match namespace {
         VAULTS => &["2026-02-01", "2026-05-15"],
+        AUTHORIZATION => &["2022-04-01"],
+        IDENTITIES => &["2024-11-30"],
+        COMPUTE if path.contains(&"virtualmachinescalesets") => &["2024-03-01", "2026-04-01"],
+        COMPUTE if path.contains(&"capsoperations") => {
+            &["2024-03-01", "2024-03-03", "2025-03-03", "2026-03-03", "2026-04-01"]
+        }
+        _ if path.is_empty() => &["2022-12-01"],
         COMPUTE => &["2024-03-03", "2025-03-03", "2026-03-03"],
         _ => &["2015-11-01", "2025-04-01"],
     };
@@ -116,7 +130,20 @@ fn is_registered(store: &Store, call: &AzureCall, subscription: &str, namespace:
 
 fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response> {
     let subscription = call.segments[1].to_lowercase();
+    if let Some(scope) = call.scope() {
+        admit_scope(store, call, scope)?;
+        return match call.segments[scope + 2].to_lowercase().as_str() {
+            "roleassignments" => assignments::answer(store, call, scope),
+            "roledefinitions" => roles::answer(store, call, scope),
+            _ => Err(no_route()),
+        };
+    }
     match (call.method(), path) {
+        _ if !call.segments[0].eq_ignore_ascii_case("subscriptions") => Err(no_route()),
+        ("GET", []) => Ok(json_response(
+            200,
+            &json!({ "id": call.id(2), "subscriptionId": subscription, "tenantId": TENANT }),
+        )),
         (_, ["resourcegroups", _]) => groups::answer(store, call),
         (_, ["resourcegroups", _, inside @ ..]) => {
             groups::admit(store, call)?;
@@ -126,6 +153,12 @@ fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response>
                 (_, ["providers", VAULTS, "vaults", _]) => vaults::answer(store, call),
                 ("PUT", ["providers", VAULTS, "vaults", _, "accesspolicies", how]) => {
                     policies::change(store, call, how)
+                }
+                (_, ["providers", IDENTITIES, "userassignedidentities", rest @ ..]) => {
+                    identities::route(store, call, rest)
+                }
+                (_, ["providers", COMPUTE, "virtualmachinescalesets", rest @ ..]) => {
+                    scale_sets::route(store, call, rest)
                 }
                 (_, ["providers", COMPUTE, "galleries", rest @ ..]) => galleries::route(store, call, rest),
                 _ => Err(no_route()),
@@ -150,6 +183,23 @@ fn route(store: &mut Store, call: &AzureCall, path: &[&str]) -> Result<Response>
     }
 }
 
+/// Refuses a call through a scope that is not there. `length` is the number of its segments.
+fn admit_scope(store: &Store, call: &AzureCall, length: usize) -> Result<()> {
+    if length >= 4 && call.segments[2].eq_ignore_ascii_case("resourceGroups") {
+        groups::admit(store, call)?;
+    }
+    if length >= 8 {
+        found(store, call, &call.key(8))?;
+    }
+    Ok(())
+}
+
+fn parent<'a>(store: &'a Store, call: &AzureCall, key: &str) -> Result<&'a Resource> {
+    let missing =
+        || Error::new(404, "ParentResourceNotFound", format!("The parent resource '{key}' was not found."));
+    visible(store, call, key).ok_or_else(missing)
+}
+
 fn no_route() -> Error {
     Error::new(400, "InvalidResourceType", "The resource type or the method is not known.")
 }
@@ -162,6 +212,14 @@ impl AzureCall<'_> {
 
     fn key(&self, length: usize) -> String {
         self.id(length).to_lowercase()
+    }
+
+    /// For a call to Microsoft.Authorization, how many segments its scope has.
+    fn scope(&self) -> Option<usize> {
+        let names = |it: &[String]| {
+            it[0].eq_ignore_ascii_case("providers") && it[1].eq_ignore_ascii_case(AUTHORIZATION)
+        };
+        self.segments.windows(3).position(names).filter(|start| self.segments.len() - start <= 4)
     }
 
     fn own_key(&self) -> String {
@@ -179,10 +237,11 @@ impl AzureCall<'_> {
 
 /// A resource that this region of Resource Manager has heard of.
 fn visible<'a>(store: &'a Store, call: &AzureCall, key: &str) -> Option<&'a Resource> {
-    store
-        .resources
-        .get(key)
-        .filter(|resource| call.outside || after(resource.created, call.settings.read_lag) <= call.now)
+    store.resources.get(key).filter(|resource| {
+        let first = after(resource.created, call.settings.read_lag);
+        call.outside
+            || (first <= call.now && (store.heads() || after(first, call.settings.flicker) <= call.now))
+    })
 }
 
 fn found<'a>(store: &'a Store, call: &AzureCall, key: &str) -> Result<&'a Resource> {

@@ -1,4 +1,4 @@
-//! The life cycle that secrets and keys share.
+//! The life cycle that secrets, keys and certificates share.
 
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -11,11 +11,11 @@ use super::{BAD, forbidden, keys};
 use crate::clock::after;
 use crate::message::{Response, json_response};
 
-/// The secret or key that a request is about.
+/// The item that a request is about.
 pub struct Target<'a> {
     pub call: &'a AzureCall<'a>,
     pub vault: &'a Resource,
-    /// `secrets` or `keys`.
+    /// `secrets`, `keys` or `certificates`.
     pub collection: &'a str,
     pub name: &'a str,
 }
@@ -33,6 +33,15 @@ impl Target<'_> {
         self.collection == "secrets"
     }
 
+    fn is_key(&self) -> bool {
+        self.collection == "keys"
+    }
+
+    /// The item of the same name in another collection.
+    pub fn namesake<'a>(&self, store: &'a Store, collection: &str) -> Option<&'a Item> {
+        store.items.get(&Target { collection, ..*self }.key())
+    }
+
     pub fn url(&self, collection: &str, rest: &str) -> String {
         format!(
             "https://{}/{collection}/{rest}",
@@ -45,7 +54,11 @@ impl Target<'_> {
     }
 
     fn not_found(&self) -> Error {
-        let code = if self.is_secret() { "SecretNotFound" } else { "KeyNotFound" };
+        let code = match self.collection {
+            "secrets" => "SecretNotFound",
+            "keys" => "KeyNotFound",
+            _ => "CertificateNotFound",
+        };
         Error::new(
             404,
             code,
@@ -75,7 +88,7 @@ impl Target<'_> {
     }
 
     /// The position of the version that the path names, or of the newest.
-    fn position(&self, item: &Item) -> Result<usize> {
+    pub fn position(&self, item: &Item) -> Result<usize> {
         let named = self.call.segments.get(2);
         let position =
             item.versions.iter().rposition(|bundle| named.is_none_or(|name| bundle["version"] == *name));
@@ -86,7 +99,16 @@ impl Target<'_> {
         let mut bundle = bundle.clone();
         let version = shape::take(&mut bundle, "version");
         let id = self.url(self.collection, &format!("{}/{}", item.name, text(&version)));
-        *if self.is_secret() { &mut bundle["id"] } else { &mut bundle["key"]["kid"] } = id.into();
+        *if self.is_key() { &mut bundle["key"]["kid"] } else { &mut bundle["id"] } = id.into();
+        if let Some(policy) = &item.policy {
+            if !shape::take(&mut bundle, "value").is_null() {
+                [bundle["kid"], bundle["sid"]] = ["keys", "secrets"]
+                    .map(|it| self.url(it, &format!("{}/{}", item.name, text(&version))).into());
+            }
+            if self.call.method() != "GET" || self.call.segments.len() == 2 {
+                bundle["policy"] = policy.clone();
+            }
+        }
         let days = self.vault.retention().as_secs() / 86_400;
         let (prefix, suffix) = (
             if days < 90 { "Customized" } else { "" },
@@ -99,7 +121,7 @@ impl Target<'_> {
             false => json!({ "recoveryLevel": "Purgeable", "recoverableDays": 0 }),
         };
         shape::overlay(&mut bundle["attributes"], &recovery);
-        if self.call.settings.variations.respells && !self.is_secret() {
+        if self.call.settings.variations.respells && self.is_key() {
             spelling::key(&mut bundle);
         }
         if let Some((deleted, purge_date)) = item.deleted.zip(item.purge_date) {
@@ -121,14 +143,14 @@ impl Target<'_> {
         bundle
     }
 
-    fn reply(&self, item: &Item) -> Result<Response> {
+    pub fn reply(&self, item: &Item) -> Result<Response> {
         Ok(json_response(200, &self.describe(item, item.versions.len() - 1)))
     }
 
     fn page(&self, mut entries: Vec<Value>) -> Result<Response> {
         let size = self.call.parameter("maxresults").map_or(Ok(25), str::parse).unwrap_or(0);
         require((1..=25).contains(&size), BAD, "maxresults must be from 1 to 25.")?;
-        for entry in entries.iter_mut().filter(|_| !self.is_secret()) {
+        for entry in entries.iter_mut().filter(|_| self.is_key()) {
             entry["kid"] = shape::take(entry, "key")["kid"].take();
         }
         let host = &self.call.request.host;
@@ -158,21 +180,42 @@ impl Target<'_> {
         Ok(body)
     }
 
-    pub fn add_version(&self, store: &mut Store, mut bundle: Value) -> Result<Response> {
+    /// The item that a new version would be of.
+    pub fn writable(&self, store: &Store) -> Result<Item> {
         require(shape::is_word(self.name, 127, "-"), BAD, "The request URI contains an invalid name.")?;
         self.refuse_unless(store, [State::Live; 2])?;
-        let now = self.call.now.as_second();
-        shape::fill(&mut bundle["attributes"], &json!({ "enabled": true, "created": now, "updated": now }));
-        bundle["version"] = scrambled(store.serial()).into();
-        let mut item = self.in_state(store, State::Live).unwrap_or_else(|_| Item {
+        let rivals: &[&str] =
+            if self.collection == "certificates" { &["secrets", "keys"] } else { &["certificates"] };
+        if rivals.iter().any(|it| self.namesake(store, it).is_some()) {
+            return Err(Error::new(
+                409,
+                "Conflict",
+                format!("Another kind of object is named {}.", self.name),
+            ));
+        }
+        Ok(self.in_state(store, State::Live).unwrap_or_else(|_| Item {
             name: self.name.to_owned(),
             state: State::Live,
             versions: Vec::new(),
             rotation_policy: None,
+            policy: None,
+            request: None,
             deleted: None,
             purge_date: None,
             due: None,
-        });
+        }))
+    }
+
+    /// Gives a bundle what every new version has.
+    pub fn stamp(&self, store: &mut Store, bundle: &mut Value) {
+        let now = self.call.now.as_second();
+        shape::fill(&mut bundle["attributes"], &json!({ "enabled": true, "created": now, "updated": now }));
+        bundle["version"] = scrambled(store.serial()).into();
+    }
+
+    pub fn add_version(&self, store: &mut Store, mut bundle: Value) -> Result<Response> {
+        let mut item = self.writable(store)?;
+        self.stamp(store, &mut bundle);
         let response = json_response(200, &self.render(&item, &bundle));
         item.versions.push(bundle);
         store.items.put(self.key(), item);
@@ -196,7 +239,7 @@ pub fn get(target: &Target, store: &mut Store) -> Result<Response> {
     if bundle["attributes"]["enabled"] == false {
         if target.is_secret() {
             return Err(forbidden("SecretDisabled", "Operation get is not allowed on a disabled secret."));
-        } else if target.call.settings.variations.disabled_keys_refused {
+        } else if target.is_key() && target.call.settings.variations.disabled_keys_refused {
             return Err(forbidden("KeyDisabled", "Operation get is not allowed on a disabled key."));
         }
     }
@@ -204,12 +247,15 @@ pub fn get(target: &Target, store: &mut Store) -> Result<Response> {
 }
 
 pub fn update(target: &Target, store: &mut Store) -> Result<Response> {
-    let mut body =
-        target.body(if target.is_secret() { json!({ "contentType": "" }) } else { keys::editable() })?;
+    let mut body = target.body(match target.collection {
+        "secrets" => json!({ "contentType": "" }),
+        "keys" => keys::editable(),
+        _ => json!({}),
+    })?;
     let mut item = target.in_state(store, State::Live)?;
     let position = target.position(&item)?;
     let bundle = &mut item.versions[position];
-    if !target.is_secret() {
+    if target.is_key() {
         keys::edit(target.call, bundle, &mut body)?;
     }
     shape::overlay(&mut bundle["attributes"], &shape::take(&mut body, "attributes"));
@@ -263,7 +309,7 @@ pub fn list(target: &Target, store: &mut Store) -> Result<Response> {
     let entries =
         below(&store.items, &target.folder()).filter(|(_, item)| item.state == state).map(|(_, item)| {
             let mut entry = target.describe(item, item.versions.len() - 1);
-            *if target.is_secret() { &mut entry["id"] } else { &mut entry["key"]["kid"] } =
+            *if target.is_key() { &mut entry["key"]["kid"] } else { &mut entry["id"] } =
                 target.url(target.collection, &item.name).into();
             entry
         });

@@ -1,5 +1,6 @@
 //! Key Vault's data plane: who may call it, and its routes.
 
+mod certificates;
 mod items;
 mod keys;
 
@@ -9,6 +10,7 @@ use items::Target;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::arm::assignments;
 use super::entra::Rejected;
 use super::error::{Error, Result, require};
 use super::shape::{list, same_text, text};
@@ -62,7 +64,8 @@ pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
     let deleted = path[0].starts_with("deleted");
     let collection = path[0].trim_start_matches("deleted");
     let target = Target { call, vault: &vault, collection, name: path.get(1).copied().unwrap_or_default() };
-    let secrets = collection == "secrets";
+    let (secrets, keys) = (collection == "secrets", collection == "keys");
+    let certificates = !secrets && !keys;
     type Action = fn(&Target, &mut Store) -> Result<Response>;
     let (permission, action): (&str, Action) = match (call.method(), deleted, &path[1..]) {
         ("GET", _, []) => ("list", items::list),
@@ -70,10 +73,21 @@ pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
         ("DELETE", true, [_]) => ("purge", items::purge),
         ("POST", true, [_, "recover"]) => ("recover", items::recover),
         ("GET", false, [_, "versions"]) => ("list", items::list_versions),
-        ("GET", false, [_, "rotationpolicy"]) if !secrets => ("getrotationpolicy", keys::get_policy),
-        ("PUT", false, [_, "rotationpolicy"]) if !secrets => ("setrotationpolicy", keys::set_policy),
-        ("POST", false, [_, "create"]) if !secrets => ("create", keys::create),
-        ("POST", false, [_, "rotate"]) if !secrets => ("rotate", keys::rotate),
+        ("GET", false, [_, "rotationpolicy"]) if keys => ("getrotationpolicy", keys::get_policy),
+        ("PUT", false, [_, "rotationpolicy"]) if keys => ("setrotationpolicy", keys::set_policy),
+        ("POST", false, [_, "create"]) if keys => ("create", keys::create),
+        ("POST", false, [_, "rotate"]) if keys => ("rotate", keys::rotate),
+        ("POST", false, [_, "create"]) if certificates => ("create", certificates::create),
+        ("POST", false, [_, "import"]) if certificates => ("import", certificates::import),
+        ("GET", false, [_, "pending"]) if certificates => ("get", certificates::get_request),
+        ("DELETE", false, [_, "pending"]) if certificates => ("update", certificates::delete_request),
+        ("GET", false, [_, "policy"]) if certificates => ("get", certificates::get_policy),
+        ("PATCH", false, [_, "policy"]) if certificates => ("update", certificates::set_policy),
+        ("GET", false, [_] | [_, _])
+            if secrets && target.namesake(&azure.store, "certificates").is_some() =>
+        {
+            ("get", certificates::get_secret)
+        }
         ("PUT", false, [_]) if secrets => ("set", items::set_secret),
         ("GET", false, [_] | [_, _]) => ("get", items::get),
         ("PATCH", false, [_] | [_, _]) => (if secrets { "set" } else { "update" }, items::update),
@@ -98,7 +112,7 @@ pub fn answer(azure: &mut Azure, call: &AzureCall) -> Result<Response> {
         };
         let subscription = text(&vault.body["id"]).split('/').nth(2).unwrap_or_default();
         azure.limits.vault(call, [subscription, &name], class, size, weight)?;
-        authorize(call, &vault, collection, permission)?;
+        authorize(&azure.store, &target, permission)?;
     }
     action(&target, &mut azure.store)
 }
@@ -144,16 +158,29 @@ fn check_network(call: &AzureCall, vault: &Resource) -> Result<()> {
     Ok(())
 }
 
-/// With roles, the caller may do all that the settings do not deny. Access policies are enforced.
-fn authorize(call: &AzureCall, vault: &Resource, collection: &str, permission: &str) -> Result<()> {
+/// What a role must allow for a permission of access policies.
+fn data_action(collection: &str, permission: &str) -> String {
+    let verb = match (collection, permission) {
+        ("secrets", "get") => "getSecret/action".into(),
+        ("secrets", "set") => "setSecret/action".into(),
+        ("secrets", "list") => "readMetadata/action".into(),
+        (_, "get" | "list" | "getrotationpolicy") => "read".into(),
+        (_, "delete") => "delete".into(),
+        _ => format!("{permission}/action"),
+    };
+    format!("Microsoft.KeyVault/vaults/{collection}/{verb}")
+}
+
+fn authorize(store: &Store, target: &Target, permission: &str) -> Result<()> {
+    let Target { call, vault, collection, name } = *target;
     let action = format!("{collection}/{permission}");
     if vault.body["properties"]["enableRbacAuthorization"] == true {
-        let allowed = has_arrived(call, vault.created) && !call.denies(&action);
-        return if allowed {
-            Ok(())
-        } else {
-            Err(no_role(&format!("Microsoft.KeyVault/vaults/{action}/action")))
-        };
+        let (id, needed) =
+            (format!("{}/{collection}/{name}", text(&vault.body["id"])), data_action(collection, permission));
+        let is_inherited = call.settings.inherited_data_roles && has_arrived(call, vault.created);
+        let allowed =
+            (is_inherited || assignments::grant(store, call, &id, &needed)) && !call.denies(&action);
+        return if allowed { Ok(()) } else { Err(no_role(&needed)) };
     }
     let policies = vault
         .grants

@@ -1,14 +1,16 @@
 """A plugin that stands in for pulumi-azure's, under its real SDK. It deletes nothing."""
 
 import os
+from base64 import urlsafe_b64decode
 from urllib.parse import urlsplit
 
 from plugin import ApiError, Incumbent, Json, control, serve
-from pulumi_azure import compute, core, keyvault
+from pulumi_azure import armmsi, authorization, compute, core, keyvault
 from shapes import state_of
 
 DEFAULTS: dict[str, Json] = {
     "KeyVault": {"publicNetworkAccessEnabled": True, "softDeleteRetentionDays": 90},
+    "VirtualMachineScaleSetExtension": {"autoUpgradeMinorVersion": True},
     "SharedImage": {"architecture": "x64", "hyperVGeneration": "V1"},
     "SharedImageVersion": {
         "deletionOfReplicatedLocationsEnabled": False,
@@ -17,6 +19,9 @@ DEFAULTS: dict[str, Json] = {
     },
 }
 HERE = {"location": "westeurope"}
+MODULES = (core, keyvault, compute, authorization, armmsi)
+AUTHORIZATION = "providers/Microsoft.Authorization"
+GUID = "77777777-7777-4777-8777-777777777777"
 
 
 def policy(inputs: Json) -> Json:
@@ -40,7 +45,7 @@ class Cloud(Incumbent):
 
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
         name, outputs = self.make(kind, inputs)
-        module = next(module for module in (core, keyvault, compute) if hasattr(module, kind))
+        module = next(module for module in MODULES if hasattr(module, kind))
         return name, state_of(getattr(module, kind), inputs | HERE | outputs)
 
     def make(self, kind: str, inputs: Json) -> tuple[str, Json]:
@@ -59,6 +64,42 @@ class Cloud(Incumbent):
                 return f"{vault}/objectId/{inputs['objectId']}", {}
             case "Secret" | "Key":
                 return self.make_item(f"{kind.lower()}s/{name}", inputs)
+            case "Certificate":
+                url = f"{vault_url(inputs['keyVaultId'])}certificates/{name}/import"
+                file = inputs["certificate"]
+                body = {"value": file["contents"], "pwd": file["password"]}
+                made = self.call("POST", url, "7.4", body)
+                return made["id"], {
+                    "thumbprint": urlsafe_b64decode(made["x5t"] + "=").hex().upper()
+                }
+            case "UserAssignedIdentity":
+                identity = f"{providers}/Microsoft.ManagedIdentity/userAssignedIdentities/{name}"
+                made = self.call("PUT", identity, "2024-11-30", HERE)["properties"]
+                return identity, made | {"isolationScope": ""}
+            case "FederatedIdentityCredential":
+                parent = inputs["userAssignedIdentityId"]
+                claims = {key: inputs[key] for key in ("issuer", "subject")}
+                claims["audiences"] = [inputs["audience"]]
+                credential = f"{parent}/federatedIdentityCredentials/{name}"
+                self.call("PUT", credential, "2024-11-30", {"properties": claims})
+                return credential, {"parentId": parent, "resourceGroupName": "app"}
+            case "RoleDefinition":
+                scopes, role = [inputs["scope"]], f"{AUTHORIZATION}/roleDefinitions/{GUID}"
+                body = {"properties": {"roleName": name, "assignableScopes": scopes}}
+                role = self.call("PUT", f"{scopes[0]}/{role}", "2022-04-01", body)["id"]
+                ids = {"roleDefinitionId": GUID, "roleDefinitionResourceId": role}
+                return f"{role}|{scopes[0]}", ids | {"assignableScopes": scopes}
+            case "Assignment":
+                grant = {key: inputs[key] for key in ("roleDefinitionId", "principalId")}
+                path = f"{inputs['scope']}/{AUTHORIZATION}/roleAssignments/{GUID}"
+                made = self.call("PUT", path, "2022-04-01", {"properties": grant})
+                return path, made["properties"] | {"name": GUID, "roleDefinitionName": "Auditor"}
+            case "VirtualMachineScaleSetExtension":
+                extension = f"{inputs['virtualMachineScaleSetId']}/extensions/{name}"
+                sent = ("publisher", "type", "typeHandlerVersion", "autoUpgradeMinorVersion")
+                body = {"properties": {key: inputs[key] for key in sent}}
+                self.call("PUT", extension, "2024-03-01", body)
+                return extension, {}
             case "SharedImageGallery":
                 return self.publish(gallery, {}), {}
             case "SharedImage":

@@ -73,8 +73,17 @@ async fn record(case: &Case) -> Json {
 #[test]
 fn the_simulators_own_traffic_replays_without_a_difference() {
     // The replay knows only the services of which there are recordings.
-    let unrecorded =
-        ["aws/secretsmanager", "gcp/secretmanager", "gcp/iam", "gcp/projects", "gcp/serviceaccount"];
+    let unrecorded = [
+        "aws/secretsmanager",
+        "gcp/secretmanager",
+        "gcp/iam",
+        "gcp/projects",
+        "gcp/serviceaccount",
+        "azure/authorization",
+        "azure/armmsi",
+        ":Certificate",
+        "ScaleSetExtension",
+    ];
     let is_recorded = |case: &Case| unrecorded.iter().all(|module| !case.token.contains(module));
     let failures = cases::all().into_iter().filter(is_recorded).filter_map(|case| {
         let report = on_paused_clock(0, async { replayed("life.json", &record(&case).await).await });

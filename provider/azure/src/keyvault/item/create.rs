@@ -37,7 +37,9 @@ impl Item<'_> {
                         in_flux(Error::permanent(format!("{self} is soft-deleted, but cannot be read yet")))
                     }
                 }),
-                other => other.map_err(passing),
+                Err(error) if error.has_code("Conflict") => Err(in_flux(error).advise(
+"A certificate has a secret and a key of its own name, so it can share that with neither, even a soft-deleted one.")),
+other => other.map_err(passing),
             }
         })
         .await

@@ -1,4 +1,4 @@
-//! What secrets and keys share: their addresses, their versions and their soft deletion.
+//! What secrets, keys and certificates share: their addresses, their versions and their soft deletion.
 
 mod create;
 mod delete;
@@ -37,7 +37,7 @@ pub struct Collection {
     pub id_at: &'static str,
 }
 
-/// A secret or key in a known vault.
+/// A secret, key or certificate in a known vault.
 pub struct Item<'a> {
     pub azure: &'a Azure,
     pub collection: &'static Collection,
@@ -196,7 +196,8 @@ impl<'a> Item<'a> {
                 }
             }
         };
-        let hides_value = write.body.at("/attributes/enabled") == false;
+        let hides_value =
+            write.body.at("/attributes/enabled") == false || self.collection.name == "certificates";
         let is_ours = &|live: &Document| {
             Some(self.version_of(live)) != after
                 && tags::mark(live) == tags::mark(&write.body)

@@ -1,15 +1,18 @@
 //! The formats that Azure's properties declare.
 
+mod documents;
+
 use std::fmt::{self, Display};
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 use steady_core::format::{Text, checked_string, is_made_of, serde_as_text};
 
-pub use super::ids::VaultId;
+pub use self::documents::{CertificateFile, JsonObject, ReleaseRules};
+pub use super::ids::{IdentityId, ScaleSetId, VaultId};
+pub use super::scope::{RoleId, Scope};
 
 /// Text whose case means nothing. A program's is checked by `$valid`, and the cloud's is taken as
 /// it comes. Both go through `$normal`.
@@ -82,7 +85,7 @@ caseless!(
     "must be 3 to 24 letters, digits and single hyphens, begin with a letter and not end in a hyphen"
 );
 caseless!(
-    /// The name of a secret or key, or of one of its versions.
+    /// The name of a secret, key or certificate, or of one of its versions.
     VaultItemName,
     str::to_owned,
     |text: &str| is_made_of(text, 127, "-"),
@@ -148,7 +151,71 @@ caseless!(
     }
 );
 
-serde_as_text!(AzureDate, ReleaseRules);
+caseless!(
+    /// The name of a managed identity, or of one of its credentials.
+    IdentityName,
+    str::to_owned,
+    |text: &str| is_made_of(text, 128, "-_") && text.len() >= 3 && text.starts_with(char::is_alphanumeric),
+    "must be 3 to 128 letters, digits, `-` and `_`, and begin with a letter or a digit"
+);
+caseless!(
+    /// The name of a scale set, of an extension, or of an extension's publisher or type.
+    ComputeName,
+    str::to_owned,
+    |text: &str| is_made_of(text, 260, "_.-() ") && text.contains(char::is_alphanumeric),
+    "must be letters, digits, spaces and `_.-()`"
+);
+caseless!(
+    RoleName,
+    str::to_owned,
+    |text: &str| (1..=512).contains(&text.chars().count()),
+    "must be 1 to 512 characters",
+    fn is_complete(&self) -> bool {
+        false
+    }
+);
+caseless!(
+    RoleAction,
+    str::to_owned,
+    |text: &str| text.matches('*').count() <= 1,
+    "must be an action such as `Microsoft.KeyVault/vaults/read`, with at most one `*`",
+    fn is_complete(&self) -> bool {
+        false
+    }
+);
+
+serde_as_text!(AzureDate, DistinguishedName);
+
+/// A certificate's subject. Key Vault may change the spaces between its parts.
+#[derive(Clone)]
+pub struct DistinguishedName(pub String);
+
+impl Text for DistinguishedName {
+    fn is_complete(&self) -> bool {
+        false
+    }
+}
+
+impl PartialEq for DistinguishedName {
+    fn eq(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|name| name.0.split([',', '=']).map(str::trim));
+        ours.eq(theirs)
+    }
+}
+
+impl FromStr for DistinguishedName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(Self(text.into()))
+    }
+}
+
+impl Display for DistinguishedName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// A time, to the second.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -180,61 +247,6 @@ impl FromStr for AzureDate {
 }
 
 impl Display for AzureDate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// A key's release policy: JSON, which Key Vault may lay out afresh.
-#[derive(Clone)]
-pub struct ReleaseRules(pub Json);
-
-impl ReleaseRules {
-    /// Key Vault may return `true` as `"true"`, and add the only version that there is.
-    fn meaning(&self) -> Json {
-        fn as_text(json: &Json) -> Json {
-            match json {
-                Json::Object(members) => {
-                    members.iter().map(|(name, it)| (name.clone(), as_text(it))).collect()
-                }
-                Json::Array(items) => items.iter().map(as_text).collect(),
-                Json::Bool(_) | Json::Number(_) => json.to_string().into(),
-                Json::String(_) | Json::Null => json.clone(),
-            }
-        }
-        let mut rules = as_text(&self.0);
-        if let Some(members) = rules.as_object_mut() {
-            members.entry("version").or_insert("1.0.0".into());
-        }
-        rules
-    }
-}
-
-impl PartialEq for ReleaseRules {
-    fn eq(&self, other: &Self) -> bool {
-        self.meaning() == other.meaning()
-    }
-}
-
-impl Text for ReleaseRules {
-    fn vet(text: &str) -> Result<(), String> {
-        steady_core::json::refuse_repeated_keys(text)
-    }
-
-    fn is_complete(&self) -> bool {
-        false
-    }
-}
-
-impl FromStr for ReleaseRules {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Self).map_err(|_| "must be JSON".into())
-    }
-}
-
-impl Display for ReleaseRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

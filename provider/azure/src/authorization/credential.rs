@@ -1,0 +1,132 @@
+//! A federated credential. Azure takes one write at a time to those of an identity.
+
+use http::Method;
+use serde_json::json;
+use steady_core::error::{Error, Kind, Result};
+use steady_core::net::retry;
+use steady_core::resource::{
+    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, StateOf, Timing, generated,
+};
+use steady_core::value::Properties;
+
+use crate::arm::{self, Managed, Settling, managed_as};
+use crate::document::Document;
+use crate::formats::IdentityId;
+use crate::types::azure_armmsi::{
+    FederatedIdentityCredentialInputs as Inputs, FederatedIdentityCredentialOutputs as Outputs,
+};
+use crate::{ResourceId, TIMING, ids};
+
+const LONGEST_CLAIM: usize = 600;
+
+pub struct FederatedIdentityCredential;
+
+impl Managed for FederatedIdentityCredential {
+    fn outputs(id: &ResourceId, live: &Document) -> Outputs {
+        Outputs {
+            name: id.name(),
+            user_assigned_identity_id: IdentityId(id.parent()),
+            parent_id: IdentityId(id.parent()),
+            resource_group_name: id.name_at(0),
+            issuer: live.word("/properties/issuer"),
+            subject: live.word("/properties/subject"),
+            audience: live.word("/properties/audiences/0"),
+        }
+    }
+}
+
+impl Resource for FederatedIdentityCredential {
+    type Inputs = Inputs;
+    managed_as!(ids::CREDENTIAL);
+
+    const TIMING: Timing = TIMING;
+
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        if inputs.is_unset(Inputs::USER_ASSIGNED_IDENTITY_ID) == inputs.is_unset(Inputs::PARENT_ID) {
+            problems
+                .with(Inputs::USER_ASSIGNED_IDENTITY_ID, "or `parentId` must be set, and only one of them");
+        }
+        for field in [Inputs::ISSUER, Inputs::SUBJECT, Inputs::AUDIENCE] {
+            if inputs.get(field).is_some_and(|text| text.chars().count() > LONGEST_CLAIM) {
+                problems.with(field, format!("must be at most {LONGEST_CLAIM} characters"));
+            }
+        }
+    }
+
+    async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
+        let (id, body) = (&id_of(want)?, &body(want));
+        arm::ensure_free(op, id).await?;
+        let is_ours = |live: &Document| {
+            ["/properties/issuer", "/properties/subject"].iter().all(|at| live.at(at) == body.at(at))
+        };
+        retry(op.cx, || async {
+            let _turn = op.api.turn_of(op.cx, id).await?;
+            Settling::new(op, id).put_new(body.clone(), is_ours).await.map_err(|error| clash(op, id, error))
+        })
+        .await?;
+        op.api.expect(op.cx, id).await?;
+        Ok(arm::state::<Self>(id, body))
+    }
+
+    async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
+        Ok(vec![Lead::at(id_of(want)?)])
+    }
+
+    async fn read(
+        op: &Op<'_, Self>,
+        id: &ResourceId,
+        _prior: Option<&Prior>,
+    ) -> Result<Reading<StateOf<Self>>> {
+        arm::read(op, id).await
+    }
+
+    async fn update(
+        op: &Op<'_, Self>,
+        live: StateOf<Self>,
+        change: &Change<'_, Inputs>,
+    ) -> Result<StateOf<Self>> {
+        let (id, body) = (&live.id, &body(&change.want));
+        retry(op.cx, || async {
+            let _turn = op.api.turn_of(op.cx, id).await?;
+            Settling::new(op, id)
+                .change(Method::PUT, body.clone())
+                .await
+                .map_err(|error| clash(op, id, error))
+        })
+        .await?;
+        Ok(arm::state::<Self>(id, body))
+    }
+
+    async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
+        arm::find(&op.api, op.cx, id).await
+    }
+
+    async fn delete(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Deletion> {
+        let _turn = op.api.turn_of(op.cx, id).await?;
+        arm::remove(&op.api, op.cx, id, None).await.map(|()| Deletion::Done)
+    }
+}
+
+fn id_of(want: &Inputs) -> Result<ResourceId> {
+    let identity = want.user_assigned_identity_id.as_ref().or(want.parent_id.as_ref());
+    let IdentityId(identity) =
+        identity.ok_or_else(|| Error::permanent("`userAssignedIdentityId` is not set"))?;
+    Ok(identity.child(&ids::CREDENTIAL, generated(&want.name)?))
+}
+
+fn body(want: &Inputs) -> Document {
+    Document(
+        json!({ "properties": { "issuer": want.issuer, "subject": want.subject, "audiences": [want.audience] } }),
+    )
+}
+
+/// A sibling that this run is changing or deleting may be about to give up the issuer and subject.
+fn clash(op: &Op<'_, FederatedIdentityCredential>, id: &ResourceId, error: Error) -> Error {
+    if error.kind != Kind::Permanent || !error.message.contains("combination already exists") {
+        return error;
+    }
+    op.api.recent.lag_of(id, error).advise(
+        "If you renamed this resource, give it the `aliases` option. Otherwise import the credential that has \
+         this issuer and subject, or delete it first.",
+    )
+}
