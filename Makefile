@@ -70,7 +70,7 @@ sdk-nodejs: debug install-node
 	ln -sfn "$(NODE_MODULES)" sdk/node_modules
 	cd sdk/nodejs && npm pack --loglevel=warn --offline --pack-destination ..
 
-dist: dist-sdks ## Pack the plugin, both SDKs and their checksums into dist/; TARGET= takes a Rust target
+dist: dist-sdks ## Pack the plugin, the simulator, both SDKs and their checksums into dist/; TARGET= takes a Rust target
 	$(DEMO_PYTHON) tools/dist.py plugin --target="$(TARGET)"
 
 dist-sdks: debug install-demo-venv install-node
@@ -79,6 +79,7 @@ dist-sdks: debug install-demo-venv install-node
 generate: ## Rewrite schema/schema.json and docs/reference from the declarations in schema/
 	cargo run --locked --package steady-schema
 	cargo run --locked --package steady-sdk-gen -- docs --schema schema/schema.json --out docs/reference
+	$(PYTHON) tools/permissions.py
 
 record-release: generate debug install-moto ## At a release: record the schema and the state that later releases must keep to
 	$(SDK_GEN) record --schema schema/schema.json --released schema/released.txt

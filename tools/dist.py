@@ -1,4 +1,4 @@
-"""Pack the plugin or the SDKs into dist/, and list the checksums of all that is there: `make dist`.
+"""Pack the programs or the SDKs into dist/, and list the checksums of all there: `make dist`.
 
 Nothing in a package depends on when, where or by whom it was packed. Only `sdks` needs the
 installed tools, so `plugin` runs on any system that has Rust and Python.
@@ -20,7 +20,8 @@ from harness.node import pack_node_sdk
 from harness.paths import DIST, ROOT, SCHEMA, VERSION
 from harness.sdk import PACKED_AT, pack_python_sdk
 
-PLUGIN = "pulumi-resource-steady"
+# By package. Each is built alone, so that the features of one stay out of the other.
+PROGRAMS = {"steady-provider": "pulumi-resource-steady", "steady-sim": "steady-sim"}
 # Pulumi names platforms as Go does.
 SYSTEMS = ("linux", "darwin", "windows")
 PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -48,9 +49,9 @@ def output_of(*command: str) -> str:
     return done.stdout
 
 
-def build_plugin(target: str) -> Path:
+def build(package: str, target: str) -> Path:
     """Cargo says where the binary is, which its settings may change."""
-    command = ["cargo", "build", "--release", "--locked", "--package", "steady-provider"]
+    command = ["cargo", "build", "--release", "--locked", "--package", package]
     command += ["--message-format=json-render-diagnostics"]
     command += [f"--target={target}"] if target else []
     messages = map(json.loads, output_of(*command).splitlines())
@@ -80,10 +81,11 @@ def put(file: Path, contents: bytes, replacing: str) -> None:
     print(file)
 
 
-def pack_plugin(target: str, folder: Path) -> None:
+def pack_programs(target: str, folder: Path) -> None:
     platform = platform_of(target or output_of("rustc", "--print=host-tuple").strip())
-    name = f"{PLUGIN}-v{{}}-{platform}.tar.gz"
-    put(folder / name.format(VERSION), archive_of(build_plugin(target)), name.format("*"))
+    for package, program in PROGRAMS.items():
+        name = f"{program}-v{{}}-{platform}.tar.gz"
+        put(folder / name.format(VERSION), archive_of(build(package, target)), name.format("*"))
 
 
 def pack_sdks(folder: Path) -> None:
@@ -95,7 +97,7 @@ def pack_sdks(folder: Path) -> None:
 
 def list_checksums(folder: Path) -> None:
     """In the format of sha256sum."""
-    packages = sorted(file for file in folder.glob("pulumi*") if file.suffix != ".txt")
+    packages = sorted(file for file in folder.glob("*steady*") if file.suffix != ".txt")
     lines = (f"{hashlib.sha256(it.read_bytes()).hexdigest()}  {it.name}\n" for it in packages)
     name = "pulumi-steady_{}_checksums.txt"
     put(folder / name.format(VERSION), "".join(lines).encode(), name.format("*"))
@@ -114,7 +116,7 @@ def main() -> None:
             raise DistError(f"the schema's version is not {VERSION}: run `make generate`")
         arguments.out.mkdir(parents=True, exist_ok=True)
         if arguments.part == "plugin":
-            pack_plugin(arguments.target, arguments.out)
+            pack_programs(arguments.target, arguments.out)
         else:
             pack_sdks(arguments.out)
         list_checksums(arguments.out)

@@ -53,7 +53,7 @@ jobs:
       - name: Start the plugin, and compare its version with the tag
         run: |
           mkdir unpacked
-          tar -xzf dist/*.tar.gz -C unpacked
+          for archive in dist/*.tar.gz; do tar -xzf "$archive" -C unpacked; done
           said=$(unpacked/pulumi-resource-steady --version)
           echo "$said"
           [ "$GITHUB_REF_TYPE" != tag ] || [ "v${said##* }" = "$GITHUB_REF_NAME" ]

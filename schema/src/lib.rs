@@ -5,6 +5,7 @@ mod distant_enums;
 mod guard;
 mod model;
 mod rules;
+mod slices;
 mod source;
 mod types;
 
@@ -14,6 +15,7 @@ pub use model::{
     Resource,
 };
 pub use rules::{Accepts, AutoName, BlankItems, Change, Language, Manual, Removed, Rules, Switches, Unset};
+pub use slices::Slices;
 pub use source::{assemble, assemble_cloud};
 pub use types::{Shape, Type};
 

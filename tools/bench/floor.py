@@ -52,6 +52,6 @@ def measure(rig: Rig) -> Iterator[Measure]:
     name = f"`pulumi up` of {KEYS:,} keys"
     yield Measure(name, "s", seconds, (Rule.WITHIN, 1.15), ("floor", floor))
     for part, spent in ours.items():
-        yield Measure(
-            f"{name}: the {part}'s processor time", "s", spent, None, ("floor", floors[part])
-        )
+        target = (Rule.WITHIN, 3) if part == "provider" else None
+        title = f"{name}: the {part}'s processor time"
+        yield Measure(title, "s", spent, target, ("floor", floors[part]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bench.declarations import ring_of_keys
 from bench.peers import Peer
-from bench.procfs import evict, peak_mib, watch
+from bench.procfs import private_mib, watch
 from bench.report import Measure, Rule
 from bench.rig import Rig, expect, simulator
 from bench.side import Side
@@ -15,8 +15,7 @@ KEYS = 50
 
 def create(side: Side) -> tuple[float, int]:
     """The peak MiB of the provider's largest process, and the requests to KMS."""
-    evict(side.plugin)
-    with watch(peak_mib) as peaks:
+    with watch(private_mib) as peaks:
         side.up(ring_of_keys(KEYS)).checked()
     expect("resources in state", side.tracked(), 1 + KEYS)
     peak = max(mib for (program, _), mib in peaks.items() if program.samefile(side.plugin))
@@ -28,7 +27,7 @@ def measure(rig: Rig) -> Iterator[Measure]:
         peak, requests = create(Steady(rig, sim))
     with simulator() as sim:
         peer_peak, peer_requests = create(Peer(rig, sim, "google"))
-    name = f"Peak memory, {KEYS} keys"
+    name = f"Peak private memory, {KEYS} keys"
     yield Measure(name, "MiB", peak, (Rule.TIMES_LESS, 10), ("google", peer_peak))
     name = f"Requests to create a ring and {KEYS} keys"
     yield Measure(name, "", requests, (Rule.AT_MOST, 1 + KEYS), ("google", peer_requests))

@@ -10,8 +10,9 @@ from threading import Event, Thread
 POLL_SECONDS = 0.01
 
 
-def resident_mib(pid: int) -> float:
-    return _status_mib(pid, "VmRSS")
+def private_mib(pid: int) -> float:
+    """Its resident memory that is no file's, and so does not depend on the page cache."""
+    return _status_mib(pid, "RssAnon")
 
 
 def peak_mib(pid: int) -> float:
@@ -22,17 +23,6 @@ def _status_mib(pid: int, field: str) -> float:
     if found := re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
         return int(found[1]) / 1024
     raise ProcessLookupError(f"process {pid} has ended")
-
-
-def evict(program: Path) -> None:
-    """Drops a program from the page cache, so that it is next loaded as after a reboot.
-
-    Linux maps cached pages in the units in which they were cached, and a file that was just written
-    has large ones. Its resident size would tell which tool wrote it, as much as what it needs.
-    """
-    with program.open("rb") as file:
-        os.fsync(file)
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -50,7 +40,7 @@ def descendants(pid: int) -> Iterator[int]:
 
 @contextmanager
 def watch(read: Callable[[int], float]) -> Iterator[dict[tuple[Path, int], float]]:
-    """The last reading of each process under this one meanwhile, by its executable and ID."""
+    """The highest reading of each process under this one meanwhile, by its executable and ID."""
     readings: dict[tuple[Path, int], float] = {}
     done = Event()
 
@@ -59,7 +49,7 @@ def watch(read: Callable[[int], float]) -> Iterator[dict[tuple[Path, int], float
             for pid in descendants(os.getpid()):
                 with suppress(OSError):
                     process = Path(f"/proc/{pid}/exe").readlink(), pid
-                    readings[process] = read(pid)
+                    readings[process] = max(read(pid), readings.get(process, 0))
 
     watcher = Thread(target=poll)
     watcher.start()

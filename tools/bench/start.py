@@ -1,61 +1,87 @@
-"""What a provider costs before it has done anything: time, memory and disk."""
+"""What a provider costs until it has answered for its first resource: time, memory and disk."""
 
+import json
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
-from bench.peers import peer_env, peer_plugin
-from bench.procfs import evict, resident_mib
-from bench.report import Measure, Rule
-from bench.rig import BenchError, Rig, steady_plugin
+import grpc  # type: ignore[import-untyped]
+from pulumi.runtime.proto.provider_pb2 import CheckRequest, ConfigureRequest
+from pulumi.runtime.proto.provider_pb2_grpc import ResourceProviderStub
 
-ROUNDS = 15
-# Lets a provider finish what it does just after its first line.
-SETTLE_SECONDS = 0.1
+from bench.peers import peer_env, peer_plugin
+from bench.procfs import private_mib
+from bench.report import Measure, Rule
+from bench.rig import BenchError, Rig, expect, steady_plugin
+from harness.plugin import CHANNEL, struct
+
+ROUNDS = 21
+RING = "projects/bench/locations/global/keyRings/ring"
+URN = "urn:pulumi:bench::bench::steady:gcp/kms:CryptoKey::key"
 # What OpenTofu sets, without which a provider says that it is a plugin, and ends.
 HANDSHAKE = {
     "TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
-    "PLUGIN_PROTOCOL_VERSIONS": "5,6",
+    "PLUGIN_PROTOCOL_VERSIONS": "5",
 }
 
 
-def start(command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[float, float]:
-    """Milliseconds until the line that says where it listens, and then its resident MiB."""
-    began, pipe = time.perf_counter(), subprocess.PIPE
-    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+def check_a_key(line: str) -> None:
+    with grpc.insecure_channel(f"127.0.0.1:{line}", CHANNEL) as channel:
+        provider, inputs = ResourceProviderStub(channel), struct({"name": "key", "keyRing": RING})
+        provider.Configure(ConfigureRequest(args=struct({"gcpProject": "bench"})))
+        checked = provider.Check(CheckRequest(urn=URN, news=inputs))
+        expect("failures", len(checked.failures), 0)
+
+
+def field(number: int, contents: bytes) -> bytes:
+    """A protobuf field of under 128 bytes."""
+    return bytes([number << 3 | 2, len(contents)]) + contents
+
+
+def validate_a_key(line: str) -> None:
+    """In Terraform's protocol 5. The peer is spared its schema and its configuration."""
+    _, _, network, address, *_ = line.split("|")
+    target = f"unix:{address}" if network == "unix" else address
+    with grpc.insecure_channel(target, CHANNEL) as channel:
+        config = field(2, json.dumps({"name": "key", "key_ring": RING}).encode())
+        request = field(1, b"google_kms_crypto_key") + field(2, config)
+        validate = channel.unary_unary("/tfplugin5.Provider/ValidateResourceTypeConfig")
+        expect("diagnostics", validate(request), b"")
+
+
+def first_answer(
+    command: Sequence[str | Path], env: Mapping[str, str], ask: Callable[[str], None]
+) -> tuple[float, float]:
+    """Milliseconds from the spawn to the answer, and the private MiB after it."""
+    began, pipe, null = time.perf_counter(), subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=null) as process:
         try:
             assert process.stdout
-            if not process.stdout.readline():
-                raise BenchError(f"{command[0]} did not start: {process.communicate()[1]!r}")
-            elapsed = time.perf_counter() - began
-            time.sleep(SETTLE_SECONDS)
-            return 1000 * elapsed, resident_mib(process.pid)
+            if not (line := process.stdout.readline()):
+                raise BenchError(f"{command[0]} did not start")
+            ask(line.decode().strip())
+            return 1000 * (time.perf_counter() - began), private_mib(process.pid)
         finally:
             process.kill()
 
 
 def measure(rig: Rig) -> Iterator[Measure]:
-    plugins = {"steady": steady_plugin()} | {name: peer_plugin(name) for name in ("google", "aws")}
+    steady, google, env = steady_plugin(), peer_plugin("google"), peer_env(rig) | HANDSHAKE
     # steady takes an engine's address, and calls it only when it has something to say.
-    arguments = {"steady": [rig.fence.address]}
-    env = peer_env(rig) | HANDSHAKE
-    for plugin in plugins.values():
-        evict(plugin)
-    # The medians leave out the first start, which reads the disk.
     rounds = [
-        {name: start([plugin, *arguments.get(name, [])], env) for name, plugin in plugins.items()}
+        (
+            *first_answer([steady, rig.fence.address], env, check_a_key),
+            *first_answer([google], env, validate_a_key),
+        )
         for _ in range(ROUNDS)
     ]
-    times = {name: median(each[name][0] for each in rounds) for name in plugins}
-    memory = {name: median(each[name][1] for each in rounds) for name in plugins}
-    sizes = {name: plugin.stat().st_size / 1e6 for name, plugin in plugins.items()}
-    for name, unit, figures, factor in [
-        ("Start to first output line", "ms", times, 25),
-        ("Resident memory at start", "MiB", memory, 15),
-        ("Binary", "MB", sizes, 10),
-    ]:
-        target = (Rule.TIMES_LESS, factor)
-        yield Measure(name, unit, figures["steady"], target, ("google", figures["google"]))
-        yield Measure(name, unit, figures["steady"], None, ("aws", figures["aws"]))
+    # The medians leave out the first start, which reads the disk.
+    ms, mib, their_ms, their_mib = map(median, zip(*rounds, strict=True))
+    name = "Spawn to the first checked resource"
+    yield Measure(name, "ms", ms, (Rule.TIMES_LESS, 25), ("google", their_ms))
+    yield Measure("Private memory then", "MiB", mib, (Rule.TIMES_LESS, 15), ("google", their_mib))
+    size, *theirs = (it.stat().st_size / 1e6 for it in (steady, google, peer_plugin("aws")))
+    yield Measure("Binary", "MB", size, (Rule.TIMES_LESS, 10), ("google", theirs[0]))
+    yield Measure("Binary", "MB", size, None, ("aws", theirs[1]))

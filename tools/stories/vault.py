@@ -1,4 +1,4 @@
-"""Azure Key Vault: a new role, a throttled refresh among 2,500 vaults, and an up after a destroy."""
+"""Azure Key Vault: a new role, a throttled refresh among 2,500 vaults, and up after destroy."""
 
 from harness.sim import Sim
 from harness.stack import Stack

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::machine::Clock;
-use steady_core::net::{Effect, Network, Request, Response, TokenCache, sensitive};
+use steady_core::net::{Effect, Network, Operation, Request, Response, TokenCache, sensitive};
 use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
 use steady_core::sync::{Extensions, lock};
@@ -129,8 +129,9 @@ impl Aws {
         let credentials = self.credentials.get(cx, || Box::pin(self.chain.fetch(cx))).await?;
         cx.report.conceal([credentials.secret_access_key()].into_iter().chain(credentials.session_token()));
         let skew = *lock(&self.skew);
-        let request =
+        let mut request =
             self.signed(&credentials, product, &address, skew, protocol::encode(product, action, params))?;
+        request.extensions_mut().insert(Operation(action.into()));
         let response = self.network.send(cx, request, effect, REQUEST_TIMEOUT).await?;
         if response.status().is_success() {
             self.credentials.accepted();

@@ -11,7 +11,7 @@ use crate::formats::Guid;
 const API_VERSION: &str = "2022-04-01";
 const PROVIDER: &str = "/providers/Microsoft.Authorization/";
 
-serde_as_text!(RoleId, Scope);
+serde_as_text!(AzureRoleId, Scope);
 
 /// Any ID of Resource Manager's, without a slash at its end. The root is empty.
 #[derive(Clone)]
@@ -94,30 +94,30 @@ impl Display for Scope {
 
 /// A role's ID. Azure rewrites all that comes before its GUID, so only that counts.
 #[derive(Clone)]
-pub struct RoleId {
+pub struct AzureRoleId {
     pub guid: Guid,
     text: String,
 }
 
-impl RoleId {
+impl AzureRoleId {
     pub fn at(scope: &Scope, guid: &Guid) -> Self {
         Self { guid: guid.clone(), text: scope.top().path(format!("roleDefinitions/{guid}")) }
     }
 }
 
-impl Text for RoleId {
+impl Text for AzureRoleId {
     fn is_complete(&self) -> bool {
         false
     }
 }
 
-impl PartialEq for RoleId {
+impl PartialEq for AzureRoleId {
     fn eq(&self, other: &Self) -> bool {
         self.guid == other.guid
     }
 }
 
-impl FromStr for RoleId {
+impl FromStr for AzureRoleId {
     type Err = String;
 
     /// The ID of a `RoleDefinition` resource, which has its scope after a bar, will do too.
@@ -129,7 +129,7 @@ impl FromStr for RoleId {
     }
 }
 
-impl Display for RoleId {
+impl Display for AzureRoleId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.text.fmt(f)
     }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::OnceLock;
 
 use futures_util::future::LocalBoxFuture;
-use steady_schema::{Package, SchemaError};
+use steady_schema::Package;
 
 use crate::error::{Error, Result};
 use crate::examination::Examination;
@@ -35,6 +35,11 @@ impl Cloud {
         Self { title, formats, ..Self::default() }
     }
 
+    /// As in its tokens, such as `gcp`.
+    pub fn name(&self) -> &'static str {
+        self.resources.keys().next().and_then(|token| token.split([':', '/']).nth(1)).unwrap_or_default()
+    }
+
     /// What `doctor` checks, if the cloud is configured.
     pub fn examination(self, is_configured: IsConfigured, examine: Examine) -> Self {
         Self { examination: Some((is_configured, examine)), ..self }
@@ -56,21 +61,62 @@ impl Cloud {
     }
 }
 
+/// A part of the schema, as [`Package::slices`] cuts it.
+#[derive(Clone, Copy)]
+pub enum Piece<'a> {
+    Whole,
+    Base,
+    Of(&'a str),
+}
+
+/// Gives a piece's JSON.
+type Unpack = fn(Piece<'_>) -> Option<String>;
+type Parsed = OnceLock<Result<Box<Package>>>;
+
+/// The whole schema takes longer to parse than the plugin to start, so a call gets only its own slice.
 pub struct Catalog {
-    pub schema_json: &'static str,
+    unpack: Unpack,
     /// The first that implements a token answers for it.
     pub clouds: Vec<Cloud>,
-    package: OnceLock<Result<Package, SchemaError>>,
+    whole: Parsed,
+    base: Parsed,
+    by_token: BTreeMap<&'static str, Parsed>,
+}
+
+fn once(cell: &Parsed, parse: impl FnOnce() -> Result<Package>) -> Result<&Package> {
+    cell.get_or_init(|| parse().map(Box::new)).as_deref().map_err(Clone::clone)
 }
 
 impl Catalog {
-    pub fn new(schema_json: &'static str, clouds: Vec<Cloud>) -> Self {
-        Self { schema_json, clouds, package: OnceLock::new() }
+    pub fn new(unpack: Unpack, clouds: Vec<Cloud>) -> Self {
+        let tokens = clouds.iter().flat_map(|cloud| cloud.resources.keys().chain(cloud.functions.keys()));
+        let by_token = tokens.map(|token| (*token, Parsed::new())).collect();
+        Self { unpack, clouds, whole: Parsed::new(), base: Parsed::new(), by_token }
     }
 
-    /// Parsed on first use, to keep it out of the plugin's start-up.
+    fn json(&self, piece: Piece<'_>) -> Result<String> {
+        (self.unpack)(piece).ok_or_else(|| Error::bug("a part of the schema is missing"))
+    }
+
+    pub fn schema_json(&self) -> Result<String> {
+        self.json(Piece::Whole)
+    }
+
     pub fn package(&self) -> Result<&Package> {
-        self.package.get_or_init(|| Package::parse(self.schema_json)).as_ref().map_err(Error::bug)
+        once(&self.whole, || Package::parse(&self.schema_json()?).map_err(Error::bug))
+    }
+
+    /// The settings, and the aliases of the resources.
+    pub fn base(&self) -> Result<&Package> {
+        once(&self.base, || Package::from_slice(&self.json(Piece::Base)?).map_err(Error::bug))
+    }
+
+    /// The same, with all that one resource or function declares, if it is implemented.
+    pub fn package_for(&self, token: &str) -> Result<&Package> {
+        let Some(cell) = self.by_token.get(token) else { return self.base() };
+        once(cell, || {
+            Ok(self.base()?.joined(Package::from_slice(&self.json(Piece::Of(token))?).map_err(Error::bug)?))
+        })
     }
 
     /// The tokens of what is implemented: resources, functions, and resources that can be listed.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
+use serde::Serialize;
 use steady_schema::Package;
 use tokio::sync::mpsc::UnboundedReceiver;
 use url::Url;
@@ -17,10 +18,23 @@ use crate::run::Run;
 const EXAMINATION_TIMEOUT: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Findings {
-    lines: Vec<String>,
+    sections: Vec<Section>,
     problems: usize,
+}
+
+#[derive(Serialize)]
+struct Section {
+    title: String,
+    checks: Vec<Check>,
+}
+
+#[derive(Serialize)]
+struct Check {
+    subject: String,
+    failed: bool,
+    text: String,
 }
 
 impl Findings {
@@ -35,7 +49,13 @@ impl Findings {
 
 impl Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+        for Section { title, checks } in &self.sections {
+            writeln!(f, "{title}")?;
+            for Check { subject, failed, text } in checks {
+                writeln!(f, "  {subject:<12} {}{text}", if *failed { "FAILED: " } else { "" })?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -60,13 +80,12 @@ impl Examination {
         Self { run, cx, package, messages, findings: Findings::default() }
     }
 
-    /// `None` if nothing was examined.
-    pub fn findings(self) -> Option<Findings> {
-        Some(self.findings).filter(|findings| !findings.lines.is_empty())
+    pub fn findings(self) -> Findings {
+        self.findings
     }
 
     pub async fn section(&mut self, title: &str, checks: impl AsyncFnOnce(&mut Self) -> Result<()>) {
-        self.findings.lines.push(title.into());
+        self.findings.sections.push(Section { title: title.into(), checks: Vec::new() });
         if let Err(error) = checks(self).await {
             self.check("settings", Err::<&str, _>(error));
         }
@@ -86,17 +105,23 @@ impl Examination {
     }
 
     pub fn note(&mut self, subject: &str, text: impl Display) {
-        let text = self.cx.report.redact(text).replace(char::is_control, " ");
-        self.findings.lines.push(format!("  {subject:<12} {text}"));
+        self.record(subject, false, text);
+    }
+
+    fn record(&mut self, subject: &str, failed: bool, text: impl Display) {
+        let text = self.cx.report.present(text).replace(char::is_control, " ");
+        if let Some(section) = self.findings.sections.last_mut() {
+            section.checks.push(Check { subject: subject.into(), failed, text });
+        }
+        self.findings.problems += usize::from(failed);
     }
 
     /// Records an outcome, and says whether it is good.
     pub fn check(&mut self, subject: &str, outcome: Result<impl Display>) -> bool {
         match &outcome {
             Ok(text) => self.note(subject, text),
-            Err(error) => self.note(subject, format!("FAILED: {error}")),
+            Err(error) => self.record(subject, true, error),
         }
-        self.findings.problems += usize::from(outcome.is_err());
         outcome.is_ok()
     }
 

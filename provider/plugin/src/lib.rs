@@ -1,22 +1,25 @@
 //! The plugin: the clouds that it is made of, and the commands beside the provider.
 
 pub mod doctor;
-mod export;
+pub mod export;
+mod pulumi;
 pub mod repair;
+mod schema;
+pub mod settings;
 pub mod takeover;
 
 use std::sync::LazyLock;
 
 use steady_core::catalog::{Catalog, Cloud};
 
-pub const SCHEMA_JSON: &str = include_str!("../../../schema/schema.json");
+pub use self::schema::unpack;
 
 pub fn clouds() -> Vec<Cloud> {
     vec![steady_azure::cloud(), steady_aws::cloud(), steady_gcp::cloud(), steady_vsphere::cloud()]
 }
 
 pub fn catalog() -> &'static Catalog {
-    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::new(SCHEMA_JSON, clouds()));
+    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::new(unpack, clouds()));
     &CATALOG
 }
 
@@ -35,6 +38,11 @@ mod tests {
         assert!(package.functions.keys().eq(functions));
         let listable = package.resources.iter().filter(|(_, resource)| resource.list_inputs.is_some());
         assert!(listable.map(|(token, _)| token).eq(lists));
+    }
+
+    #[test]
+    fn the_binary_has_the_schema_as_it_is_published() {
+        assert!(catalog().schema_json().unwrap() == include_str!("../../../schema/schema.json"));
     }
 
     #[test]

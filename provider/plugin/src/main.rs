@@ -1,17 +1,18 @@
 //! The plugin's command line.
 
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::grpc;
 use steady_core::lifecycle::Provider;
 use steady_core::platform::Platform;
-use steady_provider::doctor;
 use steady_provider::repair::command::{self, Options, Restore};
 use steady_provider::takeover::{self, Selection};
+use steady_provider::{doctor, export, settings};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -32,14 +33,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check credentials, routes and connections, for the clouds in the environment or for a URL
-    Doctor {
-        /// Check the way to this URL instead. No credentials are sent to it
-        url: Option<String>,
-        /// A setting, as a stack's configuration would give it
-        #[arg(short, long, value_name = "NAME=VALUE")]
-        config: Vec<String>,
-    },
+    /// Copy a stack's settings for the established providers to steady's keys
+    CopySettings(settings::Options),
+    /// Check credentials, routes and connections, for the configured clouds, for one cloud or for a URL
+    Doctor(doctor::Options),
     /// After a killed run: put what it made into the state, and clear its pending operations
     Recover(Options),
     /// After a mistake: bring back the keys, vaults and secrets of an earlier export of the stack
@@ -61,7 +58,7 @@ Example:
 
 #[derive(Args)]
 struct Takeover {
-    /// What `pulumi stack export` wrote [default: standard input]
+    /// What `pulumi stack export` wrote, at most 256 MiB [default: standard input]
     file: Option<PathBuf>,
     /// Move the resources of this type; repeatable [default: every type that steady supports]
     #[arg(long = "type", value_name = "TOKEN")]
@@ -104,10 +101,11 @@ fn run() -> ExitCode {
     let result = match engine_address() {
         Some(engine) => serve(Some(&engine)),
         None => match Arguments::parse().command {
-            Command::Doctor { url, config } => examine(url.as_deref(), &config),
+            Command::CopySettings(options) => settings::copy(&options, |line| print(&format!("{line}\n"))),
+            Command::Doctor(options) => examine(&options),
             Command::Recover(options) => with_runtime(command::recover(options)),
             Command::Restore(arguments) => with_runtime(command::restore(arguments)),
-            Command::Schema => print(steady_provider::SCHEMA_JSON),
+            Command::Schema => steady_provider::catalog().schema_json().and_then(|json| print(&json)),
             Command::Serve => serve(None),
             Command::Takeover(arguments) => take_over(arguments),
         },
@@ -128,24 +126,32 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn examine(url: Option<&str>, settings: &[String]) -> Result<()> {
-    let findings = with_provider(async |provider| doctor::examine(&provider, url, settings).await)?;
-    print(&findings.to_string())?;
-    findings.verdict()
+fn examine(options: &doctor::Options) -> Result<()> {
+    let findings = with_provider(async |provider| doctor::examine(&provider, options).await);
+    if options.json {
+        let (found, error) = (
+            findings.as_ref().ok(),
+            findings.as_ref().map_or_else(|it| Some(it.clone()), |it| it.verdict().err()),
+        );
+        let mut whole = found.map_or_else(|| json!({ "sections": [] }), |found| json!(found));
+        whole["error"] = error.map(|it| it.message).into();
+        print(&format!(
+            "{whole:#}
+"
+        ))?;
+    } else if let Ok(findings) = &findings {
+        print(&findings.to_string())?;
+    }
+    findings?.verdict()
 }
 
 fn take_over(Takeover { file, types, urns, split, check }: Takeover) -> Result<()> {
-    let export = match file.filter(|file| file.as_os_str() != "-") {
-        Some(file) => std::fs::read(&file).map_err(|error| Error::permanent(error).during(file.display()))?,
-        None if std::io::stdin().is_terminal() => {
-            return Err(Error::permanent("name a file, or pipe `pulumi stack export` into this command"));
-        }
-        None => {
-            let mut export = Vec::new();
-            std::io::stdin().read_to_end(&mut export).map_err(Error::permanent)?;
-            export
-        }
-    };
+    let file = file.filter(|file| file.as_os_str() != "-");
+    if file.is_none() && std::io::stdin().is_terminal() {
+        return Err(Error::permanent("name a file, or pipe `pulumi stack export` into this command"));
+    }
+    let export = export::read(file.as_deref())
+        .map_err(|error| error.during(file.as_deref().unwrap_or("the input".as_ref()).display()))?;
     let outcome = takeover::rewrite(&export, &Selection { types, urns, split })?;
     if !check {
         print(&outcome.export)?;

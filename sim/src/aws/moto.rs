@@ -16,6 +16,7 @@ use tempfile::TempDir;
 use crate::message::{HTML, Response, response};
 
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
+const REQUIREMENTS: &str = include_str!("../../../tools/python/moto.txt");
 
 /// The Python package `front`, by file name.
 const FRONT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/front.rs"));
@@ -55,7 +56,7 @@ impl Moto {
             Ok(Answer::Broken { broken }) => broken,
             Err(error) => error.to_string(),
         };
-        eprintln!("steady-sim: AWS: {problem}");
+        let _ = writeln!(io::stderr(), "steady-sim: AWS: {problem}");
         response(400, HTML, problem)
     }
 
@@ -77,13 +78,38 @@ impl Moto {
     }
 }
 
+/// moto's virtual environment: in `STEADY_TOOLS`, in the checkout that built this program, or in the user's cache.
+fn home() -> PathBuf {
+    let named = std::env::var_os("STEADY_TOOLS").map(|tools| PathBuf::from(tools).join("moto"));
+    let checkout = Some(Path::new(CRATE).join("../.tools/moto")).filter(|folder| folder.is_dir());
+    named
+        .or(checkout)
+        .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache/steady-sim/moto"))
+}
+
+pub fn install_moto() -> Result<(), String> {
+    let (home, pins) = (home(), REQUIREMENTS.lines().filter(|line| !line.starts_with('#')));
+    let run = |command: &mut Command| match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("moto was not installed in {}: {status}", home.display())),
+        Err(error) => Err(format!("cannot run {}: {error}", command.get_program().display())),
+    };
+    run(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
+    run(Command::new(home.join("bin/python"))
+        .args(["-m", "pip", "install", "--quiet", "--no-deps"])
+        .args(pins))
+}
+
 fn start() -> Result<(Child, u16), String> {
-    let tools = std::env::var_os("STEADY_TOOLS").map_or(Path::new(CRATE).join("../.tools"), PathBuf::from);
-    let python = tools.join("moto/bin/python");
-    let advice = "run `make install-moto`, and set STEADY_TOOLS if the tools are not in .tools";
+    let python = home().join("bin/python");
+    let advice = "run `steady-sim install-moto`";
     // The front has read all of its files by the time that it prints its port.
     let packages = unpack().map_err(|error| format!("cannot unpack moto's front: {error}"))?;
-    let mut child = Command::new(&python)
+    let mut command = Command::new(&python);
+    // Ctrl-C is for the program that uses the simulator, which may need it to finish.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command
         .args(["-m", "front"])
         .current_dir("/")
         .env_clear()

@@ -52,6 +52,21 @@ pub struct Settings {
     pub launch_failure: Option<String>,
     /// Such as `iam:GetInstanceProfile`.
     pub denied_actions: Vec<String>,
+    /// Public images besides the usual ones.
+    pub images: Vec<Image>,
+    /// Policies of AWS's own besides those that moto knows, such as `service-role/Name`.
+    pub managed_policies: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Image {
+    pub id: String,
+    pub name: String,
+    /// An account's number.
+    pub owner: String,
+    /// `x86_64` if unset.
+    pub architecture: Option<String>,
 }
 
 impl Default for Settings {
@@ -75,6 +90,8 @@ impl Default for Settings {
             no_capacity: Vec::new(),
             launch_failure: None,
             denied_actions: Vec::new(),
+            images: Vec::new(),
+            managed_policies: Vec::new(),
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Settings {
     pub unsupported: BTreeSet<String>,
     /// The built-in policy that asks vaults for soft delete is set to Deny.
     pub soft_delete_required: bool,
+    /// Regions besides the usual ones, such as `Denmark East`.
+    pub regions: Vec<String>,
     /// Resource providers that a subscription must register first.
     pub unregistered: BTreeSet<String>,
     /// The part of each published rate limit that others leave to the caller.
@@ -89,6 +91,7 @@ impl Default for Settings {
             denied: BTreeSet::new(),
             unsupported: BTreeSet::new(),
             soft_delete_required: false,
+            regions: Vec::new(),
             unregistered: BTreeSet::new(),
             limit_share: 1.0,
             max_page_size: 1000,

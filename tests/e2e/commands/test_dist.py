@@ -88,10 +88,21 @@ def test_everything_has_the_version_in_cargo_toml(archive, tmp_path):
     assert python_plugin == package["pulumi"] == wanted
 
 
+def test_the_simulator_installs_moto_and_runs_away_from_the_checkout(archive, tmp_path):
+    for packed in (archive, the("steady-sim-*.tar.gz")):
+        with tarfile.open(packed) as programs:
+            programs.extractall(tmp_path, filter="data")
+    sim, env = tmp_path / "steady-sim", {"STEADY_TOOLS": str(tmp_path / "tools")}
+    # Like every install, it needs the user's way to the package index.
+    run(sim, "install-moto", env=os.environ | env)
+    said = run(sim, "run", "--", tmp_path / PLUGIN, "doctor", "aws", env=env, cwd=tmp_path)
+    assert "arn:aws:" in said
+
+
 def test_the_checksums_cover_every_package(archive):
     checksums = DIST / f"pulumi-steady_{VERSION}_checksums.txt"
     lines = re.findall(r"(?m)^([0-9a-f]{64})  (\S+)$", checksums.read_text())
-    for file in (archive, the("*.whl"), the("*.tgz")):
+    for file in (archive, the("steady-sim-*.tar.gz"), the("*.whl"), the("*.tgz")):
         assert (hashlib.sha256(file.read_bytes()).hexdigest(), file.name) in lines
 
 

@@ -376,7 +376,7 @@ def test_doctor_keeps_the_secrets_of_a_url_to_itself(sim):
     [
         (["not a URL"], "the URL must be"),
         (["--config", "proxy"], "takes NAME=VALUE"),
-        (["--config", "cabundle=x"], "did you mean `caBundle`"),
+        (["--config", "cabundle=x"], "did you mean `steady:caBundle`"),
     ],
 )
 def test_doctor_refuses_what_it_cannot_understand(sim, arguments, problem):

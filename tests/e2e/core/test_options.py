@@ -149,7 +149,7 @@ def test_every_problem_is_reported_at_once_and_quotes_no_secret(project, sim):
 
     stack.write(program('Provider("own", gcp_kms_custom_endpoint=pulumi.Output.secret("hunter2"))'))
     output = stack.preview(fails=True).output
-    assert "`gcpKmsCustomEndpoint` must be" in output
+    assert "`steady:gcpKmsCustomEndpoint` must be" in output
     assert "hunter2" not in output
     assert sim.requests() == []
 

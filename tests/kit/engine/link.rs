@@ -97,7 +97,7 @@ impl Setup {
 /// The plugin's catalog, with `R` in place of the resource that has its token.
 pub fn with_stand_in<R: Resource>() -> &'static Catalog {
     let clouds = [Cloud::default().resource::<R>()].into_iter().chain(steady_provider::clouds());
-    Box::leak(Box::new(Catalog::new(steady_provider::SCHEMA_JSON, clouds.collect())))
+    Box::leak(Box::new(Catalog::new(steady_provider::unpack, clouds.collect())))
 }
 
 fn no_such_host() -> TransportError {

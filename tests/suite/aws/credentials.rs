@@ -195,7 +195,7 @@ async fn nothing_is_read_or_written_in_another_account() {
 
     let mut fresh = Stack::with(stack.setup.clone());
     fresh.setup.config["awsAllowedAccountIds"] = json!(["123456789012"]);
-    fresh.up(&[role(json!({}))]).await.unwrap_err().assert_says("`awsAllowedAccountIds` rules out");
+    fresh.up(&[role(json!({}))]).await.unwrap_err().assert_says("`steady:awsAllowedAccountIds` rules out");
     assert!(sim.requests().iter().all(|request| request.service == "sts"));
 }
 
@@ -255,9 +255,12 @@ async fn token_calls_take_the_proxy_and_metadata_calls_do_not() {
         let platform =
             Platform { environment, transport: Some(recorder.clone()), clock: Arc::new(move || sim.now()) };
         let settings = [setting.to_owned(), "proxy=http://proxy.test:3128".into()];
-        let findings = doctor::examine(&Provider::new(steady_provider::catalog(), platform), None, &settings)
-            .await
-            .unwrap();
+        let findings = doctor::examine(
+            &Provider::new(steady_provider::catalog(), platform),
+            &doctor::Options { config: settings.into(), ..Default::default() },
+        )
+        .await
+        .unwrap();
         assert!(findings.verdict().is_ok() && findings.to_string().contains("arn:aws:"), "{findings}");
         assert!(findings.to_string().contains(source), "{findings}");
         let routes = recorder.1.lock().unwrap();

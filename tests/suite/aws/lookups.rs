@@ -33,7 +33,7 @@ async fn the_newest_image_needs_an_owner_of_some_kind() {
             json!({"owners": [""], "filters": [{"name": "owner-id", "values": []}]}),
             "anyone may have published",
         ),
-        (json!({"mostRecent": false}), "3 images match"),
+        (json!({"mostRecent": false}), "4 images match"),
         (json!({"mostRecent": false, "nameRegex": "windows"}), "no image matches"),
     ] {
         find(args).await.unwrap_err().assert_says(said);

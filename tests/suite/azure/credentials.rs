@@ -62,7 +62,7 @@ async fn a_source_that_is_incomplete_or_wrong_says_so() {
         (&[("ARM_CLIENT_SECRET", "mistaken")], "AADSTS7000215"),
         (&[("ARM_CLIENT_SECRET", "mistaken"), ("ARM_TENANT_ID", "")], "ARM_TENANT_ID"),
         (&[("ARM_USE_OIDC", "1")], "there is no assertion"),
-        (&[("ARM_ENVIRONMENT", "moon")], "`azureEnvironment`"),
+        (&[("ARM_ENVIRONMENT", "moon")], "`steady:azureEnvironment`"),
     ];
     for (variables, says) in table {
         let (_, mut stack) = world_with_vault();

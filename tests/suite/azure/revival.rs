@@ -70,7 +70,7 @@ async fn a_mark_that_cannot_be_rewritten_does_not_stop_a_delete() {
     stack.rename("prod");
     deny(&sim, "keys/update");
     stack.destroy().await.unwrap();
-    assert_has(&stack.said(Severity::Warning), "`azureRecoverSoftDeleted` set to `always`");
+    assert_has(&stack.said(Severity::Warning), "`steady:azureRecoverSoftDeleted` set to `always`");
 }
 
 #[tokio::test(start_paused = true)]

@@ -26,7 +26,7 @@ async fn a_wrong_password_is_tried_once() {
     let (sim, mut stack) = world();
     stack.setup.config = json!({"vspherePassword": "wrong"});
     for result in look_up_twenty_times(&stack).await {
-        result.unwrap_err().assert_says("Check `vsphereUser` and `vspherePassword`");
+        result.unwrap_err().assert_says("Check `steady:vsphereUser` and `steady:vspherePassword`");
     }
     assert_eq!(sim.request_count(), 1);
 }
@@ -47,7 +47,7 @@ async fn rest_is_spoken_where_api_is_missing_or_on_request() {
 async fn a_missing_setting_is_named() {
     let (_, mut stack) = world();
     stack.setup.environment.remove("VSPHERE_SERVER");
-    fails_cleanly(&mut stack, &item(json!({}))).await.assert_says("`vsphereServer` is not set");
+    fails_cleanly(&mut stack, &item(json!({}))).await.assert_says("`steady:vsphereServer` is not set");
 }
 
 #[tokio::test(start_paused = true)]

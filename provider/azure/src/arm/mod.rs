@@ -16,7 +16,7 @@ use steady_core::resource::{Facts, Op, OutputsOf, Reading, Resource, State, Stat
 
 pub use self::delete::{MOST_NAMED, delete, find, lingering_children, remove};
 pub use self::operation::{Operation, Status};
-pub use self::upsert::{Settling, create, ensure_free, update};
+pub use self::upsert::{Settling, clash, create, ensure_free, update};
 use super::call::{AzureCall, Reply};
 use super::document::Document;
 use super::errors::{AUTHORIZATION_FAILED, CHILDREN_REMAIN, UNREGISTERED, not_visible_yet};

@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use http::Method;
 use serde_json::{Value as Json, json};
 use steady_core::context::Context;
-use steady_core::error::{Error, Result};
+use steady_core::error::{Error, Kind, Result};
 use steady_core::net::{Progress, confirm, create_once, retry};
 use steady_core::resource::{Op, StateOf};
 
 use super::{Managed, Operation, Status, has_failed, is_busy, state};
 use crate::call::{AzureCall, Reply};
 use crate::document::Document;
-use crate::errors::not_visible_yet;
+use crate::errors::{VISIBILITY_PATIENCE, not_visible_yet};
 use crate::tags::{self, MOST_ON_RESOURCES, Tags};
 use crate::{READ_LAG, ResourceId};
 
@@ -142,6 +142,17 @@ pub async fn ensure_free<R: Managed>(op: &Op<'_, R>, id: &ResourceId) -> Result<
         Some(live) => Err(op.name_taken(id, tags::mark(&live).as_deref())),
         None => Ok(()),
     }
+}
+
+/// Explains a refusal for having what a sibling has. That may be about to change or go, in this very run.
+pub async fn clash<R: Managed>(op: &Op<'_, R>, id: &ResourceId, refusal: Error, is_rival: impl Fn(&Document) -> bool) -> Error {
+    let siblings = op.api.children(op.cx, &id.parent(), id.kind).await.unwrap_or_default();
+    let rivals = siblings.iter().filter(|it| is_rival(it)).map(|it| id.parent().child(id.kind, it.text("/name")));
+    let error = match rivals.into_iter().find(|rival| rival != id) {
+        Some(rival) => op.name_taken(rival, None).during(refusal),
+        None => refusal,
+    };
+    error.with_kind(Kind::NotVisibleYet).with_patience(VISIBILITY_PATIENCE)
 }
 
 pub async fn create<R: Managed>(

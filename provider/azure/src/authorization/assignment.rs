@@ -18,7 +18,7 @@ use super::roles::Role;
 use crate::call::{AzureCall, garbled};
 use crate::document::Document;
 use crate::errors::{DIRECTORY_PATIENCE, NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{Guid, RoleId};
+use crate::formats::{Guid, AzureRoleId};
 use crate::recent::LONGEST_LAG;
 use crate::types::Settings;
 use crate::types::azure_authorization::{
@@ -186,7 +186,7 @@ fn put(id: &AssignmentId, verb: &str, want: &Inputs, role: &Guid, kind: Option<P
     let version =
         want.condition.as_ref().map(|_| want.condition_version.as_deref().unwrap_or(CONDITION_VERSIONS[1]));
     let properties = json!({
-        "roleDefinitionId": RoleId::at(&id.scope, role),
+        "roleDefinitionId": AzureRoleId::at(&id.scope, role),
         "principalId": want.principal_id,
         "principalType": kind.filter(|kind| !kind.to_string().is_empty()),
         "description": want.description,
@@ -255,7 +255,7 @@ async fn note_grant(op: &Op<'_, Assignment>, made: &Outputs) -> Result<()> {
 }
 
 fn role_in(live: &Document) -> Option<Guid> {
-    live.get::<RoleId>("/properties/roleDefinitionId").map(|role| role.guid)
+    live.get::<AzureRoleId>("/properties/roleDefinitionId").map(|role| role.guid)
 }
 
 /// A GUID that a program chose can be used again for another grant.
@@ -273,7 +273,7 @@ fn state(id: &AssignmentId, live: &Document, role: &Role) -> StateOf<Assignment>
         name: id.guid.clone(),
         scope: id.scope.clone(),
         principal_id: it.word("/principalId"),
-        role_definition_id: RoleId::at(&id.scope, &role.guid),
+        role_definition_id: AzureRoleId::at(&id.scope, &role.guid),
         role_definition_name: role.name.clone(),
         principal_type: it.word("/principalType"),
         description: it.optional("/description"),

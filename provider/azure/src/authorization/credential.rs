@@ -2,13 +2,14 @@
 
 use http::Method;
 use serde_json::json;
-use steady_core::error::{Error, Kind, Result};
+use steady_core::error::{Error, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
     Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
+use crate::call::Reply;
 use crate::arm::{self, Managed, Settling, managed_as};
 use crate::document::Document;
 use crate::formats::IdentityId;
@@ -56,14 +57,8 @@ impl Resource for FederatedIdentityCredential {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let (id, body) = (&id_of(want)?, &body(want));
         arm::ensure_free(op, id).await?;
-        let is_ours = |live: &Document| {
-            ["/properties/issuer", "/properties/subject"].iter().all(|at| live.at(at) == body.at(at))
-        };
-        retry(op.cx, || async {
-            let _turn = op.api.turn_of(op.cx, id).await?;
-            Settling::new(op, id).put_new(body.clone(), is_ours).await.map_err(|error| clash(op, id, error))
-        })
-        .await?;
+        let settling = Settling::new(op, id);
+        in_turn(op, id, body, || settling.put_new(body.clone(), |live| has_claims_of(body, live))).await?;
         op.api.expect(op.cx, id).await?;
         Ok(arm::state::<Self>(id, body))
     }
@@ -86,14 +81,8 @@ impl Resource for FederatedIdentityCredential {
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
         let (id, body) = (&live.id, &body(&change.want));
-        retry(op.cx, || async {
-            let _turn = op.api.turn_of(op.cx, id).await?;
-            Settling::new(op, id)
-                .change(Method::PUT, body.clone())
-                .await
-                .map_err(|error| clash(op, id, error))
-        })
-        .await?;
+        let settling = Settling::new(op, id);
+        in_turn(op, id, body, || settling.change(Method::PUT, body.clone())).await?;
         Ok(arm::state::<Self>(id, body))
     }
 
@@ -120,13 +109,17 @@ fn body(want: &Inputs) -> Document {
     )
 }
 
-/// A sibling that this run is changing or deleting may be about to give up the issuer and subject.
-fn clash(op: &Op<'_, FederatedIdentityCredential>, id: &ResourceId, error: Error) -> Error {
-    if error.kind != Kind::Permanent || !error.message.contains("combination already exists") {
-        return error;
-    }
-    op.api.recent.lag_of(id, error).advise(
-        "If you renamed this resource, give it the `aliases` option. Otherwise import the credential that has \
-         this issuer and subject, or delete it first.",
-    )
+fn has_claims_of(body: &Document, live: &Document) -> bool {
+    ["/properties/issuer", "/properties/subject"].iter().all(|at| live.at(at) == body.at(at))
+}
+
+async fn in_turn<F: Future<Output = Result<Reply>>>(op: &Op<'_, FederatedIdentityCredential>, id: &ResourceId, body: &Document, write: impl Fn() -> F) -> Result<Reply> {
+    retry(op.cx, || async {
+        let _turn = op.api.turn_of(op.cx, id).await?;
+        match write().await {
+            Err(error) if error.message.contains("combination already exists") => Err(arm::clash(op, id, error, |live| has_claims_of(body, live)).await),
+            other => other,
+        }
+    })
+    .await
 }

@@ -20,7 +20,7 @@ use crate::arm::MOST_NAMED;
 use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::{NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{Guid, RoleId, Scope};
+use crate::formats::{Guid, AzureRoleId, Scope};
 use crate::types::Settings;
 use crate::types::azure_authorization::{
     RoleDefinitionInputs as Inputs, RoleDefinitionOutputs as Outputs, RoleDefinitionPermission,
@@ -53,7 +53,7 @@ impl DefinitionId {
 
 impl Display for DefinitionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}|{}", RoleId::at(&self.scope, &self.guid), self.scope)
+        write!(f, "{}|{}", AzureRoleId::at(&self.scope, &self.guid), self.scope)
     }
 }
 
@@ -193,12 +193,19 @@ async fn put(op: &Op<'_, RoleDefinition>, id: &DefinitionId, verb: &str, want: &
     });
     let call = id.call(verb).send(Method::PUT, Document(json!({ "properties": properties }))).requiring(NAME);
     match op.api.attempt_write(op.cx, &call).await {
-        Err(error) if error.has_code("RoleDefinitionWithSameNameExists") => Err(op.api.recent.lag_of(name, error).advise(
-            "A role's name is unique in the tenant. If you renamed this resource, give it the `aliases` option. \
-             Otherwise choose another `name`, or import the role if no stack holds it.",
-        )),
+        Err(error) if error.has_code("RoleDefinitionWithSameNameExists") => Err(name_is_taken(op, id, &name, error).await),
         other => other.map(|reply| reply.body).map_err(not_visible_yet),
     }
+}
+
+/// The role that has the name may be one that the caller cannot see, or that has just given it up.
+async fn name_is_taken(op: &Op<'_, RoleDefinition>, id: &DefinitionId, name: &str, refusal: Error) -> Error {
+    let holder = op.api.roles_named(op.cx, &id.scope, &name.into()).await.unwrap_or_default().pop();
+    let error = match holder.filter(|holder| holder.guid != id.guid) {
+        Some(holder) => op.name_taken(DefinitionId { guid: holder.guid, ..id.clone() }, None).during(format!("a role is named `{name}` already")),
+        None => refusal.advise("A role's name is unique in the whole tenant, so give this one another name."),
+    };
+    op.api.recent.lag_of(name, error)
 }
 
 fn learn(azure: &Azure, role: &StateOf<RoleDefinition>) {
@@ -234,7 +241,7 @@ fn state(id: &DefinitionId, live: &Document) -> StateOf<RoleDefinition> {
         description: it.optional("/description"),
         permissions: it.items("/permissions").map(permission).collect(),
         assignable_scopes: it.items("/assignableScopes").filter_map(|scope| scope.get("")).collect(),
-        role_definition_resource_id: RoleId::at(&id.scope, &id.guid).to_string(),
+        role_definition_resource_id: AzureRoleId::at(&id.scope, &id.guid).to_string(),
     };
     let notes = it.optional("/updatedOn").map(|time| (UPDATED.into(), time)).into_iter().collect();
     State { id: id.clone(), outputs, facts: Facts { notes, ..Facts::default() } }

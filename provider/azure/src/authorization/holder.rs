@@ -9,7 +9,7 @@ use steady_core::error::{Error, Result};
 use crate::Azure;
 use crate::call::AzureCall;
 use crate::document::Document;
-use crate::formats::{Guid, RoleId, Scope};
+use crate::formats::{Guid, AzureRoleId, Scope};
 
 const COLLECTION: &str = "roleAssignments";
 
@@ -50,7 +50,7 @@ impl Display for AssignmentId {
 }
 
 fn has_role(assignment: &Document, role: &Guid) -> bool {
-    assignment.get::<RoleId>("/properties/roleDefinitionId").is_some_and(|it| it.guid == *role)
+    assignment.get::<AzureRoleId>("/properties/roleDefinitionId").is_some_and(|it| it.guid == *role)
 }
 
 impl Azure {

@@ -12,13 +12,13 @@ use tokio::sync::OnceCell;
 use crate::Azure;
 use crate::document::Document;
 use crate::errors::{is_withheld, not_visible_yet};
-use crate::formats::{Guid, RoleName, Scope};
+use crate::formats::{Guid, AzureRoleName, Scope};
 
 #[derive(Clone)]
 pub struct Role {
     pub guid: Guid,
     /// Empty if the caller may not read the role.
-    pub name: RoleName,
+    pub name: AzureRoleName,
 }
 
 /// By GUID, and by name within a subscription.
@@ -47,15 +47,18 @@ impl Azure {
             .retain(|_, role| role.get().is_none_or(|role| role.guid != *guid));
     }
 
-    pub(super) async fn role_named(&self, cx: &Context, scope: &Scope, name: &RoleName) -> Result<Role> {
+    /// One attempt at a search.
+    pub(super) async fn roles_named(&self, cx: &Context, scope: &Scope, name: &AzureRoleName) -> Result<Vec<Role>> {
         let filter = format!("roleName eq '{}'", name.as_str().replace('\'', "''"));
-        let call =
-            &scope.call("roleDefinitions", "search").query("$filter", Some(filter)).requiring("/value");
+        let call = scope.call("roleDefinitions", "search").query("$filter", Some(filter)).requiring("/value");
+        let role = |it: &Document| Role { guid: it.word("/name"), name: it.word("/properties/roleName") };
+        Ok(self.attempt(cx, &call).await?.page().items.iter().map(role).filter(|role| role.name == *name).collect())
+    }
+
+    pub(super) async fn role_named(&self, cx: &Context, scope: &Scope, name: &AzureRoleName) -> Result<Role> {
         let search = || async {
-            let listed = self.attempt(cx, call).await.map_err(not_visible_yet)?.page().items;
-            let role = |it: &Document| Role { guid: it.word("/name"), name: it.word("/properties/roleName") };
-            let mut found = listed.iter().map(role).filter(|role| role.name == *name);
-            match (found.next(), found.next()) {
+            let mut found = self.roles_named(cx, scope, name).await.map_err(not_visible_yet)?;
+            match (found.pop(), found.pop()) {
                 (Some(role), None) => Ok(role),
                 (Some(_), Some(_)) => Err(Error::permanent(format!("several roles are named `{name}`"))
                     .advise("Give `roleDefinitionId` instead.")),

@@ -71,7 +71,7 @@ impl Resource for Extension {
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
         let id = id_of(want)?;
         arm::ensure_free(op, &id).await?;
-        write(op, &id, want, None).await
+        write(op, &id, want, body(want, None), false).await
     }
 
     async fn locate(_op: &Op<'_, Self>, want: &Inputs) -> Result<Vec<Lead>> {
@@ -97,7 +97,7 @@ impl Resource for Extension {
         live: StateOf<Self>,
         change: &Change<'_, Inputs>,
     ) -> Result<StateOf<Self>> {
-        write(op, &live.id, &change.want, Some(&live.outputs)).await
+        write(op, &live.id, &change.want, body(&change.want, Some(change)), true).await
     }
 
     async fn find(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Option<Found>> {
@@ -136,15 +136,16 @@ fn state(id: &ResourceId, live: &Document, protected: &Option<JsonObject>) -> St
     state
 }
 
-/// Sends all that is declared, and follows the operation. `had` is unset for a create.
+/// Sends all that is declared, and follows the operation.
 async fn write(
     op: &Op<'_, Extension>,
     id: &ResourceId,
     want: &Inputs,
-    had: Option<&Outputs>,
+    body: Document,
+    exists: bool,
 ) -> Result<StateOf<Extension>> {
     conceal(op.cx, &want.protected_settings);
-    let (body, exists) = (&body(want, had), &AtomicBool::new(had.is_some()));
+    let (body, exists) = (&body, &AtomicBool::new(exists));
     let shown = |document: &Document| json!(Extension::outputs(id, document));
     let settling =
         &Settling { state: &|id, live| state(id, live, &want.protected_settings), ..Settling::new(op, id) };
@@ -157,7 +158,10 @@ async fn write(
             if exists.load(Ordering::Relaxed) { Some(op.api.expect(op.cx, id).await?) } else { None };
         let reply = match before {
             Some(_) => settling.change(Method::PUT, body.clone()).await?,
-            None => settling.put_new(body.clone(), is_ours).await?,
+            None => match settling.put_new(body.clone(), is_ours).await {
+Err(error) if error.message.contains("per handler not supported") => return Err(arm::clash(op, id, error, is_ours).await),
+other => other?,
+},
         };
         exists.store(true, Ordering::Relaxed);
         op.exists(&(settling.state)(id, body))?;
@@ -174,7 +178,7 @@ async fn write(
     Ok((settling.state)(id, &live))
 }
 
-fn body(want: &Inputs, had: Option<&Outputs>) -> Document {
+fn body(want: &Inputs, change: Option<&Change<'_, Inputs>>) -> Document {
     let from_vault =
         |it: &FromVault| json!({ "secretUrl": it.secret_url, "sourceVault": { "id": it.source_vault_id } });
     let mut body = Document::body(json!({ "properties": {
@@ -190,16 +194,16 @@ fn body(want: &Inputs, had: Option<&Outputs>) -> Document {
     } }));
     // They keep their nulls. Settings that are left out may survive, so removed ones are sent empty.
     let all = [
-        ("settings", &want.settings, had.is_some_and(|had| had.settings.is_some())),
+        ("settings", &want.settings, change.is_some_and(|it| it.touches(Inputs::SETTINGS))),
         (
             "protectedSettings",
             &want.protected_settings,
-            had.is_some_and(|had| had.protected_settings.is_some())
+            change.is_some_and(|it| it.touches(Inputs::PROTECTED_SETTINGS))
                 && want.protected_settings_from_key_vault.is_none(),
         ),
     ];
-    for (name, wanted, was_set) in all {
-        if let Some(json) = wanted.clone().map(|it| it.0).or(was_set.then(|| json!({}))) {
+    for (name, wanted, is_touched) in all {
+        if let Some(json) = wanted.clone().map(|it| it.0).or(is_touched.then(|| json!({}))) {
             body.0["properties"][name] = json;
         }
     }

@@ -12,7 +12,7 @@ use steady_core::format::{Text, checked_string, is_made_of, serde_as_text};
 
 pub use self::documents::{CertificateFile, JsonObject, ReleaseRules};
 pub use super::ids::{IdentityId, ScaleSetId, VaultId};
-pub use super::scope::{RoleId, Scope};
+pub use super::scope::{AzureRoleId, Scope};
 
 /// Text whose case means nothing. A program's is checked by `$valid`, and the cloud's is taken as
 /// it comes. Both go through `$normal`.
@@ -166,7 +166,7 @@ caseless!(
     "must be letters, digits, spaces and `_.-()`"
 );
 caseless!(
-    RoleName,
+    AzureRoleName,
     str::to_owned,
     |text: &str| (1..=512).contains(&text.chars().count()),
     "must be 1 to 512 characters",

@@ -2,6 +2,7 @@
 
 mod meter;
 mod reporter;
+mod wording;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};

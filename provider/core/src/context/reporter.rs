@@ -1,10 +1,13 @@
 //! What one call says to the user, with its secrets taken out.
 
 use std::fmt::Display;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use steady_schema::Properties;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::wording;
 use crate::sync::lock;
 use crate::value::SecretTexts;
 
@@ -29,13 +32,21 @@ struct Shared {
     messages: Mutex<Option<UnboundedSender<Message>>>,
     secrets: Mutex<SecretTexts>,
     last_status: Mutex<Option<String>>,
+    shows_status: AtomicBool,
+    settings: OnceLock<&'static Properties>,
 }
 
 impl Reporter {
     pub fn new() -> (Self, UnboundedReceiver<Message>) {
         let (messages, receiver) = unbounded_channel();
         let messages = Mutex::new(Some(messages));
-        let shared = Shared { messages, secrets: Mutex::default(), last_status: Mutex::default() };
+        let shared = Shared {
+            messages,
+            secrets: Mutex::default(),
+            last_status: Mutex::default(),
+            shows_status: false.into(),
+            settings: OnceLock::new(),
+        };
         (Self(Arc::new(shared)), receiver)
     }
 
@@ -51,6 +62,17 @@ impl Reporter {
 
     pub fn redact(&self, text: impl Display) -> String {
         lock(&self.0.secrets).redact(&text.to_string())
+    }
+
+    pub fn know_settings(&self, declared: &'static Properties) {
+        self.0.settings.get_or_init(|| declared);
+    }
+
+    /// A text as the user is to see it.
+    pub fn present(&self, text: impl Display) -> String {
+        let is_setting =
+            |name: &str| self.0.settings.get().is_some_and(|settings| settings.contains_key(name));
+        wording::abridged(&wording::with_prefixes(&self.redact(text), is_setting))
     }
 
     pub fn status(&self, text: impl Display) {
@@ -92,13 +114,19 @@ impl Reporter {
 
     /// Ends the stream of messages, even if a task that outlives the call holds a clone.
     pub fn finish(&self) {
+        // The engine would go on showing the last status beside the finished resource.
+        if self.0.shows_status.load(Ordering::Relaxed) {
+            self.send(Severity::Status, "");
+        }
+
         lock(&self.0.messages).take();
     }
 
     fn send(&self, severity: Severity, text: impl Display) {
+        self.0.shows_status.store(severity == Severity::Status, Ordering::Relaxed);
         if let Some(messages) = &*lock(&self.0.messages) {
             // It fails only when the engine has dropped the call, and nobody is left to tell.
-            let _ = messages.send(Message { severity, text: self.redact(text) });
+            let _ = messages.send(Message { severity, text: self.present(text) });
         }
     }
 }

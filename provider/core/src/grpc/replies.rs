@@ -17,12 +17,13 @@ use crate::context::Reporter;
 use crate::lifecycle::{Difference, Edit, Failure, Plan};
 use crate::net::Page;
 use crate::resource::{Listed, Problems};
-use crate::value::{Properties, SecretPaths};
+use crate::value::{Properties, Value};
 
+const LONGEST_SHOWN: usize = 100;
 const PARTIAL_STATE: &str = "type.googleapis.com/pulumirpc.ErrorResourceInitFailed";
 
 pub fn status(failure: Failure, report: &Reporter) -> Status {
-    let message = report.redact(failure.error);
+    let message = report.present(failure.error);
     let Some(saved) = failure.partial else { return Status::unknown(message) };
     // With this detail the user sees its reasons, and not the status's message.
     let partial = ErrorResourceInitFailed {
@@ -37,20 +38,25 @@ pub fn status(failure: Failure, report: &Reporter) -> Status {
     Status::with_details(Code::Unknown, message, envelope.encode_to_vec().into())
 }
 
-/// Older engines print the value of a failure's `property` in clear, even a secret one, so only the
-/// reason names a property that holds a secret.
-pub fn failures(problems: &Problems, secrets: &SecretPaths, report: &Reporter) -> Vec<CheckFailure> {
+/// Older engines print the whole value of a failure's `property` in clear, so only the reason names a
+/// property that is long or holds a secret.
+pub fn failures(problems: &Problems, given: &Properties, report: &Reporter) -> Vec<CheckFailure> {
+    let secrets = &given.secrets;
     let failure = |(path, problem): &(_, String)| {
         let path = secrets.visible(path);
         let holds_a_secret = secrets.iter().any(|secret| secret.steps().starts_with(path.steps()));
-        let property = if holds_a_secret { String::new() } else { path.to_string() };
-        CheckFailure { property, reason: report.redact(format!("`{path}` {problem}")) }
+        let is_long = path
+            .find(&given.values)
+            .and_then(Value::to_json)
+            .is_some_and(|it| it.to_string().len() > LONGEST_SHOWN);
+        let property = if holds_a_secret || is_long { String::new() } else { path.to_string() };
+        CheckFailure { property, reason: report.present(format!("`{path}` {problem}")) }
     };
     problems.iter().map(failure).collect()
 }
 
 pub fn checked((inputs, problems): (Properties, Problems), report: &Reporter) -> CheckResponse {
-    CheckResponse { failures: failures(&problems, &inputs.secrets, report), inputs: Some(encode(inputs)) }
+    CheckResponse { failures: failures(&problems, &inputs, report), inputs: Some(encode(inputs)) }
 }
 
 /// Any setting may hold a secret, because the engine unwraps them for CheckConfig.

@@ -55,7 +55,11 @@ impl ResourceProvider for Plugin {
 
     async fn get_schema(&self, request: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
         match request.into_inner().version {
-            0 => Ok(Response::new(GetSchemaResponse { schema: self.provider.catalog.schema_json.into() })),
+            0 => {
+                let schema =
+                    self.provider.catalog.schema_json().map_err(|error| Status::internal(error.message))?;
+                Ok(Response::new(GetSchemaResponse { schema }))
+            }
             version => Err(Status::invalid_argument(format!("schema format {version} is not supported"))),
         }
     }
@@ -179,7 +183,7 @@ impl ResourceProvider for Plugin {
         let InvokeRequest { tok, args } = request.into_inner();
         self.answer(&tok.clone(), "", |report| async move {
             let (result, problems) = self.provider.invoke(&tok, decode(args)?, report.clone()).await?;
-            let failures = replies::failures(&problems, &result.secrets, &report);
+            let failures = replies::failures(&problems, &result, &report);
             Ok(InvokeResponse { r#return: failures.is_empty().then(|| encode(result)), failures })
         })
         .await

@@ -20,7 +20,7 @@ impl Provider {
     /// Gives the settings back as they came. Nothing from the environment is added, because the
     /// result is stored in the state.
     pub fn check_config(&self, news: Properties, report: &Reporter) -> Result<(Properties, Problems)> {
-        let schema = self.schema()?;
+        let schema = self.schema(report)?;
         let news = schema.admit(&schema.package.config.variables, news, report);
         let problems = schema.settings(&news.values).1;
         *lock(&self.handover) = Handover::default();
@@ -37,7 +37,7 @@ impl Provider {
         report: &Reporter,
     ) -> Result<Vec<String>> {
         lock(&self.handover).note_settings(
-            self.schema()?,
+            self.schema(report)?,
             urn.parse().ok(),
             &olds.values,
             &news.values,
@@ -55,7 +55,7 @@ impl Provider {
         engine: Option<String>,
         report: &Reporter,
     ) -> Result<()> {
-        let schema = self.schema()?;
+        let schema = self.schema(report)?;
         let (declared, mut given) = (&schema.package.config.variables, schema.own_settings(given));
         let mut variables = BTreeMap::new();
         for (name, setting) in declared {

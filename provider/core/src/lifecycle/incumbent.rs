@@ -37,7 +37,11 @@ impl Counterpart {
         self.setting.rules().incumbent_item.as_deref() == Some(self.incumbent)
     }
 
-    fn carry(&self, value: &Value) -> Value {
+    pub fn is_secret(&self) -> bool {
+        self.setting.secret
+    }
+
+    pub fn carry(&self, value: &Value) -> Value {
         match value {
             _ if !self.is_one_item() => value.clone(),
             Value::String(json) => Value::String(format!("[{json}]")),
@@ -225,7 +229,7 @@ fn warning(package: &str, explicit: Option<Urn>, lost: &[Counterpart], equivalen
             )
         }
         None => format!(
-            "Copy them, adding --secret to any other that you keep secret:{}\n\
+            "`pulumi-resource-steady copy-settings` copies them. By hand, add --secret to any other that you keep secret:{}\n\
              If the resource had a provider object of its own, give it a steady one with these settings instead.",
             list(|counterpart| counterpart.copy_command(false), Equivalent::command)
         ),

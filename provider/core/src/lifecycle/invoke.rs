@@ -23,7 +23,7 @@ impl Provider {
         args: Properties,
         report: Reporter,
     ) -> Result<(Properties, Problems)> {
-        let (schema, run) = (self.schema()?, self.run(&report)?);
+        let (schema, run) = (self.schema_for(token, &report)?, self.run(&report)?);
         let found = schema.package.functions.get(token).zip(self.catalog.function(token));
         let (declared, function) = found.ok_or_else(|| unsupported("function", token))?;
 

@@ -41,7 +41,7 @@ impl Provider {
         window: Window,
         report: Reporter,
     ) -> Result<Option<Page<Listed>>> {
-        let (schema, run) = (self.schema()?, self.run(&report)?);
+        let (schema, run) = (self.schema_for(token, &report)?, self.run(&report)?);
         let resource = schema.package.resources.get(token).ok_or_else(|| unsupported("resource", token))?;
         let found = resource.list_inputs.as_ref().zip(self.catalog.list(token));
         let (declared, list) =

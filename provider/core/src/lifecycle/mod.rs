@@ -79,15 +79,23 @@ impl Provider {
         Self { catalog, platform, run: Mutex::default(), handover: Mutex::default() }
     }
 
-    fn schema(&self) -> Result<Schema> {
-        Schema::of(self.catalog)
+    /// Enough of the schema for the settings.
+    fn schema(&self, report: &Reporter) -> Result<Schema> {
+        let package = self.catalog.base()?;
+        report.know_settings(&package.config.variables);
+        Ok(Schema { package, clouds: &self.catalog.clouds })
+    }
+
+    fn schema_for(&self, token: &str, report: &Reporter) -> Result<Schema> {
+        Ok(Schema { package: self.catalog.package_for(token)?, ..self.schema(report)? })
     }
 
     /// Begins a call about one resource.
     pub fn call(&self, urn: &str, report: Reporter) -> Result<ResourceCall<'_>> {
-        let (urn, schema): (Urn, _) = (urn.parse()?, self.schema()?);
-        let switched = schema.switched(&urn);
+        let urn: Urn = urn.parse()?;
+        let switched = self.schema(&report)?.switched(&urn);
         let (has_incumbents_type, urn) = (switched.is_some(), switched.unwrap_or(urn));
+        let schema = self.schema_for(&urn.token, &report)?;
         let found = schema.package.resources.get(&urn.token).zip(self.catalog.resource(&urn.token));
         let (declared, configure) = found.ok_or_else(|| unsupported("resource", &urn.token))?;
         let run = self.run(&report)?;

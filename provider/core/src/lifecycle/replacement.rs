@@ -115,11 +115,7 @@ impl ResourceCall<'_> {
             let parts = side.get(name).into_iter().flat_map(Value::descendants);
             parts.filter_map(Value::as_str).filter(|text| !text.is_empty()).map(String::from).collect()
         };
-        let exclusive = match comparison.fresh_name {
-            true => self.declared.having(|rules| rules.exclusive && rules.auto_name.is_none()),
-            false => self.declared.having(|rules| rules.exclusive),
-        };
-        let want = comparison.want(have);
+        let (exclusive, want) = (self.declared.having(|rules| rules.exclusive), comparison.want(have));
         exclusive
             .into_iter()
             .any(|name| texts(&want, name).iter().any(|text| texts(have, name).contains(text)))

@@ -39,7 +39,7 @@ pub use self::token::{Issued, TokenCache};
 use self::trust::Trust;
 pub use self::wait::{Progress, confirm, meanwhile, wait_until};
 use crate::context::{Context, in_words};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, quote};
 use crate::machine::{Environment, files};
 
 pub type Request = http::Request<Bytes>;
@@ -75,6 +75,10 @@ pub trait Transport: Send + Sync {
 /// Among a request's extensions, accepts any certificate from that request's host.
 #[derive(Clone, Copy)]
 pub struct Unverified;
+
+/// Among a request's extensions, names the API's operation in the log, where the URL does not.
+#[derive(Clone)]
+pub struct Operation(pub String);
 
 #[derive(Debug)]
 pub enum TransportError {
@@ -178,6 +182,8 @@ impl Network {
             }
         };
         let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
+        let operation =
+            request.extensions_mut().remove().map(|Operation(name)| format!(" {name}")).unwrap_or_default();
         let host = uri.authority().map(http::uri::Authority::as_str).unwrap_or_default();
         let host = format!("{host} ({route})");
         let unclear = |problem: String| Error::new(effect.unclear(), problem);
@@ -200,13 +206,23 @@ impl Network {
         };
         if tracing::enabled!(tracing::Level::DEBUG) {
             // Headers and bodies hold credentials and plaintext, so they are never logged.
-            let outcome =
-                result.as_ref().map_or_else(Error::to_string, |response| response.status().to_string());
-            let line = format!("{method} {uri} ({route}): {outcome} in {} ms", started.elapsed().as_millis());
+            let outcome = result.as_ref().map_or_else(Error::to_string, summary);
+            let line = format!(
+                "{method} {uri}{operation} ({route}): {outcome} in {} ms",
+                started.elapsed().as_millis()
+            );
             tracing::debug!("{}", cx.report.redact(line));
         }
         result
     }
+}
+
+/// A reply's status, and the IDs that the cloud has given the request.
+fn summary<B>(response: &http::Response<B>) -> String {
+    let ids =
+        response.headers().iter().filter(|(name, _)| name.as_str().replace('-', "").ends_with("requestid"));
+    let ids = ids.map(|(name, id)| format!(", {name} {}", quote(&String::from_utf8_lossy(id.as_bytes()))));
+    format!("{}{}", response.status(), ids.collect::<String>())
 }
 
 /// Null if the body is not JSON.

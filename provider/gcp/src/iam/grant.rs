@@ -18,6 +18,7 @@ use super::id::GrantId;
 use super::job::Job;
 use super::policy::{Condition, Slot};
 use super::queue::Outcome;
+use super::reads::Reads;
 use super::taken::Taken;
 use super::{Holder, Member, PolicyApi, Role};
 use crate::types::Settings;
@@ -87,7 +88,8 @@ impl<I: GrantInputs> Resource for Grant<I> {
 
     async fn read(op: &Op<'_, Self>, id: &Self::Id, prior: Option<&Prior>) -> Result<Reading<StateOf<Self>>> {
         let holder = id.holder.full_name();
-        let Some(policy) = retry(op.cx, || op.api.read_policy(op.cx, &holder)).await.or_gone()? else {
+        let Some(policy) = op.run.service::<Reads>()?.policy(op.cx, &*op.api, &holder).await.or_gone()?
+        else {
             return Ok(Reading::Absent);
         };
         let mut terms = match prior {

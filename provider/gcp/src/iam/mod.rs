@@ -8,6 +8,7 @@ mod job;
 mod policy;
 mod project_numbers;
 mod queue;
+mod reads;
 mod taken;
 mod ticket;
 

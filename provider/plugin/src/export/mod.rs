@@ -2,8 +2,12 @@
 
 pub mod json;
 
+use std::borrow::Cow;
 use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
@@ -13,6 +17,8 @@ use steady_core::urn::Urn;
 use self::json::{Members, Node};
 
 const VERSIONS: RangeInclusive<u64> = 3..=4;
+/// Rewriting takes a few times the size in memory.
+const LARGEST_MIB: u64 = 256;
 const DEPLOYMENT: &str = "deployment";
 const RESOURCES: &str = "resources";
 const PENDING: &str = "pending_operations";
@@ -44,11 +50,32 @@ impl Entry<'_> {
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Result<String> {
+/// Reads a file, or else standard input.
+pub fn read(file: Option<&Path>) -> Result<Vec<u8>> {
+    let (largest, mut bytes) = (LARGEST_MIB << 20, Vec::new());
+    let mut fill = || -> io::Result<u64> {
+        let source: Box<dyn Read> = match file.map(File::open).transpose()? {
+            Some(file) if file.metadata()?.len() > largest => return Ok(u64::MAX),
+            Some(file) => Box::new(file),
+            None => Box::new(io::stdin()),
+        };
+        io::copy(&mut source.take(largest + 1), &mut bytes)
+    };
+    match fill().map_err(Error::permanent)? > largest {
+        true => Err(Error::permanent(format!(
+            "it is larger than {LARGEST_MIB} MiB, which is the most that steady reads"
+        ))
+        .advise("`jq --compact-output` takes an export's indentation out, which is often half of it.")),
+        false => Ok(bytes),
+    }
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     match encoding_rs::UTF_8.decode(bytes) {
         (_, encoding, true) => Err(not_an_export(format!("it is not valid {}", encoding.name()))),
         (text, ..) if text.trim().is_empty() => Err(not_an_export("it is empty")),
-        (text, ..) => Ok(text.replace("\r\n", "\n")),
+        (text, ..) if text.contains('\r') => Ok(text.replace("\r\n", "\n").into()),
+        (text, ..) => Ok(text),
     }
 }
 
@@ -63,7 +90,8 @@ impl<'a> Export<'a> {
         if root.member("checkpoint").is_some() {
             return Err(not_an_export("it is a backend's own checkpoint"));
         }
-        if root.member(DEPLOYMENT).and_then(Node::members).is_none() {
+        // A stack that has never been brought up may have a null there.
+        if root.member(DEPLOYMENT).is_none_or(|it| !it.is_null() && it.members().is_none()) {
             return Err(not_an_export("it has no `deployment`"));
         }
         match root.member("version").and_then(|version| version.read::<u64>()) {

@@ -9,8 +9,8 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::platform::Platform;
 
-use super::pulumi::Pulumi;
 use super::{Earlier, Finding, Outcome, Providers, Restoration, State, origin};
+use crate::pulumi::Pulumi;
 
 #[derive(Args)]
 pub struct Options {
@@ -123,7 +123,7 @@ impl Session {
         let pulumi = Pulumi::open(options.stack.as_deref())?;
         pulumi.ensure_idle()?;
         let (found, state) = (pulumi.export()?, State::parse(&pulumi.export_in_clear()?)?);
-        let mut providers = Providers::new(crate::catalog(), Platform::real(), pulumi.config()?);
+        let mut providers = Providers::new(crate::catalog(), Platform::real(), pulumi.settings()?.values);
         providers.on_status = |name, status| drop(writeln!(std::io::stderr(), "{name}: {status}"));
         Ok((Self { options, pulumi, found, backup: None, is_applied: false }, state, providers))
     }

@@ -7,7 +7,6 @@ pub mod command;
 mod order;
 mod origin;
 mod providers;
-mod pulumi;
 mod record;
 mod recover;
 mod report;

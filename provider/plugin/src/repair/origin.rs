@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use steady_core::error::{Error, Result};
 
 use super::State;
-use super::pulumi::{self, Pulumi, Update};
 use super::record::Record;
+use crate::pulumi::{self, Pulumi, Update};
 
 /// A history gives its times rounded down to this.
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
@@ -23,7 +23,7 @@ pub struct Origin {
 
 pub fn read(file: &Path, pulumi: &Pulumi, current: &State) -> Result<Origin> {
     let about_the_file = |error: Error| error.during(file.display());
-    let bytes = std::fs::read(file).map_err(|error| about_the_file(Error::permanent(error)))?;
+    let bytes = crate::export::read(Some(file)).map_err(about_the_file)?;
     let mut document = super::state::document(&bytes).map_err(about_the_file)?;
     ensure_same_names(&State::of(document.clone()).map_err(about_the_file)?, pulumi)
         .map_err(about_the_file)?;

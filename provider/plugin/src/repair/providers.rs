@@ -53,7 +53,7 @@ impl Providers {
 
         let (provider, report) = (Provider::new(self.catalog, platform), Reporter::new().0);
         let configured = provider.configure(settings, Some(record.urn.to_string()), None, &report);
-        configured.map(|()| provider).map_err(|error| Error::permanent(report.redact(error)))
+        configured.map(|()| provider).map_err(|error| Error::permanent(report.present(error)))
     }
 
     /// For questions that need no network.
@@ -77,13 +77,15 @@ impl Providers {
         let answer = async {
             let answer = async { question(&self.call_with(record, report.clone())?).await }.await;
             report.finish();
-            answer.map_err(|error| Error::permanent(report.redact(error)))
+            answer.map_err(|error| Error::permanent(report.present(error)))
         };
         let warnings = async {
             let mut warnings = Vec::new();
             while let Some(message) = messages.recv().await {
                 match message.severity {
-                    Severity::Status => (self.on_status)(&record.urn.name, &message.text),
+                    Severity::Status if !message.text.is_empty() => {
+                        (self.on_status)(&record.urn.name, &message.text)
+                    }
                     Severity::Warning if !warnings.contains(&message.text) => warnings.push(message.text),
                     _ => {}
                 }

@@ -35,5 +35,5 @@ pub fn rewrite(export: &[u8], selection: &Selection) -> Result<Outcome> {
     };
     let plan = Plan::new(&entries, &sources, choice, split);
     plan.apply(schema, &entries, &mut export)?;
-    Ok(Outcome { export: export.to_json()?, report: report::write(schema, &plan, &entries, &sources) })
+    Ok(Outcome { export: export.to_json()?, report: report::write(&plan, &entries, &sources) })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use steady_core::lifecycle::{Equivalent, Schema, package_of};
+use steady_core::lifecycle::Equivalent;
 use steady_core::urn::Urn;
 
 use super::choice::has_moved;
@@ -22,13 +22,13 @@ switch the program, with a steady provider of the old one's name and parent, and
 Before Pulumi 3.151, `up` with the unchanged program REPLACES the resources of explicit providers.
 Importing the original export undoes the move.";
 
-pub fn write(schema: Schema, plan: &Plan, entries: &[Entry], sources: &Sources) -> String {
+pub fn write(plan: &Plan, entries: &[Entry], sources: &Sources) -> String {
     let (moving, held) = (&plan.choice.moving, &plan.choice.held);
     let staying = entries.iter().filter(|entry| !has_moved(entry, sources));
     let mut sections = vec![
         section("Moved to steady", moving.iter().map(ToString::to_string)),
         section("Not moved", held.iter().map(|(urn, reason)| format!("{urn}\n    {reason}"))),
-        section("Of types that steady lacks or that were not selected", others(schema, plan, staying)),
+        section("Of types that steady lacks or that were not selected", others(plan, staying)),
     ];
     if moving.is_empty() {
         sections.push(Some("Nothing was moved.".into()));
@@ -51,15 +51,10 @@ fn section(title: &str, lines: impl Iterator<Item = String>) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{title}:\n  {}", lines.join("\n  ")))
 }
 
-/// Counts what else the established providers keep.
-fn others<'e>(
-    schema: Schema,
-    plan: &Plan,
-    entries: impl Iterator<Item = &'e Entry<'e>>,
-) -> impl Iterator<Item = String> {
-    let packages: HashSet<_> = schema.successions().map(|(incumbent, _)| package_of(incumbent)).collect();
+/// Counts what other providers keep.
+fn others<'e>(plan: &Plan, entries: impl Iterator<Item = &'e Entry<'e>>) -> impl Iterator<Item = String> {
     let mut by_type: BTreeMap<&str, HashSet<&str>> = BTreeMap::new();
-    for Entry { urn, .. } in entries.filter(|entry| packages.contains(package_of(&entry.urn.token))) {
+    for Entry { urn, .. } in entries.filter(|entry| !entry.provider.is_empty() && !entry.id.is_empty()) {
         if !plan.choice.moving.contains(urn.as_str()) && !plan.choice.held.contains_key(urn.as_str()) {
             by_type.entry(&urn.token).or_default().insert(urn.as_str());
         }
@@ -78,7 +73,8 @@ fn provider(source: &Source, route: &Route, old: &Urn) -> String {
     let carried = source.carried.iter();
     let advice = if old.is_default_provider() {
         section(
-            "Its settings are in the state, where `destroy` and `refresh` read them. For a switched program, copy them",
+            "Its settings are in the state, where `destroy` and `refresh` read them. For a switched program, copy them \
+             with `pulumi-resource-steady copy-settings`, or by hand",
             carried.map(|carried| carried.counterpart.copy_command(carried.secret)),
         )
     } else {

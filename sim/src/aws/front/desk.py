@@ -6,6 +6,7 @@ from dataclasses import asdict
 from email.utils import formatdate
 from functools import cache
 from unittest.mock import patch
+from uuid import uuid4
 
 import moto.core.responses
 import moto.core.utils
@@ -17,6 +18,7 @@ from . import (
     access,
     associations,
     bridge,
+    catalogue,
     iam,
     instance_changes,
     inventory,
@@ -31,8 +33,6 @@ from .world import ACCOUNT, REGION, RULES, Call, World
 
 # Importing a module registers its rules.
 SERVICES = (associations, iam, instance_changes, kms, launch, secrets)
-
-AMAZON = "137112412989"
 
 # For these actions an administrator may choose the new object's ID, so that tests can name it.
 ID_MAKERS = {
@@ -64,6 +64,8 @@ def answer(world: World, question: Json) -> Json:
         case _:
             reply = Reply(200, json.dumps(inventory.objects(), default=str))
     reply.headers["date"] = formatdate(world.now, usegmt=True)
+    if question["ask"] == "request":
+        reply.headers.setdefault("x-amzn-requestid", str(uuid4()))
     return asdict(reply)
 
 
@@ -117,6 +119,8 @@ def _recorded(world: World, name: str, params: Json, region: str) -> Reply:
 
 
 def _carry_out(call: Call) -> Reply:
+    if call.operation.service in ("ec2", "autoscaling"):
+        catalogue.provide_images(call)
     action, asked = call.operation.action, dict(call.params)
     token = (action, asked.get("ClientToken", ""))
     if first := call.world.tokens.get(token):
@@ -166,7 +170,6 @@ def warm_up(world: World) -> None:
         moto.core.utils.method_names_from_class
     )
     access.create_developer()
-    iam.create_aws_policy(world)
     for service, action in [
         ("autoscaling", "DescribeLaunchConfigurations"),
         ("ec2", "DescribeImages"),
@@ -176,8 +179,5 @@ def warm_up(world: World) -> None:
         ("sts", "GetCallerIdentity"),
     ]:
         _outside(world, service, action, {}, REGION)
-    # moto gives every image to Amazon.
-    for image in get_backend("ec2")[ACCOUNT][REGION].amis.values():
-        image.owner_alias = "amazon" if image.owner_id == AMAZON else None
     for service in ("elbv2", "events"):
         get_backend(service)[ACCOUNT][REGION]

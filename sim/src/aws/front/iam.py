@@ -4,24 +4,13 @@ import json
 import re
 from typing import Any
 
-from .wire import Json, Operation, RefusedError, Reply, model
-from .world import RULES, Call, World, rule
+from .catalogue import is_of_aws, provide_policy
+from .wire import Json, RefusedError, Reply, model
+from .world import RULES, Call, rule
 
-AWS_POLICY = "arn:aws:iam::aws:policy/ReadOnlyAccess"
 _KINDS = {"RoleName": "role", "InstanceProfileName": "instance profile"}
 # Characters in a managed policy, and in all of a role's inline policies.
 _MOST_MANAGED, _MOST_INLINE = 6144, 10240
-
-
-def create_aws_policy(world: World) -> None:
-    """One of AWS's own policies. Loading moto's thousand takes seconds."""
-    statement = {"Effect": "Allow", "Action": "ec2:Describe*", "Resource": "*"}
-    document = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    params = {"PolicyName": "ReadOnlyAccess", "PolicyDocument": document}
-    call = Call(world, Operation("iam", "CreatePolicy"), params)
-    policies = call.backend("iam").managed_policies
-    policy = policies[AWS_POLICY] = policies.pop(call.result()["Policy"]["Arn"])
-    policy.account_id = "aws"
 
 
 def find(call: Call, kind: str, name: str) -> Any:
@@ -102,6 +91,7 @@ def on_existing(call: Call) -> Reply:
     if given := call.params.get("PolicyArn"):
         if not given.startswith("arn:"):
             raise RefusedError("ValidationError", "Invalid ARN: Could not be parsed!")
+        provide_policy(call, given)
         known = call.backend("iam").managed_policies
         arn = next((arn for arn in known if arn.lower() == given.lower()), None)
         if not arn or call.unseen(arn):
@@ -138,7 +128,7 @@ def create_policy(call: Call) -> Reply:
     _check_managed(call.params["PolicyDocument"])
     name = call.params["PolicyName"]
     for arn, policy in call.backend("iam").managed_policies.items():
-        if policy.name.lower() == name.lower() and arn != AWS_POLICY:
+        if policy.name.lower() == name.lower() and not is_of_aws(arn):
             raise RefusedError(
                 "EntityAlreadyExists", f"A policy called {name} already exists.", 409
             )

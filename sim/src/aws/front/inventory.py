@@ -10,7 +10,7 @@ from typing import Any
 from moto.backends import get_backend
 
 from . import addresses, instance_options
-from .iam import AWS_POLICY
+from .catalogue import is_of_aws
 from .secret_store import kept
 from .wire import Json
 from .world import ACCOUNT
@@ -59,7 +59,7 @@ def _iam(iam: Any) -> Found:
         for arn in role.managed_policies:
             yield f"attachment/{role.name}/{arn}", {"policyArn": arn}
     for arn, policy in iam.managed_policies.items():
-        if arn != AWS_POLICY:
+        if not is_of_aws(arn):
             [default] = (version for version in policy.versions if version.is_default)
             tags = _tags(policy.tags.values())
             yield f"policy/{arn}", {"tagsAll": tags, "_policy": _policy(default.document)}

@@ -7,7 +7,12 @@ from moto.ec2.models.amis import Ami
 from .wire import Json, RefusedError, Reply
 from .world import Call, rule
 
-_PARAMETERS = {"resolve:ssm:/images/latest": "ami-0000000000000a002"}
+_LATEST = "resolve:ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default"
+_PARAMETERS = {
+    "resolve:ssm:/images/latest": "ami-0000000000000a002",
+    f"{_LATEST}-x86_64": "ami-0000000000000c001",
+    f"{_LATEST}-arm64": "ami-0000000000000c002",
+}
 # The image whose root volume is mapped at another device than it says.
 _MAPPED_AT = {"ami-0000000000000b002": "/dev/sda"}
 _MISSING = {

@@ -264,8 +264,9 @@ fn short_region(name: &str) -> String {
     name.replace(' ', "").to_lowercase()
 }
 
-fn display_region(name: &str) -> Result<&'static str> {
-    let known = REGIONS.split(", ").find(|region| short_region(region) == short_region(name));
+fn display_region<'a>(call: &AzureCall<'a>, name: &str) -> Result<&'a str> {
+    let mut all = REGIONS.split(", ").chain(call.settings.regions.iter().map(String::as_str));
+    let known = all.find(|region| short_region(region) == short_region(name));
     known.ok_or_else(|| {
         Error::new(
             400,
@@ -288,7 +289,7 @@ fn check_tags(tags: &Value) -> Result<()> {
 
 /// The resource that a PUT with this body leaves, but for its properties.
 fn upserted(store: &Store, call: &AzureCall, kind: &str, body: &Value) -> Result<Resource> {
-    let location = short_region(display_region(text(&body["location"]))?);
+    let location = short_region(display_region(call, text(&body["location"]))?);
     let resource = store.resources.get(&call.own_key()).cloned().unwrap_or_else(|| Resource {
         body: json!({ "id": call.id(call.segments.len()), "name": call.name(), "type": kind, "location": location }),
         created: call.now,

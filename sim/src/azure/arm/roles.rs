@@ -16,12 +16,17 @@ const FOLDER: &str = "/providers/microsoft.authorization/roledefinitions";
 pub const MISSING: &str = "RoleDefinitionDoesNotExist";
 
 /// The GUID, the name, and the actions on a vault's data.
-const BUILT_IN: [(&str, &str, &str); 11] = [
+const BUILT_IN: [(&str, &str, &str); 16] = [
     ("8e3af657-a8ff-443c-a75c-2fe8c4bcb635", "Owner", ""),
     ("b24988ac-6180-42a0-ab88-20f7382dd24c", "Contributor", ""),
     ("acdd72a7-3385-48ef-bd42-f606fba81ae7", "Reader", ""),
     ("7f951dda-4ed3-4680-a7ca-43fe172d538d", "AcrPull", ""),
     ("f1a07417-d97a-45cb-824c-7a7467783830", "Managed Identity Operator", ""),
+    ("4d97b98b-1d4f-4787-a291-c67834d212e7", "Network Contributor", ""),
+    ("9980e02c-c2be-4d73-94e8-173b1dc7cf3c", "Virtual Machine Contributor", ""),
+    ("ba92f5b4-2d11-453d-a403-e96b0029c9fe", "Storage Blob Data Contributor", ""),
+    ("2a2b9908-6ea1-4ae2-8e65-a410df84e7d1", "Storage Blob Data Reader", ""),
+    ("12338af0-0e69-4776-bea7-57ae8d297424", "Key Vault Crypto User", "keys/read keys/update/action"),
     ("00482a5a-887f-4fb3-b363-3b7fe8e74483", "Key Vault Administrator", "*"),
     ("a4417e6f-fecd-4de8-b567-7b0420556985", "Key Vault Certificates Officer", "certificates/*"),
     ("14b46e9e-c2b7-41b4-b07b-48a6ebf60603", "Key Vault Crypto Officer", "keys/*"),

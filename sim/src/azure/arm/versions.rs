@@ -91,7 +91,7 @@ fn configure(_store: &Store, call: &AzureCall, version: &mut Resource, mut new: 
     let mut replicas = BTreeMap::new();
     for target in profile["targetRegions"].as_array_mut().into_iter().flatten() {
         shape::fill(target, &defaults);
-        target["name"] = display_region(text(&target["name"]))?.into();
+        target["name"] = display_region(call, text(&target["name"]))?.into();
         let most = if shallow { 1 } else { 100 };
         let count = target["regionalReplicaCount"].as_i64().unwrap_or_default();
         require((1..=most).contains(&count), INVALID, "The replica count is out of range.")?;
@@ -162,7 +162,7 @@ pub fn add_progress(version: &Resource, call: &AzureCall, properties: &mut Value
             (true, false) => ("Completed", 100, ""),
             (true, true) => ("Failed", 0, "The region has no capacity for this storage account type."),
         };
-        json!({ "region": display_region(region).unwrap_or(region), "state": state, "progress": progress, "details": details })
+        json!({ "region": display_region(call, region).unwrap_or(region), "state": state, "progress": progress, "details": details })
     };
     let summary: Vec<_> = version.replicas.iter().map(describe).collect();
     let any = |state: &str| summary.iter().any(|region| region["state"] == state);

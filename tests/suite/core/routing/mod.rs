@@ -39,7 +39,11 @@ fn provider(recorder: Arc<Recorder>, variables: &[(&str, &str)]) -> Provider {
 async fn follow(url: &str, settings: &[&str], variables: &[(&str, &str)]) -> (Option<Route>, String) {
     let recorder = Arc::new(Recorder::default());
     let settings: Vec<_> = settings.iter().map(|pair| pair.to_string()).collect();
-    let findings = doctor::examine(&provider(recorder.clone(), variables), Some(url), &settings).await;
+    let findings = doctor::examine(
+        &provider(recorder.clone(), variables),
+        &doctor::Options { subject: Some(url.into()), config: settings, ..Default::default() },
+    )
+    .await;
     (recorder.0.lock().unwrap().take(), findings.unwrap().to_string())
 }
 
@@ -154,7 +158,8 @@ async fn a_malformed_entry_is_warned_about_once_in_a_run() {
 #[tokio::test]
 async fn doctor_asks_nobody_where_no_cloud_is_configured() {
     let recorder = Arc::new(Recorder::default());
-    let findings = doctor::examine(&provider(recorder.clone(), &[("https_proxy", "p:1")]), None, &[]).await;
+    let findings =
+        doctor::examine(&provider(recorder.clone(), &[("https_proxy", "p:1")]), &Default::default()).await;
     assert_has(&findings.err().unwrap().message, "no cloud is configured");
     assert!(recorder.0.lock().unwrap().is_none());
 }

@@ -109,7 +109,7 @@ fn settings_that_steady_would_refuse_hold_their_resources() {
     let old = [old.clone(), using(&old, RING, "ring")];
     let new = rewrite_all(&old);
     assert_eq!(new.resources, old);
-    assert_has(&new.report, "`gcpKmsCustomEndpoint` must be");
+    assert_has(&new.report, "`steady:gcpKmsCustomEndpoint` must be");
     assert!(!new.report.contains("hidden"));
 }
 

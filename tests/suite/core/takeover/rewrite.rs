@@ -1,9 +1,7 @@
 //! What the `takeover` command does to resources, and to the file.
 
 use serde_json::{Value as Json, json};
-use steady_provider::SCHEMA_JSON;
 use steady_provider::takeover::{self, Selection};
-use steady_schema::Package;
 use steady_tests::kit::values::with;
 
 use super::export::*;
@@ -20,7 +18,7 @@ fn refusal(input: &[u8]) -> String {
 
 #[test]
 fn every_type_with_an_incumbent_moves() {
-    for declared in Package::parse(SCHEMA_JSON).unwrap().resources.into_values() {
+    for declared in steady_provider::catalog().package().unwrap().resources.values().cloned() {
         for alias in declared.aliases {
             let old = format!("pulumi:providers:{}", alias.token.split(':').next().unwrap());
             let provider = resource(&[&old], "default", json!({"provider": null}));
@@ -138,4 +136,12 @@ fn what_is_not_an_export_is_refused() {
         assert_has(&refusal(input.as_bytes()), complaint);
     }
     assert_has(&refusal(b"{\"\xe9\": 1}"), "not valid UTF-8");
+}
+
+#[test]
+fn the_report_counts_every_type_that_stays() {
+    let native = "azure-native:keyvault:Vault";
+    let export = export(&[default_provider(), resource(&[native], "a", json!({})), resource(&[native], "b", json!({}))]);
+    let outcome = steady_provider::takeover::rewrite(export.to_string().as_bytes(), &Default::default()).unwrap();
+    assert!(outcome.report.contains(&format!("2 of {native}")), "{}", outcome.report);
 }

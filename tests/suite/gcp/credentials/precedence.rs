@@ -67,7 +67,7 @@ async fn without_credentials_the_error_comes_soon_and_lists_the_places() {
         }
         let rejection = call(&setup(&sim, json!({}), &[("CLOUDSDK_CONFIG", "/no/sdk")])).await.unwrap_err();
         for place in
-            ["machine.test", "`gcpCredentials`", "GOOGLE_APPLICATION_CREDENTIALS", "/no/sdk/", "login`"]
+            ["machine.test", "`steady:gcpCredentials`", "GOOGLE_APPLICATION_CREDENTIALS", "/no/sdk/", "login`"]
         {
             rejection.assert_says(place);
         }

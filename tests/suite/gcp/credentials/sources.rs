@@ -156,7 +156,7 @@ async fn a_token_endpoints_not_found_does_not_mean_that_the_resource_is_gone() {
     sim.inject(Selector::path("/token").forever(), reply(404, json!({"error": {"status": "NOT_FOUND"}})));
     let urn = Session::urn("steady:gcp/kms:KeyRing", "ring");
     let session = Session::start(&setup).await.unwrap();
-    session.read(&urn, &ring).await.unwrap_err().assert_says("no Google token from `gcpCredentials`");
+    session.read(&urn, &ring).await.unwrap_err().assert_says("no Google token from `steady:gcpCredentials`");
 }
 
 #[tokio::test(start_paused = true)]

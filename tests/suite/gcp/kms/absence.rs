@@ -29,7 +29,7 @@ async fn assert_all_stay(stack: &mut Stack, words: &str) {
 async fn an_endpoint_of_another_location_cannot_say_that_anything_is_gone() {
     let (sim, mut stack) = deployed(&everything()).await;
     sim.configure(|settings| settings.google.endpoint_location = Some("us-east1".into()));
-    assert_all_stay(&mut stack, "`gcpKmsCustomEndpoint`").await;
+    assert_all_stay(&mut stack, "`steady:gcpKmsCustomEndpoint`").await;
 }
 
 #[tokio::test(start_paused = true)]

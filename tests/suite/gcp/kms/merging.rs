@@ -164,3 +164,22 @@ async fn one_callers_secret_member_reaches_no_ones_messages() {
         assert!(said.contains("[secret]") && !said.to_lowercase().contains("ghost"), "{said}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_shares_reads_of_the_policy_that_are_newer_than_each_call() {
+    let (sim, session) = start().await;
+    let (stored, urn) = (create_users(&session, 96).await, Session::urn(MEMBER, "user"));
+    sim.clear_requests();
+    let reads = stream::iter(&stored).map(|it| session.read(&urn, it)).buffer_unordered(32);
+    assert!(reads.all(async |read| read.unwrap().is_some()).await);
+    assert_eq!(sim.requests().iter().filter(|it| it.path.ends_with(":getIamPolicy")).count(), 3);
+
+    // The first read is under way when the second call comes, so that needs one of its own.
+    sim.clear_requests();
+    let late = async {
+        sleep(Duration::from_millis(120)).await;
+        session.read(&urn, &stored[1]).await
+    };
+    tokio::try_join!(session.read(&urn, &stored[0]), late).unwrap();
+    assert_eq!(sim.requests().iter().filter(|it| it.path.ends_with(":getIamPolicy")).count(), 2);
+}

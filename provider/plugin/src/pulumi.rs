@@ -1,6 +1,7 @@
 //! The Pulumi CLI, through which all state, settings and secrets come and go. A secret in clear passes
 //! only through a pipe.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
@@ -10,9 +11,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 use steady_core::error::{Error, Result, quote};
-use steady_core::value::{Object, SECRET, SIGNATURE, Value};
+use steady_core::value::{Path, Properties, SECRET, SIGNATURE, Value};
 
 const CIPHERTEXT: &str = "ciphertext";
+
+/// A stack's configuration, by package.
+pub type Config = BTreeMap<String, Properties>;
 
 pub struct Pulumi {
     /// As the CLI takes it, with the organisation and project where the backend has those.
@@ -56,13 +60,40 @@ impl Pulumi {
         run(self.command(&["stack", "import"]), state.to_string().as_bytes()).map(drop)
     }
 
-    /// steady's keys, without their prefix.
-    pub fn config(&self) -> Result<Object> {
+    /// With its secrets in clear.
+    pub fn config(&self) -> Result<Config> {
         let all: Map<String, Json> = read(self.command(&["config", "--json", "--show-secrets"]))?;
-        let own = |(key, entry): (&String, &Json)| {
-            Some((key.strip_prefix("steady:")?.into(), Value::String(entry["value"].as_str()?.into())))
-        };
-        Ok(all.iter().filter_map(own).collect())
+        let mut config = Config::new();
+        for (key, entry) in &all {
+            let Some(((package, name), value)) = key.split_once(':').zip(entry["value"].as_str()) else {
+                continue;
+            };
+            let settings = config.entry(package.into()).or_default();
+            settings.values.insert(name.into(), Value::String(value.into()));
+            if entry["secret"] == true {
+                settings.secrets.insert(&Path::of(name));
+            }
+        }
+        Ok(config)
+    }
+
+    /// steady's own.
+    pub fn settings(&self) -> Result<Properties> {
+        Ok(self.config()?.remove("steady").unwrap_or_default())
+    }
+
+    pub fn set(&self, key: &str, value: &str, secret: bool) -> Result<()> {
+        // The CLI takes one line end off what it reads.
+        let command = self.command(&["config", "set", key, if secret { "--secret" } else { "--plaintext" }]);
+        run(
+            command,
+            format!(
+                "{value}
+"
+            )
+            .as_bytes(),
+        )
+        .map(drop)
     }
 
     pub fn history(&self) -> Result<Vec<Update>> {
@@ -157,7 +188,9 @@ fn cli(arguments: &[&str]) -> Command {
     command
         .args(arguments)
         .args(["--non-interactive", "--color=never"])
-        .env("PULUMI_SKIP_UPDATE_CHECK", "true");
+        .env("PULUMI_SKIP_UPDATE_CHECK", "true")
+// It stands for `--yes`, with which a preview fails before it shows the lock.
+.env_remove("PULUMI_SKIP_CONFIRMATIONS");
     // Ctrl-C must not end it while it holds the stack's lock.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
