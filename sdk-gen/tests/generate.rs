@@ -1,5 +1,5 @@
 //! The command line: what it refuses, and what it leaves on the disk. The generated packages
-//! themselves are compiled and run by `tests/e2e/test_sdk_*.py`.
+//! themselves are compiled and run by `tests/e2e/sdks`.
 #![allow(clippy::unwrap_used)]
 
 mod common;
@@ -94,12 +94,14 @@ fn a_bad_schema_is_refused_by_path_and_nothing_is_written() {
         ("python", input("x"), accepts("string", "odd:lambda:Function"), "always has the output `name`"),
         ("python", input("a b"), string(), "cannot name a property"),
         ("python", input("pod_ips"), string(), "needs the name `pod_ips`"),
+        ("python", format!("{WIDGET}.language.steady.unsupported"), json!({"size.x": "No."}), "not a block"),
         ("python", "types.odd:index:WidgetArgs".into(), json!({"type": "string"}), "must be an object"),
         ("python", "types.odd:index:Level.enum".into(), json!([{"value": "1"}]), "not of the enum's type"),
         ("python", "types.odd:index:Size.enum".into(), json!([{"value": "*"}]), "needs a `name`"),
         ("python", "functions.odd:index:delete.outputs".into(), string(), "must return an object"),
         ("nodejs", "resources.odd:index:WidgetState".into(), json!({}), "needs the name `WidgetState`"),
         ("nodejs", "resources.odd:index:Types".into(), json!({}), "needs the name `types`"),
+        ("nodejs", "resources.odd:cloud:Index".into(), json!({}), "needs the name `index`"),
         ("nodejs", "config.variables.default".into(), string(), "cannot name a setting"),
         ("docs", example("colour"), json!("red"), "no such property"),
         ("docs", example("level"), json!(2), "not of the property's type"),

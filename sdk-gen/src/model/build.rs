@@ -35,6 +35,7 @@ impl Sdk {
         };
         sdk.note_uses();
         sdk.note_incumbents();
+        sdk.note_unsupported()?;
         Ok(sdk)
     }
 
@@ -189,7 +190,8 @@ fn object(package: &Package, member: Member, declared: &NamedType) -> Result<Obj
     if let Some(field) = fields.iter().find(|field| field.rules.accepts.is_some()) {
         return Err(SchemaError::new(&field.origin, "`accepts` is not supported inside a type"));
     }
-    Ok(Object { member, fields, in_inputs: false, in_function_inputs: false, in_outputs: false })
+    let unsupported = BTreeMap::new();
+    Ok(Object { member, fields, in_inputs: false, in_function_inputs: false, in_outputs: false, unsupported })
 }
 
 fn enumeration(member: Member, declared: &NamedType) -> Result<Enum> {

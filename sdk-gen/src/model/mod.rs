@@ -4,9 +4,10 @@
 mod build;
 mod fields;
 mod guards;
+mod lacking;
 mod supported;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::fields::{fits, is_identifier};
 use serde::{Deserialize, Serialize};
@@ -93,6 +94,8 @@ pub struct Object {
     pub in_inputs: bool,
     pub in_function_inputs: bool,
     pub in_outputs: bool,
+    /// The fields that only the established provider has, each with the reason.
+    pub unsupported: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Serialize)]

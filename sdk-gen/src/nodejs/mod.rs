@@ -12,8 +12,9 @@ use crate::render::{Names, Renderer, lower_first, path_in, templates, upper_firs
 use crate::{Files, Result};
 
 const TEMPLATES: &[(&str, &str)] = templates!("nodejs":
-    "README.md", "package.json", "tsconfig.json", "config.ts", "enums.ts", "function.ts", "index.ts",
-    "input.ts", "output.ts", "parts.ts", "resource.ts", "types.ts", "uncopied.ts", "utilities.ts",
+    "README.md", "package.json", "tsconfig.json", "config.ts", "enums.d.ts", "enums.js", "function.ts",
+    "index.d.ts", "index.js", "input.ts", "output.ts", "parts.ts", "references.ts", "resource.ts",
+    "types.d.ts", "types.js", "uncopied.ts", "utilities.ts",
 );
 
 /// Names that generated files import, or rely on, beside those from the schema.
@@ -27,7 +28,9 @@ pub fn generate(sdk: &Sdk) -> Result<Files> {
         ("package.json", "package.json"),
         ("tsconfig.json", "tsconfig.json"),
         ("src/config/index.ts", "config.ts"),
-        ("src/types/index.ts", "types.ts"),
+        ("src/references.ts", "references.ts"),
+        ("src/types/index.d.ts", "types.d.ts"),
+        ("src/types/index.js", "types.js"),
         ("src/types/input.ts", "input.ts"),
         ("src/types/output.ts", "output.ts"),
         ("src/uncopied.ts", "uncopied.ts"),
@@ -52,11 +55,14 @@ fn add_module(out: &mut Renderer, module: &Module) -> Result<()> {
     let here = format!("the module {}", module.token);
     let root = if module.path.is_empty() { "./".into() } else { "../".repeat(module.path.len()) };
     let mut add = |folder: &str, file: &str, origin: &str, template: &str, item: Value| {
-        let path = format!("{folder}/{}.ts", path_in(&module.path, &lower_first(file)));
+        let suffix = template.split_once('.').map_or("", |(_, suffix)| suffix);
+        let path = format!("{folder}/{}.{suffix}", path_in(&module.path, &lower_first(file)));
         out.add(path, origin, template, context! { module => Serde(module), root => root.clone(), item })
     };
-    add("src", "index", &here, "index.ts", ().into())?;
-    add("src/types/enums", "index", &here, "enums.ts", ().into())?;
+    for suffix in ["d.ts", "js"] {
+        add("src", "index", &here, &format!("index.{suffix}"), ().into())?;
+        add("src/types/enums", "index", &here, &format!("enums.{suffix}"), ().into())?;
+    }
     for resource in &module.resources {
         add("src", &resource.member.name, &resource.member.origin, "resource.ts", Serde(resource).into())?;
     }
@@ -70,7 +76,9 @@ fn check_names(module: &Module) -> Result<()> {
     let here = format!("the module {}", module.token);
     let mut exported = Names::reserving(IN_SCOPE);
     // A file hides a folder of the same name.
-    let mut files = Names::reserving(if module.path.is_empty() { &["config", "types"] } else { &[] });
+    let taken: &[&str] = if module.path.is_empty() { &["config", "references", "types"] } else { &[] };
+    let mut files = Names::reserving(taken);
+    files.claim("index".into(), "the generated code")?;
     for child in &module.children {
         if is_reserved(child) {
             return Err(SchemaError::new(&here, format!("`{child}` cannot name a module in TypeScript")));

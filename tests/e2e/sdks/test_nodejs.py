@@ -7,6 +7,8 @@ import pytest
 
 from harness.node import install_node_sdk, node, tsc
 from harness.paths import SCHEMA
+from harness.process import run
+from harness.stack import STACK
 from support.generated import (
     AWKWARD,
     PROGRAMS,
@@ -38,6 +40,43 @@ def test_programs_pass_strict_checks_and_wrong_programs_fail(app):
 
 def test_programs_run_under_mocks(app):
     assert "# fail 0" in node("--test-reporter=tap", "behaviour.mjs", cwd=app)
+
+
+def test_only_what_is_used_is_loaded(app):
+    required, imported = (
+        json.loads(node("loading.mjs", way, cwd=app)) for way in ("require", "import")
+    )
+    always = {"index.js", "references.js", "utilities.js", "gcp/index.js"}
+    key = ["gcp/kms/cryptoKey.js", "gcp/kms/index.js", "types/input.js", "uncopied.js"]
+    role = ["aws/iam/role.js"]
+    assert required["steps"] == {
+        "package": sorted(always),
+        "key": key,
+        "reference": [*role, "provider.js"],
+    }
+    # Node reads every export of what an ES module imports, which here are mostly indexes.
+    indexes = {f"{name}/index.js" for name in ("aws", "azure", "vsphere", "config", "types")}
+    assert imported["steps"] == {
+        "package": sorted(always | indexes | {"provider.js"}),
+        "key": key,
+        "reference": role,
+    }
+    assert required["rebuilt"] == imported["rebuilt"] == [True, "role", True]
+
+
+def test_an_input_inside_an_output_is_refused_before_the_engine_sees_it(app):
+    registered, errors = json.loads(node("late.cjs", cwd=app))
+    assert {"sound", "nested", "whole"} & set(registered) == {"sound"}
+    assert "'tree.children.leaf.veinCount': Nobody counts." in errors
+    assert "has no input 'zone'" in errors
+
+
+def test_an_unknown_key_of_a_block_stops_the_real_engine(app, project, sim):
+    stack = project("")
+    output = run("node", app / "unknown.cjs", STACK, env=stack.env, cwd=stack.folder)
+    for path in ("versionTemplate.keySize", "statements[0].verbs", "awsDefaultTags.tagList"):
+        assert f"`{path}` is not a property that steady supports" in output
+    assert sim.requests() == []
 
 
 @pytest.mark.newest

@@ -4,8 +4,10 @@ import importlib
 import inspect
 import json
 import os
+import re
 import signal
 import sys
+from functools import partial
 
 import pulumi
 import pytest
@@ -80,11 +82,24 @@ def test_the_reference_examples_run(engine, tmp_path):
         assert "example" in engine.requests or len(engine.calls) > before, example.name
 
 
-def test_importing_the_package_loads_no_cloud(sites):
-    code = "import sys, pulumi_steady; print(*sys.modules); print(*dir(pulumi_steady))"
-    loaded, offered = (line.split() for line in python("-c", code, path=sites).splitlines())
-    assert "pulumi_steady.gcp" not in loaded
+def test_only_the_modules_that_are_used_are_loaded(sites):
+    code = """if True:
+        import sys, recorder, pulumi_steady as steady
+
+        def print_packages():
+            ours = (it for name, it in sys.modules.items() if name.startswith("pulumi_steady."))
+            print(*sorted(it.__name__ for it in ours if hasattr(it, "__path__")))
+
+        print(*dir(steady))
+        print_packages()
+        recorder.Recorder()
+        recorder.settle(steady.gcp.kms.CryptoKey("key", key_ring="ring").urn)
+        print_packages()
+    """
+    lines = python("-c", code, path=[*sites, PROGRAMS]).splitlines()
+    offered, on_import, after_a_key = (line.split() for line in lines)
     assert "gcp" in offered
+    assert (on_import, after_a_key) == ([], ["pulumi_steady.gcp", "pulumi_steady.gcp.kms"])
 
 
 def test_the_plugin_is_named_with_its_version(sites):
@@ -104,6 +119,86 @@ def test_wrong_arguments_are_named(steady):
         steady.gcp.kms.KeyRing("ring", location="global", zone="a")
     with pytest.raises(TypeError, match="takes its inputs by keyword"):
         steady.gcp.kms.KeyRing("ring", None, "global")
+
+
+def test_an_unknown_input_is_refused_by_name_wherever_it_is_given(steady, odd):
+    kms, iam = steady.gcp.kms, odd.cloud.iam
+    amended = kms.KeyRingArgs(location="global")
+    amended.zone = "hunter2"
+    for use in (
+        lambda **given: kms.KeyRing("ring", amended),
+        partial(kms.KeyRing, "ring", kms.KeyRingArgs(location="global")),
+        partial(kms.KeyRing.get, "ring", "id"),
+        partial(kms.KeyRing.exists, "id"),
+        partial(steady.Provider, "provider"),
+        partial(kms.CryptoKeyVersionTemplateArgs, algorithm="a"),
+        partial(iam.get_urls_of_role, role="r"),
+        lambda **given: iam.get_urls_of_role_output(role="r", filters=[{"fieldName": "a"} | given]),
+        odd.cloud.get_identity,
+    ):
+        with pytest.raises(TypeError, match=r"\(\) got an unexpected keyword argument 'zone'$"):
+            use(zone="hunter2")
+
+
+def test_a_near_miss_gets_a_suggestion(steady):
+    with pytest.raises(TypeError, match=r"'keyRing'; did you mean 'key_ring'\?"):
+        steady.gcp.kms.CryptoKey("key", keyRing="r")
+    with pytest.raises(TypeError, match=r"did you mean 'gcp_default_labels'\?"):
+        steady.Provider("provider", default_labels={})
+
+
+def test_an_input_of_the_established_provider_is_refused_with_the_reason(odd):
+    widget, tree = partial(odd.Widget, "widget", class_="a"), odd.deep.down.TreeArgs
+    for use in (widget, partial(odd.WidgetArgs, class_="a")):
+        with pytest.raises(TypeError, match="support the input 'old_style': It ends a \"string"):
+            use(old_style=False)
+    with pytest.raises(TypeError, match="'vein_count': Nobody counts"):
+        odd.lambda_.LeafArgs(leaf_name="a", vein_count=0)
+    for key in ("vein_count", "veinCount"):
+        children = [{"node_name": "b"}, tree(node_name="c", leaf={"leaf_name": "d", key: 0})]
+        with pytest.raises(TypeError, match=f"'tree.children.leaf.{key}': Nobody counts"):
+            widget(tree={"node_name": "a", "children": children})
+
+
+def test_none_is_unset_whatever_its_name(engine, odd):
+    leaf = odd.lambda_.LeafArgs(leaf_name="c", vein_count=None)
+    tree = odd.deep.down.TreeArgs(node_name="a", children=[{"node_name": "b", "leaf": leaf}])
+    settle(odd.Widget("unset", class_="a", zone=None, old_style=None, tree=tree).urn)
+    sent = engine.requests["unset"]["object"]
+    assert sorted(sent) == ["class", "count", "ratio", "size", "tree"]
+    assert sent["tree"]["children"] == [{"nodeName": "b", "leaf": {"leafName": "c"}}]
+    odd.cloud.iam.get_urls_of_role(role="r", zone=None, filters=[{"fieldName": "a", "zone": None}])
+    assert engine.calls[-1]["args"] == {"role": "r", "filters": [{"fieldName": "a"}]}
+
+
+def test_an_input_inside_an_output_is_refused_before_the_engine_sees_it(sites):
+    code = """if True:
+        import pulumi, pulumi_odd, recorder
+
+        engine = recorder.Recorder()
+        tree = {"children": [pulumi.Output.from_input({"leaf": {"vein_count": 1}})]}
+        try:
+            recorder.settle(pulumi_odd.Widget("late", class_="a", tree=tree).urn)
+        except TypeError as error:
+            print("late" in engine.requests, error)
+    """
+    refusal = "Widget() does not support the input 'tree.children.leaf.vein_count': Nobody counts."
+    assert python("-c", code, path=[*sites, PROGRAMS]) == f"False {refusal}\n"
+
+
+def test_an_unknown_key_of_a_block_stops_the_real_engine(project, sim):
+    stack = project("""
+        from pulumi_steady import gcp
+
+        template = {"algorithm": "HMAC_SHA256", "key_size": 1, "keyKind": 2, "unset": None}
+        gcp.kms.CryptoKey("key", key_ring="global/ring", purpose="MAC", version_template=template)
+    """)
+    output = stack.up(fails=True).output
+    stack.write('from pulumi_steady import Provider\nProvider("it", aws_default_tags={"a_b": []})')
+    output += stack.up(fails=True).output
+    refused = set(re.findall("`([^`]+)` is not a property that steady supports", output))
+    assert refused == {"versionTemplate.key_size", "versionTemplate.keyKind", "awsDefaultTags.a_b"}
+    assert sim.requests() == []
 
 
 def test_inputs_may_have_the_names_of_pythons_own(engine, odd):

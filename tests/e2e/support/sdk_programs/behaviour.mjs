@@ -27,6 +27,26 @@ test("CommonJS and ES modules get the same classes", () => {
     assert.equal(gcp.kms.KeyRing, KeyRing);
 });
 
+test("the indexes export every value that they declare", async () => {
+    const require = createRequire(import.meta.url);
+    const ts = require("typescript");
+    const entries = ["pulumi-steady", "@acme/odd"].flatMap((name) =>
+        Object.keys(require(`${name}/package.json`).exports)
+            .filter((path) => !["./*", "./package.json", "./config"].includes(path))
+            .map((path) => name + path.slice(1)),
+    );
+    const declarations = entries.map((entry) => require.resolve(entry).replace(/js$/, "d.ts"));
+    const program = ts.createProgram(declarations, { noLib: true, types: [], module: ts.ModuleKind.CommonJS });
+    const checker = program.getTypeChecker();
+    for (const [index, entry] of entries.entries()) {
+        const module = checker.getSymbolAtLocation(program.getSourceFile(declarations[index]));
+        const declared = checker.getTypeOfSymbol(module).getProperties().map(({ name }) => name);
+        const loaded = await import(entry);
+        assert.deepEqual(Object.keys(loaded.default).sort(), declared.sort(), entry);
+        assert.deepEqual(declared.filter((name) => !loaded[name]), [], entry);
+    }
+});
+
 test("a resource carries its version, alias and secret outputs", async () => {
     const key = new gcp.kms.CryptoKey("key", { keyRing: "r" }, { aliases: [{ name: "old" }] });
     const request = await sent(key);
@@ -42,6 +62,54 @@ test("a resource carries its version, alias and secret outputs", async () => {
 test("a missing input is named", () => {
     assert.throws(() => new gcp.kms.KeyRing("ring", {}), /Missing required property 'location'/);
     assert.throws(() => iam.getURLsOfRole({}), /Missing required property 'role'/);
+});
+
+test("an unknown input is refused by name, wherever it is given", () => {
+    const given = { location: "global", role: "r", zone: "hunter2" };
+    const uses = [
+        () => new KeyRing("ring", given),
+        () => KeyRing.get("ring", "id", given),
+        () => KeyRing.exists("id", given),
+        () => new Provider("provider", given),
+        () => new odd.lambda.Function("function", given),
+        () => iam.getURLsOfRole(given),
+        () => iam.getURLsOfRoleOutput(given),
+        () => odd.cloud.getIdentity(given),
+        () => odd.cloud.getIdentityOutput(given, {}),
+    ];
+    for (const use of uses) {
+        assert.throws(use, ({ message }) => /has no input 'zone'$/.test(message) && !message.includes("hunter2"));
+    }
+    assert.throws(() => new Provider("provider", { protect: false }), /has no input 'protect'/);
+    assert.throws(() => odd.cloud.getIdentity({ version: "1.0.0" }, {}), /has no input 'version'/);
+});
+
+test("a near miss gets a suggestion", () => {
+    assert.throws(() => new gcp.kms.CryptoKey("key", { key_ring: "r" }), /'key_ring'; did you mean 'keyRing'\?/);
+    assert.throws(() => new odd.Provider("provider", { name: "a" }), /has no input 'name'$/);
+    assert.throws(() => new Provider("provider", { defaultLabels: {} }), /did you mean 'gcpDefaultLabels'\?/);
+});
+
+test("an input of the established provider is refused with the reason", () => {
+    const widget = (args) => () => new odd.Widget("widget", { class: "a", ...args });
+    assert.throws(widget({ oldStyle: false }), /does not support the input 'oldStyle': It ends a "string"/);
+    const children = [{ nodeName: "b" }, { nodeName: "c", leaf: { leafName: "d", veinCount: 0 } }];
+    assert.throws(widget({ tree: { nodeName: "a", children } }), /'tree.children.leaf.veinCount': Nobody counts/);
+});
+
+test("what is undefined or null is unset, whatever its name", async () => {
+    const tree = { nodeName: "a", children: [{ nodeName: "b", leaf: { leafName: "c", veinCount: undefined } }] };
+    const { object } = await sent(new odd.Widget("unset", { class: "a", zone: undefined, oldStyle: null, tree }));
+    assert.deepEqual(Object.keys(object).sort(), ["class", "count", "ratio", "size", "tree"]);
+    assert.deepEqual(object.tree.children, [{ nodeName: "b", leaf: { leafName: "c" } }]);
+    await odd.delete({ why: "because", zone: undefined });
+    assert.deepEqual(calls.at(-1).args, { why: "because" });
+});
+
+test("inputs may be one output, and a function without any takes a resource's options", async () => {
+    assert.deepEqual((await sent(new KeyRing("lifted", pulumi.output({ location: "us" })))).object, { location: "us" });
+    await odd.cloud.getIdentity({ provider: new odd.Provider("chosen"), protect: true });
+    assert.match(calls.at(-1).provider, /odd::chosen/);
 });
 
 test("an empty secret stays a secret, and zero is not unset", async () => {
