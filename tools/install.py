@@ -5,6 +5,7 @@ A tool whose stamp matches is left alone, and one without a stamp is installed f
 """
 
 import argparse
+import base64
 import fcntl
 import hashlib
 import os
@@ -24,6 +25,7 @@ HOSTS = ("pulumi-oldest", "pulumi-yaml")
 
 MOTO_PINS = HERE / "python" / "moto.txt"
 PEER_PINS = HERE / "bench" / "peers.txt"
+NODE_PEER_PIN = HERE / "node" / "peer.txt"
 
 # ESLint finds its plugins beside its configuration, so that is installed along with them.
 NODE_PINS = [
@@ -52,6 +54,10 @@ def find_program(names: Sequence[str], advice: str) -> str:
         if path := shutil.which(name):
             return path
     raise InstallError(advice)
+
+
+def find_npm() -> str:
+    return find_program(["npm"], "the TypeScript SDK needs Node 20 or later (https://nodejs.org/)")
 
 
 def install_venv(requirements: Path, folder: Path) -> None:
@@ -90,6 +96,19 @@ def install_peers(folder: Path) -> None:
     install_from_conda(PEER_PINS, folder, advice, "--no-deps")
 
 
+def install_node_peer(folder: Path) -> None:
+    """Only the tarball, so that it runs on the same `@pulumi/pulumi` as our SDK."""
+    package, integrity = NODE_PEER_PIN.read_text().split()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    run(find_npm(), "pack", "--loglevel=error", "--ignore-scripts", package, cwd=folder)
+    (tarball,) = folder.glob("*.tgz")
+    digest = base64.b64encode(hashlib.sha512(tarball.read_bytes()).digest()).decode()
+    if f"sha512-{digest}" != integrity:
+        tarball.unlink()
+        raise InstallError(f"{package} does not have the checksum in {NODE_PEER_PIN}")
+
+
 def build_go_tool(module: Path, folder: Path, packages: str = "tool") -> None:
     """Builds the tool dependencies of a Go module into `folder`/bin."""
     go = find_program(["go"], "building the newest Pulumi CLI needs Go (https://go.dev/dl/)")
@@ -120,7 +139,7 @@ def install_codegen(folder: Path) -> None:
 
 
 def install_node_tools(folder: Path) -> None:
-    npm = find_program(["npm"], "the TypeScript SDK needs Node 20 or later (https://nodejs.org/)")
+    npm = find_npm()
     folder.mkdir(exist_ok=True)
     for pin in NODE_PINS:
         shutil.copy(pin, folder)
@@ -172,7 +191,8 @@ TOOLS = {
     ),
     "node": Tool(NODE_PINS, install_node_tools),
     "actionlint": Tool([HERE / "actionlint.txt"], install_actionlint),
-    "peers": Tool([PEER_PINS], install_peers),
+    "node-peer": Tool([NODE_PEER_PIN], install_node_peer, needs=["node"]),
+    "peers": Tool([PEER_PINS], install_peers, needs=["node-peer"]),
     "tinyproxy": Tool([], install_tinyproxy),
     "vcsim": Tool([*go_pins("vcsim"), HERE / "vcsim" / "main.go"], install_vcsim),
 }

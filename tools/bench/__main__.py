@@ -20,6 +20,7 @@ from bench import (
     keys,
     ova,
     profile_story,
+    sdk_import,
     start,
     takeover,
 )
@@ -38,6 +39,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Rig], Iterable[Row]]]] = {
     "grpc": (TARGETS, grpc_scale.measure),
     "grants": (TARGETS, grants.measure),
     "takeover": (TARGETS, takeover.measure),
+    "sdks": (TARGETS, sdk_import.measure),
     "vault": ("Key Vault", key_vault.measure),
     "ova": ("OVA import", ova.measure),
     "kms-faults": ("Faults in Google Cloud KMS", faults_kms.measure),
