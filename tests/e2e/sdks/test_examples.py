@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.node import install_node_sdk
-from harness.paths import ROOT, SCHEMA
+from harness.paths import ROOT, SCHEMA, VERSION, built
 from harness.process import run
 from support.generated import PROGRAMS, pulumi_codegen
 from support.kms_example import check_story, check_typescript_story
@@ -27,6 +27,14 @@ def test_typescript(project, sim):
 @pytest.mark.newest
 def test_yaml(project, sim):
     check_story(project(EXAMPLES / "kms-yaml"), sim)
+
+
+@pytest.mark.newest
+def test_yaml_after_package_add(project, sim):
+    stack = project(EXAMPLES / "kms-yaml")
+    stack.run("package", "add", str(built("pulumi-resource-steady")))
+    assert f"steady: steady@{VERSION}" in (stack.folder / "Pulumi.yaml").read_text()
+    check_story(stack, sim)
 
 
 @pytest.mark.newest
