@@ -189,8 +189,8 @@ fn cli(arguments: &[&str]) -> Command {
         .args(arguments)
         .args(["--non-interactive", "--color=never"])
         .env("PULUMI_SKIP_UPDATE_CHECK", "true")
-// It stands for `--yes`, with which a preview fails before it shows the lock.
-.env_remove("PULUMI_SKIP_CONFIRMATIONS");
+        // It stands for `--yes`, with which a preview fails before it shows the lock.
+        .env_remove("PULUMI_SKIP_CONFIRMATIONS");
     // Ctrl-C must not end it while it holds the stack's lock.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

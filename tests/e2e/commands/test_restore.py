@@ -131,6 +131,7 @@ def test_it_refuses_what_is_not_this_stacks(project, sim):
     stack.run("stack", "export", "--file=before.json")
     sim.clear_requests()
     assert kill_at(stack, sim, "destroy", path=":destroy")
+    stack.env["PULUMI_SKIP_CONFIRMATIONS"] = "true"
     assert "in progress" in stack.steady("restore", "before.json", "--yes", fails=True).stderr
     stack.run("cancel", "--yes")
     assert "recover` first" in stack.steady("restore", "before.json", "--yes", fails=True).stderr

@@ -222,7 +222,9 @@ async fn bad_settings_are_refused_by_name() {
     setup.config = json!({"project": "p", "ownerMark": "maybe", "gcpDefaultLabels": "{"});
     setup.environment.insert("GOOGLE_KMS_CUSTOM_ENDPOINT".into(), "ftp://example".into());
     let refusal = Session::start(&setup).await.err().unwrap();
-    refusal.assert_says("did you mean `steady:gcpProject`?").assert_says("`steady:ownerMark` must be a boolean");
+    refusal
+        .assert_says("did you mean `steady:gcpProject`?")
+        .assert_says("`steady:ownerMark` must be a boolean");
     refusal
         .assert_says("`steady:gcpDefaultLabels` must be a map")
         .assert_says("`GOOGLE_KMS_CUSTOM_ENDPOINT` must be an http");

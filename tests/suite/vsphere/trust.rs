@@ -92,7 +92,9 @@ async fn an_update_keeps_the_pin_that_vcenter_has_or_renews_it() {
 #[tokio::test(start_paused = true)]
 async fn a_thumbprint_that_would_do_nothing_is_refused() {
     let mut stack = world().1;
-    fails_cleanly(&mut stack, &item(json!({"sslThumbprint": THUMBPRINT}))).await.assert_says("`steady:caBundle`");
+    fails_cleanly(&mut stack, &item(json!({"sslThumbprint": THUMBPRINT})))
+        .await
+        .assert_says("`steady:caBundle`");
     fails_cleanly(&mut stack, &pulled(json!({"sslThumbprint": "0A:1B"})))
         .await
         .assert_says("SHA-1 or SHA-256");

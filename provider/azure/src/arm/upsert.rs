@@ -145,9 +145,15 @@ pub async fn ensure_free<R: Managed>(op: &Op<'_, R>, id: &ResourceId) -> Result<
 }
 
 /// Explains a refusal for having what a sibling has. That may be about to change or go, in this very run.
-pub async fn clash<R: Managed>(op: &Op<'_, R>, id: &ResourceId, refusal: Error, is_rival: impl Fn(&Document) -> bool) -> Error {
+pub async fn clash<R: Managed>(
+    op: &Op<'_, R>,
+    id: &ResourceId,
+    refusal: Error,
+    is_rival: impl Fn(&Document) -> bool,
+) -> Error {
     let siblings = op.api.children(op.cx, &id.parent(), id.kind).await.unwrap_or_default();
-    let rivals = siblings.iter().filter(|it| is_rival(it)).map(|it| id.parent().child(id.kind, it.text("/name")));
+    let rivals =
+        siblings.iter().filter(|it| is_rival(it)).map(|it| id.parent().child(id.kind, it.text("/name")));
     let error = match rivals.into_iter().find(|rival| rival != id) {
         Some(rival) => op.name_taken(rival, None).during(refusal),
         None => refusal,

@@ -18,7 +18,7 @@ use super::roles::Role;
 use crate::call::{AzureCall, garbled};
 use crate::document::Document;
 use crate::errors::{DIRECTORY_PATIENCE, NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{Guid, AzureRoleId};
+use crate::formats::{AzureRoleId, Guid};
 use crate::recent::LONGEST_LAG;
 use crate::types::Settings;
 use crate::types::azure_authorization::{

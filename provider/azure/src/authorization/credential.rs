@@ -9,8 +9,8 @@ use steady_core::resource::{
 };
 use steady_core::value::Properties;
 
-use crate::call::Reply;
 use crate::arm::{self, Managed, Settling, managed_as};
+use crate::call::Reply;
 use crate::document::Document;
 use crate::formats::IdentityId;
 use crate::types::azure_armmsi::{
@@ -113,11 +113,18 @@ fn has_claims_of(body: &Document, live: &Document) -> bool {
     ["/properties/issuer", "/properties/subject"].iter().all(|at| live.at(at) == body.at(at))
 }
 
-async fn in_turn<F: Future<Output = Result<Reply>>>(op: &Op<'_, FederatedIdentityCredential>, id: &ResourceId, body: &Document, write: impl Fn() -> F) -> Result<Reply> {
+async fn in_turn<F: Future<Output = Result<Reply>>>(
+    op: &Op<'_, FederatedIdentityCredential>,
+    id: &ResourceId,
+    body: &Document,
+    write: impl Fn() -> F,
+) -> Result<Reply> {
     retry(op.cx, || async {
         let _turn = op.api.turn_of(op.cx, id).await?;
         match write().await {
-            Err(error) if error.message.contains("combination already exists") => Err(arm::clash(op, id, error, |live| has_claims_of(body, live)).await),
+            Err(error) if error.message.contains("combination already exists") => {
+                Err(arm::clash(op, id, error, |live| has_claims_of(body, live)).await)
+            }
             other => other,
         }
     })

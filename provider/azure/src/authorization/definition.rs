@@ -20,7 +20,7 @@ use crate::arm::MOST_NAMED;
 use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::{NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{Guid, AzureRoleId, Scope};
+use crate::formats::{AzureRoleId, Guid, Scope};
 use crate::types::Settings;
 use crate::types::azure_authorization::{
     RoleDefinitionInputs as Inputs, RoleDefinitionOutputs as Outputs, RoleDefinitionPermission,
@@ -193,7 +193,9 @@ async fn put(op: &Op<'_, RoleDefinition>, id: &DefinitionId, verb: &str, want: &
     });
     let call = id.call(verb).send(Method::PUT, Document(json!({ "properties": properties }))).requiring(NAME);
     match op.api.attempt_write(op.cx, &call).await {
-        Err(error) if error.has_code("RoleDefinitionWithSameNameExists") => Err(name_is_taken(op, id, &name, error).await),
+        Err(error) if error.has_code("RoleDefinitionWithSameNameExists") => {
+            Err(name_is_taken(op, id, &name, error).await)
+        }
         other => other.map(|reply| reply.body).map_err(not_visible_yet),
     }
 }
@@ -202,7 +204,9 @@ async fn put(op: &Op<'_, RoleDefinition>, id: &DefinitionId, verb: &str, want: &
 async fn name_is_taken(op: &Op<'_, RoleDefinition>, id: &DefinitionId, name: &str, refusal: Error) -> Error {
     let holder = op.api.roles_named(op.cx, &id.scope, &name.into()).await.unwrap_or_default().pop();
     let error = match holder.filter(|holder| holder.guid != id.guid) {
-        Some(holder) => op.name_taken(DefinitionId { guid: holder.guid, ..id.clone() }, None).during(format!("a role is named `{name}` already")),
+        Some(holder) => op
+            .name_taken(DefinitionId { guid: holder.guid, ..id.clone() }, None)
+            .during(format!("a role is named `{name}` already")),
         None => refusal.advise("A role's name is unique in the whole tenant, so give this one another name."),
     };
     op.api.recent.lag_of(name, error)

@@ -9,7 +9,7 @@ use steady_core::error::{Error, Result};
 use crate::Azure;
 use crate::call::AzureCall;
 use crate::document::Document;
-use crate::formats::{Guid, AzureRoleId, Scope};
+use crate::formats::{AzureRoleId, Guid, Scope};
 
 const COLLECTION: &str = "roleAssignments";
 

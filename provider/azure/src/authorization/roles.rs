@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use crate::Azure;
 use crate::document::Document;
 use crate::errors::{is_withheld, not_visible_yet};
-use crate::formats::{Guid, AzureRoleName, Scope};
+use crate::formats::{AzureRoleName, Guid, Scope};
 
 #[derive(Clone)]
 pub struct Role {
@@ -48,11 +48,24 @@ impl Azure {
     }
 
     /// One attempt at a search.
-    pub(super) async fn roles_named(&self, cx: &Context, scope: &Scope, name: &AzureRoleName) -> Result<Vec<Role>> {
+    pub(super) async fn roles_named(
+        &self,
+        cx: &Context,
+        scope: &Scope,
+        name: &AzureRoleName,
+    ) -> Result<Vec<Role>> {
         let filter = format!("roleName eq '{}'", name.as_str().replace('\'', "''"));
         let call = scope.call("roleDefinitions", "search").query("$filter", Some(filter)).requiring("/value");
         let role = |it: &Document| Role { guid: it.word("/name"), name: it.word("/properties/roleName") };
-        Ok(self.attempt(cx, &call).await?.page().items.iter().map(role).filter(|role| role.name == *name).collect())
+        Ok(self
+            .attempt(cx, &call)
+            .await?
+            .page()
+            .items
+            .iter()
+            .map(role)
+            .filter(|role| role.name == *name)
+            .collect())
     }
 
     pub(super) async fn role_named(&self, cx: &Context, scope: &Scope, name: &AzureRoleName) -> Result<Role> {

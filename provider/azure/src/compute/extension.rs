@@ -159,9 +159,11 @@ async fn write(
         let reply = match before {
             Some(_) => settling.change(Method::PUT, body.clone()).await?,
             None => match settling.put_new(body.clone(), is_ours).await {
-Err(error) if error.message.contains("per handler not supported") => return Err(arm::clash(op, id, error, is_ours).await),
-other => other?,
-},
+                Err(error) if error.message.contains("per handler not supported") => {
+                    return Err(arm::clash(op, id, error, is_ours).await);
+                }
+                other => other?,
+            },
         };
         exists.store(true, Ordering::Relaxed);
         op.exists(&(settling.state)(id, body))?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use steady_core::context::Reporter;
 use steady_core::lifecycle::{Counterpart, Equivalent, PLUGIN_NAME, Schema, TWIN_OF};
 use steady_core::urn::Urn;
 use steady_core::value::SIGNATURE;
@@ -60,6 +61,8 @@ impl Source {
         readable.retain(|_, value| !is_secret(value));
         let problems = schema.settings(&schema.carry_over(package, &readable)).1;
 
+        let report = Reporter::new().0;
+        report.know_settings(&schema.package.config.variables);
         let sorted = schema.sort_settings(package, &inputs);
         let carried = sorted.matched.into_iter();
         let carried =
@@ -71,7 +74,7 @@ impl Source {
             carried: carried.collect(),
             equivalents: sorted.equivalents,
             dropped: sorted.unmatched,
-            problem: problems.into_result().err().map(|error| error.message),
+            problem: problems.into_result().err().map(|error| report.present(error)),
         }
     }
 

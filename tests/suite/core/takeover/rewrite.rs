@@ -141,7 +141,12 @@ fn what_is_not_an_export_is_refused() {
 #[test]
 fn the_report_counts_every_type_that_stays() {
     let native = "azure-native:keyvault:Vault";
-    let export = export(&[default_provider(), resource(&[native], "a", json!({})), resource(&[native], "b", json!({}))]);
-    let outcome = steady_provider::takeover::rewrite(export.to_string().as_bytes(), &Default::default()).unwrap();
+    let export = export(&[
+        default_provider(),
+        resource(&[native], "a", json!({})),
+        resource(&[native], "b", json!({})),
+    ]);
+    let outcome =
+        steady_provider::takeover::rewrite(export.to_string().as_bytes(), &Default::default()).unwrap();
     assert!(outcome.report.contains(&format!("2 of {native}")), "{}", outcome.report);
 }

@@ -66,9 +66,13 @@ async fn without_credentials_the_error_comes_soon_and_lists_the_places() {
             None => sim.configure(|settings| settings.google.metadata_service_account.clear()),
         }
         let rejection = call(&setup(&sim, json!({}), &[("CLOUDSDK_CONFIG", "/no/sdk")])).await.unwrap_err();
-        for place in
-            ["machine.test", "`steady:gcpCredentials`", "GOOGLE_APPLICATION_CREDENTIALS", "/no/sdk/", "login`"]
-        {
+        for place in [
+            "machine.test",
+            "`steady:gcpCredentials`",
+            "GOOGLE_APPLICATION_CREDENTIALS",
+            "/no/sdk/",
+            "login`",
+        ] {
             rejection.assert_says(place);
         }
         assert!(started.elapsed() < Duration::from_secs(10), "{:?}", started.elapsed());

@@ -105,7 +105,10 @@ async fn a_credential_whose_tokens_are_all_refused_ends_in_an_error() {
     let (sim, session) = signed_in().await;
     sim.inject(Selector::path("keyRings").forever(), Fault::ExpiredToken);
     for outcome in fifty_rings(&session).await {
-        outcome.unwrap_err().assert_says("UNAUTHENTICATED").assert_says("The token is from `steady:gcpCredentials`");
+        outcome
+            .unwrap_err()
+            .assert_says("UNAUTHENTICATED")
+            .assert_says("The token is from `steady:gcpCredentials`");
     }
     assert!(token_calls(&sim).len() < 10, "{}", token_calls(&sim).len());
 }
