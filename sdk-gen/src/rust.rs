@@ -164,17 +164,16 @@ fn enumeration(name: &str, named: &NamedType) -> Result<TokenStream> {
         let value =
             member.value.as_str().ok_or(SchemaError::new(name, "only string enums have a Rust form"))?;
         let variant = ident(&member.name.as_deref().unwrap_or(value).to_upper_camel_case())?;
-        variants.extend(quote! { #[serde(rename = #value)] #variant, });
+        variants.extend(quote! { #variant, });
         readings.extend(quote! { _ if text.eq_ignore_ascii_case(#value) => Self::#variant, });
         arms.extend(quote! { Self::#variant => #value, });
     }
     let name = ident(name)?;
     Ok(quote! {
-        #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq)]
         pub enum #name {
             #variants
             /// A value that the cloud knows and the schema does not.
-            #[serde(untagged)]
             Unlisted(String),
         }
         /// Reads a value in any case.
@@ -183,6 +182,13 @@ fn enumeration(name: &str, named: &NamedType) -> Result<TokenStream> {
                 match text { #readings _ => Self::Unlisted(text.into()) }
             }
         }
+        impl std::str::FromStr for #name {
+            type Err = std::convert::Infallible;
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Ok(text.into())
+            }
+        }
+        serde_as_text!(#name);
         impl std::fmt::Display for #name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.write_str(match self { #arms Self::Unlisted(value) => value })

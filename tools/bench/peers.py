@@ -68,5 +68,14 @@ class Peer(Side):
         resources = json.loads(state.read_text())["resources"] if state.exists() else []
         return sum(len(resource["instances"]) for resource in resources)
 
+    def blank(self, resource: str) -> Json:
+        """A resource's configuration with nothing set."""
+        printed = self.execute(PEERS / "bin" / "tofu", "providers", "schema", "-json").checked()
+        (provider,) = json.loads(printed.output)["provider_schemas"].values()
+        block = provider["resource_schemas"][resource]["block"]
+        inner = block["block_types"].items()
+        blocks = {name: None if it["nesting_mode"] == "single" else [] for name, it in inner}
+        return dict.fromkeys(block["attributes"]) | blocks
+
     def _tofu(self, *arguments: str) -> Ending:
         return self.execute(PEERS / "bin" / "tofu", *arguments, "-input=false", "-no-color")

@@ -1,9 +1,9 @@
 """What a provider costs until it has answered for its first resource: time, memory and disk."""
 
-import json
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -11,14 +11,16 @@ import grpc  # type: ignore[import-untyped]
 from pulumi.runtime.proto.provider_pb2 import CheckRequest, ConfigureRequest
 from pulumi.runtime.proto.provider_pb2_grpc import ResourceProviderStub
 
-from bench.peers import peer_env, peer_plugin
+from bench.peers import Peer, peer_env, peer_plugin
 from bench.procfs import private_mib
 from bench.report import Measure, Rule
-from bench.rig import BenchError, Rig, expect, steady_plugin
+from bench.rig import BenchError, Rig, expect, simulator, steady_plugin
+from harness.cli import Json
 from harness.plugin import CHANNEL, struct
 
 ROUNDS = 21
 RING = "projects/bench/locations/global/keyRings/ring"
+KEY = "google_kms_crypto_key"
 URN = "urn:pulumi:bench::bench::steady:gcp/kms:CryptoKey::key"
 # What OpenTofu sets, without which a provider says that it is a plugin, and ends.
 HANDSHAKE = {
@@ -36,17 +38,25 @@ def check_a_key(line: str) -> None:
 
 
 def field(number: int, contents: bytes) -> bytes:
-    """A protobuf field of under 128 bytes."""
-    return bytes([number << 3 | 2, len(contents)]) + contents
+    """A protobuf field of under 16 KiB."""
+    return bytes([number << 3 | 2, len(contents) & 127 | 128, len(contents) >> 7]) + contents
 
 
-def validate_a_key(line: str) -> None:
+def msgpack(value: Json | list[None] | str | None) -> bytes:
+    """Enough of it for a flat configuration."""
+    if isinstance(value, dict):
+        members = (msgpack(name) + msgpack(member) for name, member in value.items())
+        return bytes([0xDE, 0, len(value)]) + b"".join(members)
+    if isinstance(value, str):
+        return bytes([0xD9, len(value)]) + value.encode()
+    return b"\xc0" if value is None else b"\x90"
+
+
+def validate_a_key(request: bytes, line: str) -> None:
     """In Terraform's protocol 5. The peer is spared its schema and its configuration."""
     _, _, network, address, *_ = line.split("|")
     target = f"unix:{address}" if network == "unix" else address
     with grpc.insecure_channel(target, CHANNEL) as channel:
-        config = field(2, json.dumps({"name": "key", "key_ring": RING}).encode())
-        request = field(1, b"google_kms_crypto_key") + field(2, config)
         validate = channel.unary_unary("/tfplugin5.Provider/ValidateResourceTypeConfig")
         expect("diagnostics", validate(request), b"")
 
@@ -69,11 +79,14 @@ def first_answer(
 
 def measure(rig: Rig) -> Iterator[Measure]:
     steady, google, env = steady_plugin(), peer_plugin("google"), peer_env(rig) | HANDSHAKE
+    with simulator() as sim:
+        key = Peer(rig, sim, "google").blank(KEY) | {"name": "key", "key_ring": RING}
+    request = field(1, KEY.encode()) + field(2, field(1, msgpack(key)))
     # steady takes an engine's address, and calls it only when it has something to say.
     rounds = [
         (
             *first_answer([steady, rig.fence.address], env, check_a_key),
-            *first_answer([google], env, validate_a_key),
+            *first_answer([google], env, partial(validate_a_key, request)),
         )
         for _ in range(ROUNDS)
     ]

@@ -3,6 +3,7 @@
 use http::header::CONTENT_TYPE;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
+use steady_core::typed::{self, Misfit};
 use steady_core::xml::{Element, uncapitalised};
 use url::form_urlencoded::Serializer;
 
@@ -67,15 +68,15 @@ fn renamed(value: &Json, rename: fn(&str) -> String) -> Json {
 /// The body of a success. Its errors name the place and never quote the reply, which may hold a
 /// secret.
 pub fn decode<T: DeserializeOwned>(product: Product, action: &str, body: &[u8]) -> Result<T, String> {
-    let odd = |place: &serde_path_to_error::Path| format!("the reply is not what AWS sends (at `{place}`)");
+    let odd = |place: Misfit| format!("the reply is not what AWS sends (at `{place}`)");
     if product.json_target().is_some() {
         let json = if body.is_empty() { Ok(Json::Null) } else { serde_json::from_slice(body) };
         let json = renamed(&json.map_err(|_| "the reply is not JSON")?, uncapitalised);
-        return serde_path_to_error::deserialize(json).map_err(|error| odd(error.path()));
+        return typed::read(&json).map_err(odd);
     }
     let action = uncapitalised(action);
     let root = Element::parse(body).filter(|root| root.name == format!("{action}Response"));
     let root = root.ok_or("the reply is not one of AWS's")?;
     let result = root.find(&format!("{action}Result")).unwrap_or(&root);
-    serde_path_to_error::deserialize(result).map_err(|error| odd(error.path()))
+    T::deserialize(result).map_err(odd)
 }

@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
+use steady_core::typed;
 
 /// Parts are named by JSON pointers, such as `/properties/sku/name`.
 #[derive(Clone, Default, PartialEq)]
@@ -29,7 +30,7 @@ impl Document {
     }
 
     pub fn get<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
-        T::deserialize(self.at(pointer)).ok()
+        typed::read(self.at(pointer)).ok()
     }
 
     pub fn flag(&self, pointer: &str) -> bool {

@@ -21,6 +21,7 @@ pub mod platform;
 pub mod resource;
 pub mod run;
 pub mod sync;
+pub mod typed;
 pub mod urn;
 pub mod value;
 pub mod xml;

@@ -4,9 +4,11 @@
 
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
-use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
+use serde::de::value::SeqDeserializer;
 use serde::de::{Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
+
+use crate::typed::{Members, Misfit};
 
 /// Deeper than any reply or descriptor, and safe for the stack.
 const DEEPEST: usize = 64;
@@ -86,12 +88,12 @@ impl Element {
         Some(self.find(name)?.text.trim().to_owned())
     }
 
-    fn scalar<T: std::str::FromStr>(&self) -> Result<T, Error> {
-        self.text.trim().to_ascii_lowercase().parse().map_err(|_| Error::custom("not of its type"))
+    fn scalar<T: std::str::FromStr>(&self) -> Result<T, Misfit> {
+        self.text.trim().to_ascii_lowercase().parse().map_err(|_| Misfit::custom("not of its type"))
     }
 }
 
-impl<'de> IntoDeserializer<'de, Error> for &'de Element {
+impl<'de> IntoDeserializer<'de, Misfit> for &'de Element {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -100,44 +102,43 @@ impl<'de> IntoDeserializer<'de, Error> for &'de Element {
 }
 
 impl<'de> Deserializer<'de> for &'de Element {
-    type Error = Error;
+    type Error = Misfit;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_str(&self.text)
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_bool(self.scalar()?)
     }
 
-    fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_i64(self.scalar()?)
     }
 
-    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_f64(self.scalar()?)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_seq(SeqDeserializer::new(self.children.iter()))
     }
 
     /// Each part of a tuple reads the same element.
-    fn deserialize_tuple<V: Visitor<'de>>(self, parts: usize, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, parts: usize, visitor: V) -> Result<V::Value, Misfit> {
         visitor.visit_seq(SeqDeserializer::new(std::iter::repeat_n(self, parts)))
     }
 
     /// The element as it is: every child, with the empty and the repeated ones, or else its text.
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         if self.children.is_empty() {
             return visitor.visit_str(&self.text);
         }
-        visitor
-            .visit_map(MapDeserializer::new(self.children.iter().map(|child| (child.name.as_str(), child))))
+        visitor.visit_map(Members::new(self.children.iter().map(|child| (child.name.as_str(), child))))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -145,10 +146,10 @@ impl<'de> Deserializer<'de> for &'de Element {
         _name: &str,
         _fields: &[&str],
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, Misfit> {
         let present =
             self.children.iter().filter(|child| !(child.text.is_empty() && child.children.is_empty()));
-        visitor.visit_map(MapDeserializer::new(present.map(|child| (child.name.as_str(), child))))
+        visitor.visit_map(Members::new(present.map(|child| (child.name.as_str(), child))))
     }
 
     forward_to_deserialize_any! {

@@ -13,6 +13,7 @@ use steady_core::error::{Error, Result};
 use steady_core::format::Endpoint;
 use steady_core::net::{Effect, Network, Response};
 use steady_core::run::{Run, Service};
+use steady_core::typed;
 use url::Url;
 
 use super::auth::{Credentials, QUOTA_PROJECT, bearer};
@@ -129,14 +130,10 @@ impl Gcp {
     /// Sends a call once.
     pub async fn attempt<T: DeserializeOwned>(&self, cx: &Context, call: &GcpCall) -> Result<T> {
         let parsed = self.exchange(cx, call).await.and_then(|response| {
-            serde_json::from_slice(response.body()).map_err(|error| {
-                // The parser's own message can quote the reply, which may hold a secret.
-                let problem = format!(
-                    "the reply is not what the API sends (at line {}, column {})",
-                    error.line(),
-                    error.column()
-                );
-                call.effect.garbled(problem)
+            let json = serde_json::from_slice(response.body())
+                .map_err(|_| call.effect.garbled("the reply is not JSON"))?;
+            typed::read(&json).map_err(|place| {
+                call.effect.garbled(format!("the reply is not what the API sends (at `{place}`)"))
             })
         });
         parsed.map_err(|error| error.during(format!("cannot {}", call.action)))

@@ -5,7 +5,6 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use steady_core::context::Context;
@@ -14,6 +13,7 @@ use steady_core::format::Endpoint;
 use steady_core::net::{Page, paged, retry};
 use steady_core::resource::Api;
 use steady_core::run::{Run, Service};
+use steady_core::typed;
 
 use crate::errors::{ABORTED, PERMISSION_DENIED};
 use crate::newcomers::Newcomers;
@@ -118,7 +118,7 @@ impl<H: Host> Rest<H> {
     ) -> Result<Vec<T>> {
         let fetch = |token: Option<String>| async move {
             let page: Json = self.call(cx, &self.reading(path).query("pageToken", token)).await?;
-            let items = Option::<Vec<T>>::deserialize(&page[member])
+            let items = typed::read::<Option<Vec<T>>>(&page[member])
                 .map_err(|_| Error::permanent(format!("{path} is not the list that the API sends")))?;
             let next = page["nextPageToken"].as_str().filter(|token| !token.is_empty()).map(String::from);
             Ok(Page { items: items.unwrap_or_default(), next })
@@ -137,7 +137,7 @@ pub fn unless_denied<T>(result: Result<T>) -> Result<Option<T>> {
 
 /// Reads outputs out of a reply that has been given their names.
 pub fn typed<T: DeserializeOwned>(outputs: Json) -> Result<T> {
-    serde_json::from_value(outputs).map_err(|_| Error::permanent("the reply is not what the API sends"))
+    typed::read(&outputs).map_err(|_| Error::permanent("the reply is not what the API sends"))
 }
 
 /// Gives an object the values that the API leaves out.

@@ -12,6 +12,7 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::net::{Effect, Request};
 use steady_core::ownership::random_bytes;
+use steady_core::typed;
 
 use super::formats::VcenterAddress;
 use crate::types::vsphere::Dialect;
@@ -199,7 +200,7 @@ impl VcenterCall {
             Ok(json) => json,
             Err(_) => (self.may_be_empty && reply.trim_ascii().is_empty()).then_some(Json::Null)?,
         };
-        serde_json::from_value(json).ok()
+        typed::read(&json).ok()
     }
 }
 

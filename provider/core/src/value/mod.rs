@@ -17,6 +17,7 @@ pub use self::properties::{Field, Properties};
 pub use self::secrets::{SecretPaths, SecretTexts};
 pub use self::stored::{SECRET, SIGNATURE};
 use crate::error::{Error, Result};
+use crate::typed;
 
 pub type Object = BTreeMap<String, Value>;
 
@@ -123,7 +124,8 @@ fn object_to_json(members: &Object) -> Option<Json> {
 pub fn to_typed<T: DeserializeOwned>(object: &Object) -> Result<T> {
     let json = object_to_json(object)
         .ok_or_else(|| Error::permanent("a value is still unknown outside a preview"))?;
-    serde_path_to_error::deserialize(json).map_err(Error::permanent)
+    typed::read(&json)
+        .map_err(|place| Error::permanent(format!("`{place}` is missing, or is not of its type")))
 }
 
 pub fn from_typed(typed: &impl Serialize) -> Result<Object> {

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 
 use super::{Object, SecretPaths, Value};
+use crate::typed;
 
 /// The name of a property, with its type. The schema generates one for every property.
 pub struct Field<T> {
@@ -35,7 +36,7 @@ pub struct Properties {
 impl Properties {
     /// `None` if the property is unset, not wholly known, or not of its type.
     pub fn get<T: DeserializeOwned>(&self, field: Field<T>) -> Option<T> {
-        serde_json::from_value(self.values.get(field.name)?.to_json()?).ok()
+        typed::read(&self.values.get(field.name)?.to_json()?).ok()
     }
 
     pub fn is_unset<T>(&self, field: Field<T>) -> bool {

@@ -11,6 +11,7 @@ use steady_core::resource::{
     Change, Declared, Deletion, Dependent, Facts, Granting, Lead, Life, Normalized, Op, Parent, Prior,
     Problems, Reading, Resource, Review, Roles, State, StateOf,
 };
+use steady_core::typed;
 use steady_core::value::{Field, Path, Properties, Value, from_typed};
 
 use super::aliases::{Aliases, exchanged, grant_key};
@@ -246,7 +247,7 @@ impl<I: GrantInputs> Grant<I> {
         }
         Ok(State {
             id: GrantId::new(holder.clone(), &terms.slot, Self::sole_member(terms)),
-            outputs: serde_json::from_value(outputs).map_err(Error::bug)?,
+            outputs: typed::read(&outputs).map_err(Error::bug)?,
             facts: Facts::default(),
         })
     }

@@ -149,8 +149,8 @@ impl Version {
         ];
         let element =
             settings.as_outputs(blanks.into_iter().map(|(name, text)| Element::new(name, text, Vec::new())));
-        let read: Outputs = serde_path_to_error::deserialize(&element).map_err(|error| {
-            Error::permanent(format!("the launch template's `{}` is not what AWS sends", error.path()))
+        let read = Outputs::deserialize(&element).map_err(|place| {
+            Error::permanent(format!("the launch template's `{place}` is not what AWS sends"))
         })?;
         let profile = |it: Profile| LaunchTemplateIamInstanceProfile {
             name: it.name.parse().ok(),
