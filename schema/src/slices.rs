@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Function, Manual, Package, Properties, Resource, SchemaError, Type};
+use crate::{Function, Manual, Package, Properties, Resource, SchemaError, Type, distant_enums};
 
 /// Each piece is the JSON of a [`Package`].
 pub struct Slices {
@@ -41,8 +41,11 @@ impl Package {
         Ok(Slices { by_token: by_token.collect::<Result<_, _>>()?, base: base.with_types_from(&bare)? })
     }
 
-    pub fn from_slice(json: &str) -> Result<Self, SchemaError> {
-        serde_json::from_str(json).map_err(|error| SchemaError::new("a slice", error))
+    /// For a slice, or a schema that the build has parsed. Errors with a path take far more code.
+    pub fn from_checked(json: &str) -> Result<Self, SchemaError> {
+        let mut package = serde_json::from_str(json).map_err(|error| SchemaError::new(".", error))?;
+        distant_enums::restore(&mut package);
+        Ok(package)
     }
 
     /// This package, with what another slice declares.

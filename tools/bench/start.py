@@ -21,6 +21,8 @@ from harness.plugin import CHANNEL, struct
 ROUNDS = 21
 RING = "projects/bench/locations/global/keyRings/ring"
 KEY = "google_kms_crypto_key"
+# The engine sends one with every Check.
+SEED = bytes(32)
 URN = "urn:pulumi:bench::bench::steady:gcp/kms:CryptoKey::key"
 # What OpenTofu sets, without which a provider says that it is a plugin, and ends.
 HANDSHAKE = {
@@ -33,7 +35,7 @@ def check_a_key(line: str) -> None:
     with grpc.insecure_channel(f"127.0.0.1:{line}", CHANNEL) as channel:
         provider, inputs = ResourceProviderStub(channel), struct({"name": "key", "keyRing": RING})
         provider.Configure(ConfigureRequest(args=struct({"gcpProject": "bench"})))
-        checked = provider.Check(CheckRequest(urn=URN, news=inputs))
+        checked = provider.Check(CheckRequest(urn=URN, news=inputs, randomSeed=SEED))
         expect("failures", len(checked.failures), 0)
 
 
@@ -52,11 +54,13 @@ def msgpack(value: Json | list[None] | str | None) -> bytes:
     return b"\xc0" if value is None else b"\x90"
 
 
-def validate_a_key(request: bytes, line: str) -> None:
-    """In Terraform's protocol 5. The peer is spared its schema and its configuration."""
+def validate_a_key(request: bytes, with_schema: bool, line: str) -> None:
+    """In Terraform's protocol 5. The peer is spared its configuration."""
     _, _, network, address, *_ = line.split("|")
     target = f"unix:{address}" if network == "unix" else address
     with grpc.insecure_channel(target, CHANNEL) as channel:
+        if with_schema:
+            channel.unary_unary("/tfplugin5.Provider/GetSchema")(b"")
         validate = channel.unary_unary("/tfplugin5.Provider/ValidateResourceTypeConfig")
         expect("diagnostics", validate(request), b"")
 
@@ -86,14 +90,16 @@ def measure(rig: Rig) -> Iterator[Measure]:
     rounds = [
         (
             *first_answer([steady, rig.fence.address], env, check_a_key),
-            *first_answer([google], env, partial(validate_a_key, request)),
+            *first_answer([google], env, partial(validate_a_key, request, False)),
+            first_answer([google], env, partial(validate_a_key, request, True))[0],
         )
         for _ in range(ROUNDS)
     ]
     # The medians leave out the first start, which reads the disk.
-    ms, mib, their_ms, their_mib = map(median, zip(*rounds, strict=True))
+    ms, mib, their_ms, their_mib, with_schema = map(median, zip(*rounds, strict=True))
     name = "Spawn to the first checked resource"
-    yield Measure(name, "ms", ms, (Rule.TIMES_LESS, 25), ("google", their_ms))
+    yield Measure(name, "ms", ms, (Rule.TIMES_LESS, 25), ("google", with_schema))
+    yield Measure(name, "ms", ms, None, ("google, not asked for its schema", their_ms))
     yield Measure("Private memory then", "MiB", mib, (Rule.TIMES_LESS, 15), ("google", their_mib))
     size, *theirs = (it.stat().st_size / 1e6 for it in (steady, google, peer_plugin("aws")))
     yield Measure("Binary", "MB", size, (Rule.TIMES_LESS, 10), ("google", theirs[0]))

@@ -20,8 +20,9 @@ use super::call::{AzureCall, Reply, document, garbled};
 use super::cloud::{Audience, Cloud};
 use super::document::Document;
 use super::errors::{self, UNANSWERED};
-use super::formats::{GroupName, Scope};
+use super::formats::GroupName;
 use super::recent::Recent;
+use super::scope::Scope;
 use super::{ResourceId, quotas};
 use crate::types::Settings;
 

@@ -12,11 +12,11 @@ mod doctor;
 mod document;
 mod errors;
 pub mod formats;
-mod ids;
+pub mod ids;
 pub mod keyvault;
 mod quotas;
 mod recent;
-mod scope;
+pub mod scope;
 mod tags;
 pub mod types;
 

@@ -11,7 +11,7 @@ use steady_core::sync::lock;
 use tokio::time::Instant;
 
 use crate::errors::VISIBILITY_PATIENCE;
-use crate::formats::Scope;
+use crate::scope::Scope;
 
 /// Microsoft allows a role assignment this long to take effect, and nothing else takes longer.
 pub const LONGEST_LAG: Duration = Duration::from_mins(10);

@@ -103,19 +103,19 @@ impl Catalog {
     }
 
     pub fn package(&self) -> Result<&Package> {
-        once(&self.whole, || Package::parse(&self.schema_json()?).map_err(Error::bug))
+        once(&self.whole, || Package::from_checked(&self.schema_json()?).map_err(Error::bug))
     }
 
     /// The settings, and the aliases of the resources.
     pub fn base(&self) -> Result<&Package> {
-        once(&self.base, || Package::from_slice(&self.json(Piece::Base)?).map_err(Error::bug))
+        once(&self.base, || Package::from_checked(&self.json(Piece::Base)?).map_err(Error::bug))
     }
 
     /// The same, with all that one resource or function declares, if it is implemented.
     pub fn package_for(&self, token: &str) -> Result<&Package> {
         let Some(cell) = self.by_token.get(token) else { return self.base() };
         once(cell, || {
-            Ok(self.base()?.joined(Package::from_slice(&self.json(Piece::Of(token))?).map_err(Error::bug)?))
+            Ok(self.base()?.joined(Package::from_checked(&self.json(Piece::Of(token))?).map_err(Error::bug)?))
         })
     }
 

@@ -18,8 +18,9 @@ use super::roles::Role;
 use crate::call::{AzureCall, garbled};
 use crate::document::Document;
 use crate::errors::{DIRECTORY_PATIENCE, NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{AzureRoleId, Guid};
+use crate::formats::Guid;
 use crate::recent::LONGEST_LAG;
+use crate::scope::AzureRoleId;
 use crate::types::Settings;
 use crate::types::azure_authorization::{
     AssignmentInputs as Inputs, AssignmentOutputs as Outputs, PrincipalType,

@@ -12,7 +12,7 @@ use steady_core::value::Properties;
 use crate::arm::{self, Managed, Settling, managed_as};
 use crate::call::Reply;
 use crate::document::Document;
-use crate::formats::IdentityId;
+use crate::ids::IdentityId;
 use crate::types::azure_armmsi::{
     FederatedIdentityCredentialInputs as Inputs, FederatedIdentityCredentialOutputs as Outputs,
 };

@@ -20,7 +20,8 @@ use crate::arm::MOST_NAMED;
 use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::{NO_SUCH_ROLE, not_visible_yet};
-use crate::formats::{AzureRoleId, Guid, Scope};
+use crate::formats::Guid;
+use crate::scope::{AzureRoleId, Scope};
 use crate::types::Settings;
 use crate::types::azure_authorization::{
     RoleDefinitionInputs as Inputs, RoleDefinitionOutputs as Outputs, RoleDefinitionPermission,

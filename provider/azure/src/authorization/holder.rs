@@ -9,7 +9,8 @@ use steady_core::error::{Error, Result};
 use crate::Azure;
 use crate::call::AzureCall;
 use crate::document::Document;
-use crate::formats::{AzureRoleId, Guid, Scope};
+use crate::formats::Guid;
+use crate::scope::{AzureRoleId, Scope};
 
 const COLLECTION: &str = "roleAssignments";
 

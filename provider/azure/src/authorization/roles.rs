@@ -12,7 +12,8 @@ use tokio::sync::OnceCell;
 use crate::Azure;
 use crate::document::Document;
 use crate::errors::{is_withheld, not_visible_yet};
-use crate::formats::{AzureRoleName, Guid, Scope};
+use crate::formats::{AzureRoleName, Guid};
+use crate::scope::Scope;
 
 #[derive(Clone)]
 pub struct Role {

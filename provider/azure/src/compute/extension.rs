@@ -16,7 +16,8 @@ use steady_core::value::{Path, Properties};
 use crate::arm::{self, Managed, Settling, managed_as};
 use crate::document::Document;
 use crate::errors::VISIBILITY_PATIENCE;
-use crate::formats::{JsonObject, ScaleSetId};
+use crate::formats::JsonObject;
+use crate::ids::ScaleSetId;
 use crate::types::azure_compute::{
     VirtualMachineScaleSetExtensionInputs as Inputs, VirtualMachineScaleSetExtensionOutputs as Outputs,
     VirtualMachineScaleSetExtensionProtectedSettingsFromKeyVault as FromVault,

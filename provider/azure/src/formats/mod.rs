@@ -11,8 +11,6 @@ use serde::{Deserialize, Serialize};
 use steady_core::format::{Text, checked_string, is_made_of, serde_as_text};
 
 pub use self::documents::{CertificateFile, JsonObject, ReleaseRules};
-pub use super::ids::{IdentityId, ScaleSetId, VaultId};
-pub use super::scope::{AzureRoleId, Scope};
 
 /// Text whose case means nothing. A program's is checked by `$valid`, and the cloud's is taken as
 /// it comes. Both go through `$normal`.

@@ -13,7 +13,8 @@ use steady_core::resource::{
 use steady_core::value::Properties;
 
 use super::policies::{self, Plan, Policy};
-use crate::formats::{Guid, VaultId};
+use crate::formats::Guid;
+use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
     AccessPolicyInputs as Inputs, AccessPolicyOutputs as Outputs, KeyVaultInputs,

@@ -17,7 +17,8 @@ use super::material::{self, is_rsa, may_become};
 use super::public_key::{PublicKey, current_curve_name};
 use super::{recovery, rotation};
 use crate::document::Document;
-use crate::formats::{AzureDate, ReleaseRules, VaultId};
+use crate::formats::{AzureDate, ReleaseRules};
+use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
     KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyRotationPolicy,

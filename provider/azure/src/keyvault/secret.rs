@@ -13,7 +13,7 @@ use super::item::{self, Collection, Dates, Item, ItemId, NewVersion};
 use super::reach::Grant;
 use super::recovery;
 use crate::document::Document;
-use crate::formats::VaultId;
+use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{SecretInputs as Inputs, SecretOutputs as Outputs};
 use crate::{Azure, tags};

@@ -21,7 +21,7 @@ use self::update::{Plan, Version};
 use super::item::{self, Collection, Item, ItemId};
 use super::recovery;
 use crate::document::Document;
-use crate::formats::VaultId;
+use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
     CertificateCertificate as File, CertificateCertificateAttribute as Attributes,

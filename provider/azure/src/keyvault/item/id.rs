@@ -15,7 +15,8 @@ use super::{Collection, Item};
 use crate::call::AzureCall;
 use crate::document::Document;
 use crate::errors::is_withheld;
-use crate::formats::{VaultId, VaultItemName, VaultName};
+use crate::formats::{VaultItemName, VaultName};
+use crate::ids::VaultId;
 use crate::{Azure, ResourceId, ids};
 
 const VAULT_ID: Field<VaultId> = Field::new("keyVaultId");
