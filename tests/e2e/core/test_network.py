@@ -374,7 +374,7 @@ def test_doctor_keeps_the_secrets_of_a_url_to_itself(sim):
 @pytest.mark.parametrize(
     ("arguments", "problem"),
     [
-        (["not a URL"], "the URL must be"),
+        (["not a URL"], "name one of the clouds azure, aws, gcp, vsphere, or a whole http"),
         (["--config", "proxy"], "takes NAME=VALUE"),
         (["--config", "cabundle=x"], "did you mean `steady:caBundle`"),
     ],

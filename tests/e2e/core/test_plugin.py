@@ -109,7 +109,9 @@ def test_large_and_deep_values_are_taken_up_to_a_stated_limit(start):
     def nested(levels):
         return {"a": nested(levels - 1)} if levels > 1 else "x"
 
-    assert [failure.property for failure in check(stub, labels=nested(20)).failures] == ["labels.a"]
+    [failure] = check(stub, labels=nested(20)).failures
+    # The engine would print the whole value of a property that is named outside the reason.
+    assert (failure.property, failure.reason.split()[0]) == ("", "`labels.a`")
     assert refusal(check, stub, labels=nested(21)) == "`labels` is nested more than 20 levels deep"
     assert not check(stub).failures
 

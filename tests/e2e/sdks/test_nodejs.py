@@ -74,7 +74,7 @@ def test_an_input_inside_an_output_is_refused_before_the_engine_sees_it(app):
 def test_an_unknown_key_of_a_block_stops_the_real_engine(app, project, sim):
     stack = project("")
     output = run("node", app / "unknown.cjs", STACK, env=stack.env, cwd=stack.folder)
-    for path in ("versionTemplate.keySize", "statements[0].verbs", "awsDefaultTags.tagList"):
+    for path in ("versionTemplate.keySize", "statements[0].verbs", "steady:awsDefaultTags.tagList"):
         assert f"`{path}` is not a property that steady supports" in output
     assert sim.requests() == []
 

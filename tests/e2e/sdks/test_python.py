@@ -197,7 +197,8 @@ def test_an_unknown_key_of_a_block_stops_the_real_engine(project, sim):
     stack.write('from pulumi_steady import Provider\nProvider("it", aws_default_tags={"a_b": []})')
     output += stack.up(fails=True).output
     refused = set(re.findall("`([^`]+)` is not a property that steady supports", output))
-    assert refused == {"versionTemplate.key_size", "versionTemplate.keyKind", "awsDefaultTags.a_b"}
+    setting = "steady:awsDefaultTags.a_b"
+    assert refused == {"versionTemplate.key_size", "versionTemplate.keyKind", setting}
     assert sim.requests() == []
 
 

@@ -26,6 +26,9 @@ fn call(method: &str, origin: &str, path: &str, query: &str, body: Json) -> Exch
     let lower = path.to_lowercase();
     let version = match () {
         () if !lower.starts_with("/subscriptions/") => "7.4",
+        () if lower.contains("/microsoft.authorization/") => "2022-04-01",
+        () if lower.contains("/microsoft.managedidentity/") => "2024-11-30",
+        () if lower.contains("/virtualmachinescalesets/") => "2024-03-01",
         () if lower.contains("/microsoft.keyvault/") => "2026-02-01",
         () if lower.contains("/microsoft.compute/") => "2024-03-03",
         () => "2025-04-01",
