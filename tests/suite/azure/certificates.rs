@@ -142,6 +142,25 @@ async fn up_after_destroy_recovers_the_certificate_and_issues_only_what_differs(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_kill_between_recovery_and_import_does_not_leave_the_earlier_file_in_use() {
+    let (sim, mut stack) = world_with_vault();
+    stack.up(&[from_file(&certificate_files()[0])]).await.unwrap();
+    stack.destroy().await.unwrap();
+    let file = json!({"contents": certificate_files()[1], "password": PASSWORD});
+    let program = [certificate(json!({"certificate": file, "certificatePolicy": null}))];
+    // The first two imports learn that the name is soft-deleted.
+    let (kill, import) = (stack.killer(), Selector::matching("POST", "/import").skip(2));
+    sim.inject(import.clone(), Fault::NoAnswer);
+    sim.before(import, move |_, _| kill());
+    stack.up(&program).await.unwrap_err();
+    assert_eq!((versions(&sim), count(&sim, |request| request.path.ends_with("/recover"))), (1, 1));
+
+    stack.recover_and_import().await.unwrap();
+    stack.up(&program).await.unwrap();
+    assert_eq!(versions(&sim), 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_file_is_the_same_however_it_was_saved() {
     let [pem, pfx] = certificate_files();
     let wrapped =

@@ -134,6 +134,11 @@ impl Resource for Certificate {
             false if prior.unfinished => Version::Requested,
             false => Version::Kept,
         };
+        // The parts of a key only fit together, so none is taken over from a policy that has drifted.
+        if sets_policy {
+            want.certificate_policy =
+                change.declared.get(Inputs::CERTIFICATE_POLICY).or(want.certificate_policy);
+        }
         // A version from elsewhere has hidden the file, and a new one must still come from that.
         if reissues {
             want.certificate = want.certificate.or(change.declared.get(Inputs::CERTIFICATE));

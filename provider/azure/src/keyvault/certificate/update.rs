@@ -2,6 +2,7 @@
 
 use http::Method;
 use serde_json::json;
+use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::net::confirm;
 use steady_core::resource::Op;
@@ -41,24 +42,13 @@ impl Plan<'_> {
     pub async fn apply(&self, op: &Op<'_, Certificate>, item: &Item<'_>) -> Result<Document> {
         let (cx, want) = (op.cx, self.want);
         op.api.verify_vault(cx, &item.vault).await?;
-        // A version that seems to be there already may be an older one, in a stale read.
-        let read = || async {
-            let live = item.newest(cx, Grant::Awaited).await?;
-            let request =
-                if self.version == Version::Kept { None } else { issuance::latest(item, cx).await? };
-            Ok((live, request))
-        };
-        let (live, request) =
-            confirm(cx, READ_LAG, |(live, _)| live.is_none() || self.version != Version::Kept, read).await?;
+        let (live, request) = self.look(cx, item).await?;
         let mut live = live.ok_or_else(|| Error::permanent(format!("{item} no longer exists")))?;
         let (held, version) =
             (policy::read(&live.part("/policy").unwrap_or_default()), item.version_of(&live).to_owned());
         let before = if self.version == Version::IfFit { Some(&held) } else { self.before.as_ref() };
         let wanted = want.certificate_policy.as_ref().map(|it| policy::completed(it, before, &held));
         let tags = tags::marked(&want.tags, self.mark, MOST_IN_VAULTS);
-        if self.sets_tags {
-            live = item.edit(cx, &version, json!({ "tags": tags })).await?;
-        }
 
         let pending = request.as_ref().filter(|it| issuance::is_in_progress(it));
         let is_alike = wanted.as_ref().is_none_or(|wanted| policy::issue_alike(wanted, &held));
@@ -72,6 +62,10 @@ impl Plan<'_> {
             (Version::After(old), None) => !is_alike || has_failed || (pending.is_none() && old == version),
             (Version::IfFit, None) => !is_alike || (pending.is_none() && !is_valid),
         };
+        // An import brings its own tags. A mark on the version before would pass for it after a kill.
+        if self.sets_tags && !(is_due && want.certificate.is_some()) {
+            live = item.edit(cx, &version, json!({ "tags": tags })).await?;
+        }
         if is_due {
             issuance::make_way(item, cx, request.as_ref()).await?;
             return match (&want.certificate, &wanted) {
@@ -98,5 +92,20 @@ impl Plan<'_> {
             live.0["policy"] = item.call(cx, call.requiring("/issuer"), Grant::Awaited).await?.0;
         }
         Ok(live)
+    }
+
+    /// The newest version, and the latest request if that matters.
+    async fn look(&self, cx: &Context, item: &Item<'_>) -> Result<(Option<Document>, Option<Document>)> {
+        let newest = || item.newest(cx, Grant::Awaited);
+        if self.version == Version::Kept {
+            return Ok((confirm(cx, READ_LAG, Option::is_none, newest).await?, None));
+        }
+        // A stale read would hide the version that a run has added, and so add a second.
+        let mut live = confirm(cx, READ_LAG, |_| true, newest).await?;
+        let request = issuance::latest(item, cx).await?;
+        if newest().await?.map(|it| it.0).as_ref() != live.as_ref().map(|it| &it.0) {
+            live = newest().await?;
+        }
+        Ok((live, request))
     }
 }
