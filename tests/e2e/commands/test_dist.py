@@ -115,7 +115,7 @@ def test_packing_again_elsewhere_gives_the_same_bytes_in_place_of_an_older_versi
         done = dist(part, out=tmp_path, env={"TZ": "Pacific/Auckland"}, umask=0o077)
         assert done.returncode == 0, done.stderr
     packages = [file for file in tmp_path.iterdir() if file.suffix != ".txt"]
-    assert sorted(file.suffix for file in packages) == [".gz", ".tgz", ".whl"]
+    assert sorted(file.suffix for file in packages) == [".gz", ".gz", ".tgz", ".whl"]
     assert [it.name for it in packages if it.read_bytes() != (DIST / it.name).read_bytes()] == []
 
 
