@@ -1,7 +1,5 @@
 //! A secret. Nothing undoes its delete, so that spares a value which may be in use.
 
-use std::time::Duration;
-
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 use steady_core::error::{Error, OrGone, Result};
@@ -14,7 +12,7 @@ use steady_core::resource::{
 };
 use steady_core::value::{Path, Properties, Value, to_typed};
 
-use super::wire::{self, Version};
+use super::wire::{self, Version, WRITE_LAG, may_lag};
 use super::{consent, fields};
 use crate::errors::{ALREADY_EXISTS, FAILED_PRECONDITION};
 use crate::formats::names::{ObjectName, SECRET};
@@ -26,9 +24,6 @@ use crate::types::Settings;
 use crate::types::gcp::DeletionPolicy;
 use crate::types::gcp_secretmanager::{SecretInputs as Inputs, SecretOutputs as Outputs};
 use crate::{GcpCall, deletion_policy, project};
-
-/// How long reads may go on missing what a write has done.
-const WRITE_LAG: Duration = Duration::from_secs(5);
 
 pub struct Secret;
 
@@ -161,7 +156,7 @@ impl Resource for Secret {
         live.outputs.annotations.extend(want.annotations.clone());
         op.exists(&live)?;
         let attempt = || async {
-            let current: Json = op.api.attempt(op.cx, &op.api.reading(name)).await?;
+            let current: Json = op.api.attempt(op.cx, &op.api.reading(name)).await.map_err(may_lag)?;
             let mut body = fields::to_wire(want);
             let mut mask = fields::mask(change, &mut body);
             let mut set = |field, value| {

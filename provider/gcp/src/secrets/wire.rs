@@ -38,6 +38,14 @@ impl Version {
     }
 }
 
+/// How long reads may go on missing what a write has done.
+pub const WRITE_LAG: Duration = Duration::from_secs(5);
+
+/// For a read of what has just been seen.
+pub fn may_lag(error: Error) -> Error {
+    if error.kind == Kind::Gone { error.maybe_lag(WRITE_LAG) } else { error }
+}
+
 pub async fn access(cx: &Context, api: &Secrets, version: &ObjectName) -> Result<Vec<u8>> {
     #[derive(Deserialize)]
     struct Reply {
@@ -51,7 +59,7 @@ pub async fn access(cx: &Context, api: &Secrets, version: &ObjectName) -> Result
     }
     let call = &api.reading(format!("{version}:access"));
     let attempt = || async {
-        let Payload { data, data_crc32c } = api.attempt::<Reply>(cx, call).await?.payload;
+        let Payload { data, data_crc32c } = api.attempt::<Reply>(cx, call).await.map_err(may_lag)?.payload;
         let damage = || {
             Error::new(Kind::Transient, format!("the value of {version} was damaged on its way"))
                 .with_patience(Duration::from_secs(5))

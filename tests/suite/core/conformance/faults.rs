@@ -22,6 +22,16 @@ fn a_sample_of_the_sweep_has_no_failures() {
     assert!(cases.iter().all(|case| report.by_case[case.name].0 > 0));
 }
 
+/// These read an object again in mid-operation, and a sample seldom hits that read.
+#[test]
+fn secrets_and_certificates_survive_a_stale_read_at_every_request() {
+    let names = ["gcp/Secret", "gcp/SecretVersion", "azure/Certificate", "azure/Certificate+imported"];
+    let mut cases = cases::all();
+    cases.retain(|case| names.contains(&case.name));
+    let report = sweep(&cases, &Selection { trouble: Some("stale-read".into()), ..Selection::default() });
+    assert_eq!((report.failures, report.by_case.len()), (vec![], names.len()));
+}
+
 const NO_FLAW: u8 = 0;
 const RESENDS_CREATE: u8 = 1;
 const NO_PARTIAL_STATE: u8 = 2;
