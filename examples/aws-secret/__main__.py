@@ -6,11 +6,13 @@ pulumi destroy
 pulumi up
 """
 
+from collections.abc import Mapping
+
 import pulumi
 from pulumi_steady import aws
 
 
-def allow(*statements: dict[str, object]) -> dict[str, object]:
+def allow(*statements: Mapping[str, object]) -> dict[str, object]:
     return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **it} for it in statements]}
 
 

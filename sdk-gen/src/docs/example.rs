@@ -152,6 +152,11 @@ fn element(container: &Ty) -> &Ty {
 
 fn python(sample: &Sample, imports: &mut BTreeSet<String>) -> String {
     match sample {
+        // As Python's formatters would have it, and JSON reads better without escapes.
+        Sample::Scalar(text @ Value::String(it)) if it.contains('"') && !it.contains(['\'', '\\']) => {
+            let escaped = literal(text).replace("\\\"", "\"");
+            format!("'{}'", &escaped[1..escaped.len() - 1])
+        }
         Sample::Scalar(value) => literal(value),
         Sample::Member(of, member, _) => {
             let class = python_path(&of.module, &upper_first(&of.name), imports);
