@@ -18,7 +18,7 @@ DESCRIPTOR = b'<Envelope><References><File href="disk.vmdk"/></References></Enve
 REPLIES: dict[str, Any] = {
     "GET /library/1": {"name": "bench", "storage_backings": []},
     "GET /update-session/1": {"library_item_id": "1", "state": "DONE"},
-    "GET /file": [{}],
+    "GET /file": [{"name": "disk.vmdk"}],
     "POST ?action=find": [],
     "POST ?action=validate": {},
     "POST /file": {"name": "file", "upload_endpoint": {"uri": "/upload"}},

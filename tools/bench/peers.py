@@ -74,7 +74,7 @@ class Peer(Side):
         (provider,) = json.loads(printed.output)["provider_schemas"].values()
         block = provider["resource_schemas"][resource]["block"]
         inner = block["block_types"].items()
-        blocks = {name: None if it["nesting_mode"] == "single" else [] for name, it in inner}
+        blocks: Json = {key: None if it["nesting_mode"] == "single" else [] for key, it in inner}
         return dict.fromkeys(block["attributes"]) | blocks
 
     def _tofu(self, *arguments: str) -> Ending:
