@@ -78,5 +78,5 @@ async fn the_binary_serves_where_it_says_until_its_input_ends() {
 fn the_binary_prints_lines_for_a_shell() {
     let output = String::from_utf8(binary(&["--exit-with-stdin"]).output().unwrap().stdout).unwrap();
     assert!(output.lines().all(|line| line.starts_with("export ")), "{output}");
-    assert!(output.contains(&format!("export GOOGLE_OAUTH_ACCESS_TOKEN={ACCESS_TOKEN}\n")));
+    assert!(output.contains(&format!("export GOOGLE_OAUTH_ACCESS_TOKEN='{ACCESS_TOKEN}'\n")));
 }
