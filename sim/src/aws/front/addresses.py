@@ -10,7 +10,8 @@ from .world import Call, rule
 
 
 def _primary(interface: Any) -> str | None:
-    return vars(interface).get("primary_ipv6")
+    address: str | None = vars(interface).get("primary_ipv6")
+    return address
 
 
 def _described(interface: Any) -> list[Json]:
