@@ -102,16 +102,16 @@ impl Pulumi {
     }
 
     /// Pulumi Cloud says so in its list. Other backends show their lock only to a command that wants
-    /// it, and the preview of a refresh of nothing is the one that can change nothing.
+    /// it. Renaming a stack to its own name takes the lock and is then refused, so it changes nothing.
     pub fn ensure_idle(&self) -> Result<()> {
         let stacks: Vec<Json> = read(cli(&["stack", "ls", "--json", "--fully-qualify-stack-names"]))?;
         let is_it = |name: &str| name == self.stack || self.stack.ends_with(&format!("/{name}"));
         let is_busy = |it: &Json| it["updateInProgress"] == true && it["name"].as_str().is_some_and(is_it);
-        let nothing = "--target=urn:pulumi:none::none::none:none:None::none";
-        let probe =
-            || output(self.command(&["refresh", "--preview-only", "--skip-pending-creates", nothing]), &[]);
+        let backend: Json = read(cli(&["whoami", "--json"]))?;
+        let is_cloud = backend["url"].as_str().is_some_and(|url| url.starts_with("http"));
+        let probe = || output(self.command(&["stack", "rename", &self.stack]), &[]);
         if stacks.iter().any(is_busy)
-            || String::from_utf8_lossy(&probe()?.stderr).contains("currently locked")
+            || (!is_cloud && String::from_utf8_lossy(&probe()?.stderr).contains("currently locked"))
         {
             return Err(Error::permanent(format!(
                 "an update of {} is in progress, so nothing was touched",
@@ -189,7 +189,7 @@ fn cli(arguments: &[&str]) -> Command {
         .args(arguments)
         .args(["--non-interactive", "--color=never"])
         .env("PULUMI_SKIP_UPDATE_CHECK", "true")
-        // It stands for `--yes`, with which a preview fails before it shows the lock.
+        // It stands for `--yes`, which only steady's own question may give.
         .env_remove("PULUMI_SKIP_CONFIRMATIONS");
     // Ctrl-C must not end it while it holds the stack's lock.
     #[cfg(unix)]
