@@ -46,7 +46,7 @@ fn read(file: &Path) -> Result<Content, String> {
     let bytes = fs::read(file).map_err(|error| error.to_string())?;
     let json: Json = serde_json::from_slice(&bytes).map_err(|error| format!("it is not JSON: {error}"))?;
     if file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("state-")) {
-        takeover::rewrite(&bytes, &Selection::default()).map_err(|error| error.message)?;
+        takeover::rewrite(&bytes, &Selection::default()).map_err(|error| error.to_string())?;
         return Ok(Content::State(json));
     }
     match json {

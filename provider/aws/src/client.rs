@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value as Json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
-use steady_core::net::{Effect, Page, paged, retry};
+use steady_core::net::{Effect, Page, Response, paged, retry};
 
 use super::endpoints::Product;
 use super::formats::AwsRegion;
@@ -128,15 +128,25 @@ impl Client<'_> {
         params: &Json,
         decode: impl Fn(&[u8]) -> Result<T, String>,
     ) -> Result<T> {
-        let reads = ["Describe", "Get", "List"].iter().any(|verb| action.starts_with(verb));
-        let effect = if reads { Effect::Read } else { Effect::Write };
-        let exchange =
-            self.aws.exchange(&self.cx, self.product, self.region.as_ref(), (action, effect), params);
-        let garbled = |problem| effect.garbled(problem);
         // Boxed, because every call of every resource would otherwise hold the whole of it.
-        let reply = Box::pin(exchange).await.and_then(|response| decode(response.body()).map_err(garbled));
-        reply.map_err(|error| error.during(format!("{action} for {}", self.subject)))
+        let response = Box::pin(self.exchange(action, params)).await?;
+        decode(response.body()).map_err(|problem| self.failed(action, effect_of(action).garbled(problem)))
     }
+
+    async fn exchange(&self, action: &str, params: &Json) -> Result<Response> {
+        let call = (action, effect_of(action));
+        let response = self.aws.exchange(&self.cx, self.product, self.region.as_ref(), call, params).await;
+        response.map_err(|error| self.failed(action, error))
+    }
+
+    fn failed(&self, action: &str, error: Error) -> Error {
+        error.during(format!("{action} for {}", self.subject))
+    }
+}
+
+fn effect_of(action: &str) -> Effect {
+    let reads = ["Describe", "Get", "List"].iter().any(|verb| action.starts_with(verb));
+    if reads { Effect::Read } else { Effect::Write }
 }
 
 pub fn missing_is_lag(error: Error) -> Error {

@@ -60,7 +60,7 @@ pub fn classify(response: &Response, effect: Effect) -> Error {
             let request_id = request_id.as_deref().or(header("x-amzn-requestid"));
             let request = request_id.map(|id| format!(", request ID {id}")).unwrap_or_default();
             let message = format!("{} ({})", quote(&message), quote(&format!("{code}{request}")));
-            Error { code: Some(code), ..Error::new(kind, message) }
+            Error::new(kind, message).with_code(code)
         }
     };
     let milliseconds = header("x-amz-retry-after").and_then(|text| text.trim().parse().ok());

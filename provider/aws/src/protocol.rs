@@ -68,15 +68,31 @@ fn renamed(value: &Json, rename: fn(&str) -> String) -> Json {
 /// The body of a success. Its errors name the place and never quote the reply, which may hold a
 /// secret.
 pub fn decode<T: DeserializeOwned>(product: Product, action: &str, body: &[u8]) -> Result<T, String> {
-    let odd = |place: Misfit| format!("the reply is not what AWS sends (at `{place}`)");
+    let read = match parse(product, action, body)? {
+        Reply::Json(json) => typed::read(&json),
+        Reply::Xml(root) => T::deserialize(result_in(&root, action)),
+    };
+    read.map_err(odd)
+}
+
+enum Reply {
+    Json(Json),
+    Xml(Element),
+}
+
+fn parse(product: Product, action: &str, body: &[u8]) -> Result<Reply, String> {
     if product.json_target().is_some() {
         let json = if body.is_empty() { Ok(Json::Null) } else { serde_json::from_slice(body) };
-        let json = renamed(&json.map_err(|_| "the reply is not JSON")?, uncapitalised);
-        return typed::read(&json).map_err(odd);
+        return Ok(Reply::Json(renamed(&json.map_err(|_| "the reply is not JSON")?, uncapitalised)));
     }
-    let action = uncapitalised(action);
-    let root = Element::parse(body).filter(|root| root.name == format!("{action}Response"));
-    let root = root.ok_or("the reply is not one of AWS's")?;
-    let result = root.find(&format!("{action}Result")).unwrap_or(&root);
-    T::deserialize(result).map_err(odd)
+    let root = Element::parse(body).filter(|root| root.name == format!("{}Response", uncapitalised(action)));
+    Ok(Reply::Xml(root.ok_or("the reply is not one of AWS's")?))
+}
+
+fn result_in<'a>(root: &'a Element, action: &str) -> &'a Element {
+    root.find(&format!("{}Result", uncapitalised(action))).unwrap_or(root)
+}
+
+fn odd(place: Misfit) -> String {
+    format!("the reply is not what AWS sends (at `{place}`)")
 }

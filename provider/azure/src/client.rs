@@ -144,7 +144,7 @@ impl Azure {
         }
         let request = request.body(body.into()).map_err(Error::permanent)?;
         let response = self.network.send(cx, request, call.effect(), REQUEST_TIMEOUT).await;
-        let response = response.map_err(|error| Error { code: Some(UNANSWERED.into()), ..error })?;
+        let response = response.map_err(|error| error.with_code(UNANSWERED))?;
 
         for (quota, left) in quotas.iter().zip(quotas::remaining(method, response.headers())) {
             left.into_iter().for_each(|left| pass.remaining(quota, left));

@@ -87,11 +87,7 @@ pub fn classify(response: &Response, body: &Document, effect: Effect) -> Error {
         }
     };
     let foreign = error.text("/code").is_empty();
-    let error = Error {
-        code: Some(code.into()),
-        retry_after: retry_after(response.headers()),
-        ..Error::permanent(message)
-    };
+    let error = Error::permanent(message).with_code(code).with_retry_after(retry_after(response.headers()));
     match (http, code) {
         (429, _) => error.with_kind(Kind::Throttled),
         (408 | 500 | 502..=504, _) => error.with_kind(effect.unclear()),

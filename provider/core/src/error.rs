@@ -1,7 +1,9 @@
 //! The vocabulary of failure. A cloud's client sorts what goes wrong into a [`Kind`], and the
 //! retry policy and the resources act on that.
 
+use std::any::Any;
 use std::fmt::Display;
+use std::ops::{Deref, DerefMut};
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
@@ -36,9 +38,13 @@ impl Kind {
     }
 }
 
+/// Boxed, because every `?` in the binary has code to move one, and every waiting call room for one.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone)]
+pub struct Details {
     pub kind: Kind,
     pub message: String,
     /// The cloud's own name for the failure.
@@ -51,10 +57,39 @@ pub struct Error {
     pub prompt: bool,
 }
 
+impl Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
 impl Error {
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        let message = message.to_string();
-        Self { kind, message, code: None, retry_after: None, patience: None, prompt: false }
+        Self::of(kind, message.to_string())
+    }
+
+    fn of(kind: Kind, message: String) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message,
+            code: None,
+            retry_after: None,
+            patience: None,
+            prompt: false,
+        }))
+    }
+
+    fn changed(mut self, change: impl FnOnce(&mut Details)) -> Self {
+        change(&mut self.0);
+        self
     }
 
     pub fn permanent(message: impl Display) -> Self {
@@ -67,16 +102,32 @@ impl Error {
     }
 
     pub fn with_kind(self, kind: Kind) -> Self {
-        Self { kind, ..self }
+        self.changed(|it| it.kind = kind)
+    }
+
+    pub fn with_message(self, message: String) -> Self {
+        self.changed(|it| it.message = message)
+    }
+
+    pub fn with_code(self, code: impl Display) -> Self {
+        self.changed(|it| it.code = Some(code.to_string()))
+    }
+
+    pub fn without_code(self) -> Self {
+        self.changed(|it| it.code = None)
+    }
+
+    pub fn with_retry_after(self, pause: Option<Duration>) -> Self {
+        self.changed(|it| it.retry_after = pause)
     }
 
     pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+        self.changed(|it| it.patience = Some(patience))
     }
 
     /// For lag behind a call whose quota allows an attempt or two a second.
     pub fn promptly(self) -> Self {
-        Self { prompt: true, ..self }
+        self.changed(|it| it.prompt = true)
     }
 
     /// Gives a not-found or a conflict this long to turn out to be lag.
@@ -89,17 +140,17 @@ impl Error {
 
     /// Limits retrying, unless the error has a limit of its own.
     pub fn or_patience(self, patience: Duration) -> Self {
-        Self { patience: self.patience.or(Some(patience)), ..self }
+        self.changed(|it| it.patience = it.patience.or(Some(patience)))
     }
 
     /// Says in front what was being done.
     pub fn during(self, action: impl Display) -> Self {
-        Self { message: format!("{action}: {}", self.message), ..self }
+        self.changed(|it| it.message = format!("{action}: {}", it.message))
     }
 
     /// Adds a sentence that says what to do next.
     pub fn advise(self, advice: impl Display) -> Self {
-        Self { message: format!("{}. {advice}", self.message.trim_end_matches('.')), ..self }
+        self.changed(|it| it.message = format!("{}. {advice}", it.message.trim_end_matches('.')))
     }
 
     pub fn has_code(&self, code: &str) -> bool {
@@ -134,9 +185,11 @@ impl<T> OrGone<T> for Result<T> {
 
 /// Makes a panic the error of one call, instead of the end of the process.
 pub(crate) async fn catch_panic<T, E: From<Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Error::bug(format!("the call panicked: {text}")).into())
-    })
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|payload| Err(panicked(payload).into()))
+}
+
+fn panicked(payload: Box<dyn Any + Send>) -> Error {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    Error::bug(format!("the call panicked: {text}"))
 }

@@ -122,5 +122,5 @@ pub fn refusal(cx: &Context, response: &Response) -> Error {
     let said = quote(&cx.report.redact(said.unwrap_or("refused")));
     let code = reply["error"].as_str().map(|code| format!(" {}", quote(code))).unwrap_or_default();
     let error = Error::new(kind, format!("{said} (HTTP {status}{code})"));
-    Error { code: Some(status.to_string()), retry_after: retry_after(response.headers()), ..error }
+    error.with_code(status).with_retry_after(retry_after(response.headers()))
 }

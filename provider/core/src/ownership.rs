@@ -5,14 +5,11 @@
 use aws_lc_rs::{digest, rand};
 
 use crate::error::{Error, Result};
-use crate::format::hex;
 use crate::urn::Urn;
 use crate::value::Field;
 
 /// The label or tag that holds the mark.
 pub const OWNER_LABEL: &str = "steady-owner";
-
-const HALF_BYTES: usize = 8;
 
 /// Check adds it to the inputs of a create, which the engine stores before it calls Create.
 pub const NONCE: Field<String> = Field::new("__nonce");
@@ -46,7 +43,11 @@ pub fn is_for(mark: &str, urn: &Urn) -> bool {
 
 /// Sixteen hex digits.
 pub fn short_hash(bytes: &[u8]) -> String {
-    hex(&digest::digest(&digest::SHA256, bytes).as_ref()[..HALF_BYTES])
+    format!("{:016x}", short_digest(bytes))
+}
+
+pub(crate) fn short_digest(bytes: &[u8]) -> u64 {
+    digest::digest(&digest::SHA256, bytes).as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes)
 }
 
 pub fn nonce() -> Result<String> {

@@ -101,16 +101,22 @@ impl Run {
     }
 
     pub fn service<S: Service>(&self) -> Result<Arc<S>> {
-        let known = lock(&self.services).get(&TypeId::of::<S>()).cloned();
-        let service: Arc<dyn Any + Send + Sync> = match known {
-            Some(service) => service,
-            None => {
-                // Started outside the lock, because one service asks for another.
-                let started = Arc::new(S::start(self)?);
-                lock(&self.services).entry(TypeId::of::<S>()).or_insert(started).clone()
-            }
-        };
+        let service: Arc<dyn Any + Send + Sync> =
+            self.any_service(TypeId::of::<S>(), |run| Ok(Arc::new(S::start(run)?)))?;
         service.downcast().map_err(|_| Error::bug("a service was filed under another type"))
+    }
+
+    fn any_service(
+        &self,
+        id: TypeId,
+        start: fn(&Self) -> Result<Arc<dyn AnyService>>,
+    ) -> Result<Arc<dyn AnyService>> {
+        if let Some(known) = lock(&self.services).get(&id) {
+            return Ok(known.clone());
+        }
+        // Started outside the lock, because one service asks for another.
+        let started = start(self)?;
+        Ok(lock(&self.services).entry(id).or_insert(started).clone())
     }
 
     pub async fn stop(&self, cx: &Context) {

@@ -93,17 +93,17 @@ pub fn classify(response: &Response, effect: Effect, path: &str) -> Error {
         (408 | 499 | 500 | 502..=504, _) => error.with_kind(effect.unclear()),
         (_, "") => error.advise("Check the endpoint and proxy settings."),
         (400 | 403, _) if api_off => {
-            Error { code: None, ..error }.with_kind(Kind::NotVisibleYet).with_patience(API_ENABLING_PATIENCE)
+            error.without_code().with_kind(Kind::NotVisibleYet).with_patience(API_ENABLING_PATIENCE)
         }
-        (404, NOT_FOUND) if status.is_misrouted() => Error { code: None, ..error }.advise(
+        (404, NOT_FOUND) if status.is_misrouted() => error.without_code().advise(
             "Check the location, and that `gcpKmsCustomEndpoint` is not another location's endpoint.",
         ),
         (404, NOT_FOUND) if status.is_about(path) => error.with_kind(Kind::Gone),
         (404, NOT_FOUND) if status.mentions(["project", "location"]) => {
-            Error { code: None, ..error }.advise("Check the project, the quota project and the endpoint.")
+            error.without_code().advise("Check the project, the quota project and the endpoint.")
         }
         (403, _) if status.mentions(["org policy", "constraints/"]) => {
-            Error { code: Some(FAILED_PRECONDITION.into()), ..error }.with_kind(Kind::Conflict)
+            error.with_code(FAILED_PRECONDITION).with_kind(Kind::Conflict)
         }
         (409 | 412, _) | (400, FAILED_PRECONDITION) => error.with_kind(Kind::Conflict),
         (403, _) => error.advise("Check the name, and that the identity in use has this permission."),
@@ -173,7 +173,7 @@ mod tests {
     fn a_disabled_api_is_not_taken_for_a_refusal_about_state() {
         let message = "Google Cloud KMS API has not been used in this project before, or it is disabled.";
         let error = classify(&google(400, FAILED_PRECONDITION, message), Effect::Write);
-        assert_eq!((error.kind, error.code), (Kind::NotVisibleYet, None));
+        assert_eq!((error.kind, error.code.as_deref()), (Kind::NotVisibleYet, None));
     }
 
     #[test]

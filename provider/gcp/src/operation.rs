@@ -54,7 +54,6 @@ impl Gcp {
         }
         let Some(Failure { code, message }) = operation.error else { return Ok(operation.response) };
         let failure = format!("{} (code {code}, operation {})", quote(&message), operation.name);
-        Err(Error { code: Some(OPERATION_FAILED.into()), ..Error::permanent(failure) }
-            .during(format!("cannot {action}")))
+        Err(Error::permanent(failure).with_code(OPERATION_FAILED).during(format!("cannot {action}")))
     }
 }

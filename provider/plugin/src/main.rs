@@ -134,7 +134,7 @@ fn examine(options: &doctor::Options) -> Result<()> {
             findings.as_ref().map_or_else(|it| Some(it.clone()), |it| it.verdict().err()),
         );
         let mut whole = found.map_or_else(|| json!({ "sections": [] }), |found| json!(found));
-        whole["error"] = error.map(|it| it.message).into();
+        whole["error"] = error.map(|it| it.to_string()).into();
         print(&format!(
             "{whole:#}
 "

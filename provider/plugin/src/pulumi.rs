@@ -85,15 +85,7 @@ impl Pulumi {
     pub fn set(&self, key: &str, value: &str, secret: bool) -> Result<()> {
         // The CLI takes one line end off what it reads.
         let command = self.command(&["config", "set", key, if secret { "--secret" } else { "--plaintext" }]);
-        run(
-            command,
-            format!(
-                "{value}
-"
-            )
-            .as_bytes(),
-        )
-        .map(drop)
+        run(command, format!("{value}\n").as_bytes()).map(drop)
     }
 
     pub fn history(&self) -> Result<Vec<Update>> {

@@ -40,7 +40,8 @@ impl Stack {
     pub async fn restore_without_storing(&self, export: &Export) -> Result<(State, Vec<Finding>), Rejection> {
         let earlier = Earlier { state: state_of(export), at: export.at, urns: Vec::new() };
         let (current, mut providers) = (state_of(&self.export()), self.providers());
-        let rejected = |error: steady_core::error::Error| Rejection { message: error.message, partial: None };
+        let rejected =
+            |error: steady_core::error::Error| Rejection { message: error.to_string(), partial: None };
         let mut plan =
             Restoration::plan(&earlier, &current, &mut providers, &self.name).await.map_err(rejected)?;
         Ok((plan.carry_out().await.map_err(rejected)?, plan.findings()))

@@ -39,9 +39,9 @@ impl Recorder {
         let unverified =
             settings.vsphere_server.as_ref().filter(|_| settings.vsphere_allow_unverified_ssl == Some(true));
         let proxy = Arc::new(Proxy {
-            network: host.provider.service().map_err(|error| error.message)?,
+            network: host.provider.service().map_err(|error| error.to_string())?,
             authority,
-            login: basic_login(b"steady", password.as_bytes()).map_err(|error| error.message)?,
+            login: basic_login(b"steady", password.as_bytes()).map_err(|error| error.to_string())?,
             unverified: unverified.map(|server| server.0.origin()),
             journal: journal.clone(),
             is_kept: Box::new(move |request| traffic::is_about_resources(cloud, request)),

@@ -110,7 +110,7 @@ impl Proxy {
         let sent = self.send(&url.parse()?, request.clone()).await;
         let mut response = sent
             .inspect_err(|error| self.journal.say(format!("      {error}")))
-            .map_err(|error| error.message)?;
+            .map_err(|error| error.to_string())?;
         for own in [CONNECTION, TRANSFER_ENCODING] {
             response.headers_mut().remove(own);
         }

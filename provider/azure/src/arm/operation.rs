@@ -122,5 +122,5 @@ fn failure(id: &ResourceId, reply: &Reply) -> Error {
     let name = word("/name").map(|name| format!(", operation {name}")).unwrap_or_default();
     let message =
         format!("the operation on {id} ended as {status}: {} ({code}{name})", errors::describe(&error));
-    Error { code: Some(code), ..Error::permanent(message) }
+    Error::permanent(message).with_code(code)
 }

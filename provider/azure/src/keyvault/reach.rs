@@ -170,10 +170,7 @@ impl Azure {
             return Err(error);
         }
         Err(match self.standing(cx, id).await {
-            Standing::Gone => Error {
-                code: Some(VAULT_GONE.into()),
-                ..Error::new(Kind::Gone, format!("{id} does not exist"))
-            },
+            Standing::Gone => Error::new(Kind::Gone, format!("{id} does not exist")).with_code(VAULT_GONE),
             Standing::Young if error.patience.is_some() => error.with_patience(DNS_PATIENCE),
             _ => error,
         })

@@ -56,8 +56,11 @@ impl ResourceProvider for Plugin {
     async fn get_schema(&self, request: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
         match request.into_inner().version {
             0 => {
-                let schema =
-                    self.provider.catalog.schema_json().map_err(|error| Status::internal(error.message))?;
+                let schema = self
+                    .provider
+                    .catalog
+                    .schema_json()
+                    .map_err(|error| Status::internal(error.to_string()))?;
                 Ok(Response::new(GetSchemaResponse { schema }))
             }
             version => Err(Status::invalid_argument(format!("schema format {version} is not supported"))),
@@ -207,7 +210,7 @@ impl Plugin {
     fn use_engine(&self, address: &str) -> Result<(), Status> {
         if !address.is_empty() {
             let engine =
-                RemoteEngine::at(address).map_err(|error| Status::invalid_argument(error.message))?;
+                RemoteEngine::at(address).map_err(|error| Status::invalid_argument(error.to_string()))?;
             *lock(&self.engine) = Some(Arc::new(engine));
         }
         Ok(())

@@ -3,10 +3,12 @@
 //! Pulumi sends a delete to the release that is named in the state, so two releases can share a
 //! journal. An event's name, fields and hashes never change. A reader skips what it does not know.
 
+use std::num::ParseIntError;
+
 use serde::{Deserialize, Serialize};
 
 use super::Standing;
-use crate::ownership::short_hash;
+use crate::ownership::short_digest;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -37,23 +39,42 @@ pub enum Event {
 /// Names an object or a grant. It is hashed, because a name can be made from a secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Name {
-    pub(super) hash: String,
+    pub(super) hash: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    account: Option<String>,
+    account: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    scope: Option<String>,
+    scope: Option<Digest>,
+}
+
+/// A short hash. It is a number in memory, where a run keeps several for each resource, and hex in a line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(super) struct Digest(u64);
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        format!("{:016x}", digest.0)
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = ParseIntError;
+
+    fn try_from(hex: String) -> Result<Self, ParseIntError> {
+        u64::from_str_radix(&hex, 16).map(Self)
+    }
 }
 
 impl Name {
     /// The account and the scope tell namesakes apart. One that is not known could be any.
     pub fn new(text: &str, account: Option<&str>, scope: Option<&str>) -> Self {
-        let hash = |text: &str| short_hash(text.as_bytes());
+        let hash = |text: &str| Digest(short_digest(text.as_bytes()));
         Self { hash: hash(text), account: account.map(hash), scope: scope.map(hash) }
     }
 
     pub fn may_be(&self, other: &Self) -> bool {
-        let agree = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
-        self.hash == other.hash && agree(&self.account, &other.account) && agree(&self.scope, &other.scope)
+        let agree = |a: Option<Digest>, b: Option<Digest>| a.is_none() || b.is_none() || a == b;
+        self.hash == other.hash && agree(self.account, other.account) && agree(self.scope, other.scope)
     }
 }
 
@@ -81,8 +102,10 @@ mod tests {
                 new: true,
             },
         ];
+        let lines = events.each_ref().map(|event| serde_json::to_string(event).unwrap());
+        assert_eq!(lines.each_ref().map(|line| serde_json::from_str::<Event>(line).unwrap()), events);
         assert_eq!(
-            events.map(|event| serde_json::to_string(&event).unwrap()),
+            lines,
             [
                 r#"{"event":"wants","urn":"u","token":"t","irreplaceable":true}"#,
                 r#"{"event":"creates","urn":"u"}"#,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::event::Digest;
 use super::{Event, Name, Standing};
 
 /// Why the engine wants an object deleted. No request says so.
@@ -30,9 +31,14 @@ struct Wish {
     is_creating: bool,
 }
 
-/// Names, each with the URN that it belongs to, by their hashes.
-#[derive(Default)]
-struct Index(HashMap<String, Vec<(String, Name)>>);
+/// Names, each with what is known about it, by their hashes and oldest first.
+struct Index<T = String>(HashMap<Digest, Vec<(T, Name)>>);
+
+impl<T> Default for Index<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
 
 #[derive(Default)]
 pub struct View {
@@ -43,26 +49,36 @@ pub struct View {
     holders: Index,
     held: HashMap<String, Name>,
     outgoing: Index,
-    doomed: Index,
+    doomed: Index<()>,
     declared_grants: Index,
-    released: Index,
-    granted: Index,
-    /// By the hashes of their names, oldest first.
-    parents: HashMap<String, Vec<(Name, HeldParent)>>,
+    released: Index<()>,
+    granted: Index<()>,
+    parents: Index<HeldParent>,
+}
+
+impl<T> Index<T> {
+    fn add(&mut self, about: T, name: Name) {
+        // Few objects have a namesake.
+        self.0.entry(name.hash).or_insert_with(|| Vec::with_capacity(1)).push((about, name));
+    }
+
+    fn find<'a>(&'a self, name: &'a Name) -> impl DoubleEndedIterator<Item = &'a T> {
+        let alike = self.0.get(&name.hash).into_iter().flatten();
+        alike.filter(|(_, other)| other.may_be(name)).map(|(about, _)| about)
+    }
+
+    fn has(&self, name: &Name) -> bool {
+        self.find(name).next().is_some()
+    }
 }
 
 impl Index {
-    fn add(&mut self, urn: String, name: Name) {
-        self.0.entry(name.hash.clone()).or_default().push((urn, name));
-    }
-
     fn remove(&mut self, urn: &str, name: &Name) {
         self.0.get_mut(&name.hash).into_iter().for_each(|all| all.retain(|(other, _)| other != urn));
     }
 
     fn urns<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a str> {
-        let alike = self.0.get(&name.hash).into_iter().flatten();
-        alike.filter(|(_, other)| other.may_be(name)).map(|(urn, _)| urn.as_str())
+        self.find(name).map(String::as_str)
     }
 }
 
@@ -87,19 +103,18 @@ impl View {
                 self.held.insert(urn, object);
             }
             Event::Replaces { urn, object } => self.outgoing.add(urn, object),
-            Event::Doomed { object } => self.doomed.add(String::new(), object),
+            Event::Doomed { object } => self.doomed.add((), object),
             Event::Failed { urn } => {
                 self.wishes.remove(&urn);
                 self.first_failure.get_or_insert(urn);
             }
             Event::DeclaresGrant { urn, grant } => self.declared_grants.add(urn, grant),
-            Event::Releases { grant } => self.released.add(String::new(), grant),
-            Event::Granted { access } => self.granted.add(String::new(), access),
+            Event::Releases { grant } => self.released.add((), grant),
+            Event::Granted { access } => self.granted.add((), access),
             Event::Stands { object, standing, new } => {
                 let was_new =
                     self.parent(&object).is_some_and(|it| it.is_new && it.standing.life == standing.life);
-                let alike = self.parents.entry(object.hash.clone()).or_default();
-                alike.push((object, HeldParent { standing, is_new: new || was_new }));
+                self.parents.add(HeldParent { standing, is_new: new || was_new }, object);
             }
         }
     }
@@ -110,10 +125,7 @@ impl View {
         }
         // Under an alias, the delete has the old URN and the wish the new one.
         let waits_for_room = |urn| self.wishes.get(urn).is_some_and(|wish| !wish.is_creating);
-        if waits_for_room(urn)
-            || self.outgoing.urns(object).any(waits_for_room)
-            || self.doomed.urns(object).next().is_some()
-        {
+        if waits_for_room(urn) || self.outgoing.urns(object).any(waits_for_room) || self.doomed.has(object) {
             return Occasion::MakingWay;
         }
         // After a failure, the engine skips resources without a word to their providers.
@@ -135,16 +147,15 @@ impl View {
     }
 
     pub fn is_released(&self, grant: &Name) -> bool {
-        self.released.urns(grant).next().is_some()
+        self.released.has(grant)
     }
 
     pub fn was_granted(&self, access: &Name) -> bool {
-        self.granted.urns(access).next().is_some()
+        self.granted.has(access)
     }
 
     pub fn parent(&self, object: &Name) -> Option<HeldParent> {
-        let alike = self.parents.get(&object.hash)?;
-        alike.iter().rfind(|(other, _)| other.may_be(object)).map(|(_, parent)| parent.clone())
+        self.parents.find(object).next_back().cloned()
     }
 
     /// Whether the delete for which the engine now asks about dependents is going to be refused. The

@@ -9,20 +9,22 @@ use super::ResourceCall;
 use super::compare::Sides;
 use super::steps::described;
 use crate::error::{Error, Result};
+use crate::ownership::short_digest;
 use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::value::{Object, Properties, Value};
 
 const NAME: &str = "name";
 
-/// By token and lower-case name. Equal inputs mean the same object only under the same settings, so
-/// each process has its own.
+/// By a hash of the token and the lower-case name. Equal inputs mean the same object only under the same
+/// settings, so each process has its own.
 #[derive(Default)]
-struct Reservations(Mutex<HashMap<(String, String), Vec<Reservation>>>);
+struct Reservations(Mutex<HashMap<u64, Vec<Reservation>>>);
 
 struct Reservation {
     urn: String,
-    naming: Object,
+    /// The entries of an [`Object`], which would take ten times the room.
+    naming: Box<[(String, Value)]>,
     is_new: bool,
 }
 
@@ -35,24 +37,26 @@ impl Service for Reservations {
 impl ResourceCall<'_> {
     /// Entries that already share an object, after an import, are left to their user.
     pub(super) fn reserve_name(&self, inputs: &Properties, is_new: bool) -> Result<()> {
-        let inputs = self.conform(inputs.clone()).0;
-        let Some(naming) = self.naming(&inputs) else { return Ok(()) };
+        let Some(naming) = self.naming(inputs) else { return Ok(()) };
         let name = naming.get(NAME).and_then(Value::as_str).unwrap_or_default().to_lowercase();
+        let key = short_digest(format!("{} {name}", self.urn.token).as_bytes());
         let reservations = self.run.service::<Reservations>()?;
         let mut reservations = lock(&reservations.0);
-        let alike = reservations.entry((self.urn.token.clone(), name)).or_default();
+        let alike = reservations.entry(key).or_insert_with(|| Vec::with_capacity(1));
         alike.retain(|other| other.urn != self.urn.as_str());
         let covers = |have: &Object, want: &Object| {
             let sides = Sides { have: Some(have), want: Some(want), had_declared: None };
             self.schema.compare(&self.declared.input_properties, &sides).is_empty()
         };
         let clashes = |other: &&Reservation| {
-            (is_new || other.is_new) && covers(&other.naming, &naming) && covers(&naming, &other.naming)
+            let mut theirs = Object::new();
+            theirs.extend(other.naming.iter().cloned());
+            (is_new || other.is_new) && covers(&theirs, &naming) && covers(&naming, &theirs)
         };
         if let Some(other) = alike.iter().find(clashes) {
             return Err(declared_twice(&other.urn));
         }
-        alike.push(Reservation { urn: self.urn.to_string(), naming, is_new });
+        alike.push(Reservation { urn: self.urn.to_string(), naming: naming.into_iter().collect(), is_new });
         Ok(())
     }
 

@@ -54,7 +54,7 @@ impl ResourceCall<'_> {
         let announced =
             self.prior(&created.id, created.outputs.clone()).and_then(|it| self.announce_new(&it, inputs));
         if let Err(error) = announced {
-            self.report.warn(error.message);
+            self.report.warn(error);
         }
     }
 

@@ -50,8 +50,10 @@ impl Schema {
                     found.insert(&at.key(name));
                 }
                 Some(_) if property.secret => found.insert(&at.key(name)),
-                Some(value) => self.find_secrets_in(&property.ty, value, &at.key(name), found),
-                None => {}
+                Some(value @ (Value::List(_) | Value::Object(_))) => {
+                    self.find_secrets_in(&property.ty, value, &at.key(name), found)
+                }
+                _ => {}
             }
         }
     }

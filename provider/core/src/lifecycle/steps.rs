@@ -20,13 +20,14 @@ impl ResourceCall<'_> {
         preview: bool,
     ) -> Result<Saved, Failure> {
         self.holds()?.note(Event::Creates { urn: self.urn.to_string() })?;
+        let conformed = self.conform(inputs.clone()).0;
         let created = async {
-            self.reserve_name(&inputs, true)?;
+            self.reserve_name(&conformed, true)?;
             self.create_or_replace(inputs, timeout, preview).await
         };
         let created = created.await;
         let saved = created.as_ref().map_or_else(|failure| failure.partial.as_deref(), Some);
-        let rival = saved.filter(|_| !preview).and_then(|saved| self.note_outcome(saved));
+        let rival = saved.filter(|_| !preview).and_then(|saved| self.note_outcome(saved, &conformed));
         if saved.is_none() {
             self.release_name();
         }
@@ -170,21 +171,20 @@ impl ResourceCall<'_> {
 
     /// Notes what a create has made, and gives the error if another resource has that object too.
     /// The object must reach the state even if the note fails; deletes then wait for this resource.
-    fn note_outcome(&self, saved: &Saved) -> Option<Error> {
+    fn note_outcome(&self, saved: &Saved, inputs: &Properties) -> Option<Error> {
         let prior = self.prior(&saved.id, saved.outputs.clone()).ok()?;
-        let inputs = self.conform(saved.inputs.clone()).0;
-        self.note_kept(&prior, &inputs).ok()?;
+        self.note_kept(&prior, inputs).ok()?;
         let object = self.object_name(&prior);
         let rival =
             self.holds().ok()?.consult(|view| view.other_holder(self.urn.as_str(), &object)).ok()??;
-        (!self.may_be_shared(&inputs)).then(|| super::namesakes::declared_twice(&rival))
+        (!self.may_be_shared(inputs)).then(|| super::namesakes::declared_twice(&rival))
     }
 
     fn failed<T>(&self, outcome: T) -> T {
         if let Err(error) =
             self.holds().and_then(|holds| holds.note(Event::Failed { urn: self.urn.to_string() }))
         {
-            self.report.warn(error.message);
+            self.report.warn(error);
         }
         outcome
     }

@@ -166,9 +166,9 @@ impl Network {
                 404 | 410 => return Err(Error::new(Kind::Gone, problem)),
                 408 | 429 | 500 | 502..=504 => {
                     let retry_after = retry_after(reply.headers());
-                    return Err(Error { retry_after, ..Error::new(Kind::Transient, problem) });
+                    return Err(Error::new(Kind::Transient, problem).with_retry_after(retry_after));
                 }
-                status => return Err(Error { code: Some(status.to_string()), ..Error::permanent(problem) }),
+                status => return Err(Error::permanent(problem).with_code(status)),
             }
         }
         Err(Error::permanent(format!("there are more than {MOST_REDIRECTS} redirects")))

@@ -87,12 +87,18 @@ pub async fn retry<T, F: Future<Output = Result<T>>>(
     cx: &Context,
     mut attempt: impl FnMut() -> F,
 ) -> Result<T> {
-    let (mut retry, mut result) = (Retry::default(), attempt().await);
-    while let Err(error) = result {
-        retry.after(cx, error).await?;
-        result = attempt().await.inspect(|_| cx.report.clear_status());
+    let mut failures: Option<Retry> = None;
+    loop {
+        match attempt().await {
+            Ok(value) => {
+                if failures.is_some() {
+                    cx.report.clear_status();
+                }
+                return Ok(value);
+            }
+            Err(error) => failures.get_or_insert_default().after(cx, error).await?,
+        }
     }
-    result
 }
 
 /// Reads `Retry-After`, in seconds or as a date.

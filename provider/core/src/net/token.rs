@@ -93,7 +93,8 @@ impl<T> TokenCache<T> {
             // This call's deadline is not that of the others.
             Err(error) if cx.time_left().is_zero() => Err(error),
             Err(error) => {
-                let error = Error { message: cx.report.redact(&error), ..error };
+                let message = cx.report.redact(&error);
+                let error = error.with_message(message);
                 let mut state = lock(&self.state);
                 state.failures += 1;
                 Err(state.last_failure.insert(error).clone())

@@ -17,7 +17,7 @@ pub use self::properties::{Field, Properties};
 pub use self::secrets::{SecretPaths, SecretTexts};
 pub use self::stored::{SECRET, SIGNATURE};
 use crate::error::{Error, Result};
-use crate::typed;
+use crate::typed::{self, Misfit};
 
 pub type Object = BTreeMap<String, Value>;
 
@@ -122,14 +122,23 @@ fn object_to_json(members: &Object) -> Option<Json> {
 
 /// Reads checked values into their generated type.
 pub fn to_typed<T: DeserializeOwned>(object: &Object) -> Result<T> {
-    let json = object_to_json(object)
-        .ok_or_else(|| Error::permanent("a value is still unknown outside a preview"))?;
-    typed::read(&json)
-        .map_err(|place| Error::permanent(format!("`{place}` is missing, or is not of its type")))
+    typed::read(&known_json(object)?).map_err(not_of_its_type)
+}
+
+fn known_json(object: &Object) -> Result<Json> {
+    object_to_json(object).ok_or_else(|| Error::permanent("a value is still unknown outside a preview"))
+}
+
+fn not_of_its_type(place: Misfit) -> Error {
+    Error::permanent(format!("`{place}` is missing, or is not of its type"))
 }
 
 pub fn from_typed(typed: &impl Serialize) -> Result<Object> {
-    match serde_json::to_value(typed).map_err(Error::bug)?.into() {
+    members_of(serde_json::to_value(typed))
+}
+
+fn members_of(json: serde_json::Result<Json>) -> Result<Object> {
+    match json.map_err(Error::bug)?.into() {
         Value::Object(members) => Ok(members),
         other => Err(Error::bug(format!("expected an object, got {}", other.describe()))),
     }

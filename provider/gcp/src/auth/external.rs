@@ -114,7 +114,7 @@ pub async fn download(
     let response = issuer.send(cx, request, String::new(), REQUEST_TIMEOUT).await?;
     if response.status() != StatusCode::OK {
         let message = format!("{} answers HTTP {}", url.authority(), response.status());
-        return Err(Error { message, ..refusal(cx, &response) });
+        return Err(refusal(cx, &response).with_message(message));
     }
     Ok(files::decode(response.body()))
 }

@@ -103,7 +103,7 @@ impl Impersonation {
 
 /// The caller must not take the refusal of a token for news about its resource, such as that it is gone.
 fn refusal(response: &Response) -> Error {
-    let error = Error { code: None, ..errors::classify(response, Effect::Read, "") };
+    let error = errors::classify(response, Effect::Read, "").without_code();
     match error.kind {
         Kind::Conflict => error.with_kind(Kind::Permanent),
         _ => error,

@@ -52,8 +52,7 @@ impl MetadataServer {
             other => other?,
         };
         let status = response.status();
-        let error =
-            Error { message: format!("{} answers HTTP {status}", url.authority()), ..refusal(cx, &response) };
+        let error = refusal(cx, &response).with_message(format!("{} answers HTTP {status}", url.authority()));
         match status {
             _ if !self.is_known() => {
                 Err(self.nothing_found(error.with_patience(SEARCH_PATIENCE).advise("It is not Google's.")))

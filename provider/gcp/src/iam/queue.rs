@@ -366,6 +366,7 @@ impl Waiting {
     }
 
     fn scrubbed(&self, error: Error) -> Error {
-        Error { message: self.scrub(&error.message), ..error }
+        let message = self.scrub(&error.message);
+        error.with_message(message)
     }
 }

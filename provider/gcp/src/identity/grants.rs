@@ -107,7 +107,8 @@ impl Iam {
             other => return other,
         };
         if self.newcomers.has(&Newcomer::Account(account.rsplit('/').next().unwrap_or_default().into())) {
-            return Err(Error { code: None, ..refusal }
+            return Err(refusal
+                .without_code()
                 .with_kind(Kind::NotVisibleYet)
                 .with_patience(NEWCOMER_PATIENCE)
                 .promptly());

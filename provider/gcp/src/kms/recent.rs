@@ -1,6 +1,6 @@
 //! What this run has just written. A read may show it, and the next one not.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -67,7 +67,7 @@ struct Write {
 
 /// By full name.
 #[derive(Default)]
-pub struct Recent(Mutex<HashMap<String, Write>>);
+pub struct Recent(Mutex<BTreeMap<String, Write>>);
 
 impl Recent {
     pub fn note(&self, name: &str, object: &impl Observed) {
@@ -116,9 +116,11 @@ impl Recent {
 
     /// The rest of each name below `parent`.
     fn inside(&self, parent: &str, test: impl Fn(Option<&str>) -> bool) -> Vec<String> {
-        let writes = lock(&self.0);
-        let names = writes.iter().filter(|(_, write)| write.passes(&test)).map(|(name, _)| name);
-        names.filter_map(|name| Some(name.strip_prefix(parent)?.strip_prefix('/')?.into())).collect()
+        let (writes, prefix) = (lock(&self.0), format!("{parent}/"));
+        let below = writes
+            .range(prefix.clone()..)
+            .map_while(|(name, write)| Some((name.strip_prefix(&prefix)?, write)));
+        below.filter(|(_, write)| write.passes(&test)).map(|(rest, _)| rest.into()).collect()
     }
 }
 

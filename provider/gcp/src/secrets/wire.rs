@@ -41,6 +41,9 @@ impl Version {
 /// How long reads may go on missing what a write has done.
 pub const WRITE_LAG: Duration = Duration::from_secs(5);
 
+/// How long a value is asked for again while its checksum is wrong.
+const DAMAGE_PATIENCE: Duration = Duration::from_secs(5);
+
 /// For a read of what has just been seen.
 pub fn may_lag(error: Error) -> Error {
     if error.kind == Kind::Gone { error.maybe_lag(WRITE_LAG) } else { error }
@@ -62,7 +65,7 @@ pub async fn access(cx: &Context, api: &Secrets, version: &ObjectName) -> Result
         let Payload { data, data_crc32c } = api.attempt::<Reply>(cx, call).await.map_err(may_lag)?.payload;
         let damage = || {
             Error::new(Kind::Transient, format!("the value of {version} was damaged on its way"))
-                .with_patience(Duration::from_secs(5))
+                .with_patience(DAMAGE_PATIENCE)
         };
         if data_crc32c.is_none_or(|sum| sum == crc32c(&data.0).to_string()) {
             Ok(data.0)

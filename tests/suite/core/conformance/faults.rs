@@ -107,7 +107,7 @@ impl<const FLAW: u8> Resource for Careless<FLAW> {
         _prior: Option<&Prior>,
     ) -> Result<Reading<StateOf<Self>>> {
         Ok(match op.api.version(op.cx, id).await.or_gone() {
-            Err(error) if FLAW == ANY_ERROR_MEANS_GONE => Reading::Ended(error.message.into()),
+            Err(error) if FLAW == ANY_ERROR_MEANS_GONE => Reading::Ended(error.to_string().into()),
             read => match read? {
                 None => Reading::Absent,
                 Some(version) if version.is_dead() => Reading::Ended(version.state.into()),

@@ -13,7 +13,7 @@ fn ring_with_key() -> Vec<Json> {
 }
 
 fn refusal(input: &[u8]) -> String {
-    takeover::rewrite(input, &Selection::default()).err().expect("it is refused").message
+    takeover::rewrite(input, &Selection::default()).err().expect("it is refused").to_string()
 }
 
 #[test]
