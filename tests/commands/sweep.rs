@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use steady_tests::cases;
-use steady_tests::kit::conformance::print_tallies;
-use steady_tests::kit::conformance::sweep::{Selection, sweep};
+use steady_tests::kit::conformance::sweep::{Report, Selection, sweep};
+use steady_tests::kit::conformance::{print_heading, print_rows, print_tallies};
 
 /// Puts every resource through every fault at every request of its life.
 #[derive(Parser)]
@@ -34,10 +34,25 @@ fn main() -> ExitCode {
     let Arguments { case, fault, request, sample, total, seed } = Arguments::parse();
     let mut cases = cases::all();
     cases.retain(|known| case.as_ref().is_none_or(|name| known.is_among(name)));
-    let report = sweep(&cases, &Selection { trouble: fault, request, sample, total, seed });
+    let total = total.map(|total| total / cases.len().max(1));
+    let selection = Selection { trouble: fault, request, sample, total, seed };
 
-    report.failures.iter().for_each(|failure| println!("{failure}\n"));
-    print_tallies("resource", &report.by_case);
+    // Case by case, because the whole of it takes hours.
+    let mut report = Report::default();
+    print_heading("resource");
+    for case in cases {
+        let part = sweep(&[case], &selection);
+        print_rows(&part.by_case);
+        part.failures.iter().for_each(|failure| {
+            println!(
+                "
+{failure}
+"
+            )
+        });
+        report.add(part);
+    }
+    println!();
     print_tallies("fault", &report.by_trouble);
     let passed: usize = report.by_case.values().map(|(runs, failures)| runs - failures).sum();
     println!("sweep: {passed} passed, {} failed", report.failures.len());

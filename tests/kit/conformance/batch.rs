@@ -20,9 +20,17 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
     results.into_values().collect()
 }
 
-/// Each row has its runs and its failures.
 pub fn print_tallies(heading: &str, rows: &BTreeMap<String, (usize, usize)>) {
-    println!("{heading:40} {:>7} {:>9}", "runs", "failures");
-    rows.iter().for_each(|(name, (runs, failures))| println!("{name:40} {runs:7} {failures:9}"));
+    print_heading(heading);
+    print_rows(rows);
     println!();
+}
+
+pub fn print_heading(heading: &str) {
+    println!("{heading:40} {:>7} {:>9}", "runs", "failures");
+}
+
+/// Each row has its runs and its failures.
+pub fn print_rows(rows: &BTreeMap<String, (usize, usize)>) {
+    rows.iter().for_each(|(name, (runs, failures))| println!("{name:40} {runs:7} {failures:9}"));
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value as Json;
+use steady_sim::LogEntry;
 
 use super::{Case, Effect, Footprint, NAME, Trial, Trouble};
 use crate::kit::engine::Rejection;
@@ -83,6 +84,11 @@ pub struct Recorded {
     pub line: String,
 }
 
+/// AWS has one path for all its operations.
+pub(super) fn request_line(request: &LogEntry) -> String {
+    request.action.clone().unwrap_or_else(|| format!("{} {}", request.method, request.path))
+}
+
 impl Recording {
     pub async fn of(case: &Case) -> Result<Self, String> {
         let mut trial = Trial::new(case);
@@ -96,7 +102,7 @@ impl Recording {
                 trial.sim.requests().into_iter().skip(recording.requests.len()).map(|request| Recorded {
                     command: number,
                     since_command_began: request.time.duration_since(began).unsigned_abs(),
-                    line: format!("{} {}", request.method, request.path),
+                    line: request_line(&request),
                 });
             recording.requests.extend(requests);
             recording.life.push((command, trial.made()));

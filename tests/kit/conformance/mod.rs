@@ -8,7 +8,7 @@ pub mod sweep;
 mod trial;
 mod trouble;
 
-pub use self::batch::{in_parallel, print_tallies};
+pub use self::batch::{in_parallel, print_heading, print_rows, print_tallies};
 pub use self::case::{Case, Footprint, Objects, Outside, Parent};
 pub use self::incumbent::Incumbent;
 pub use self::life::{Command, life};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::life::Recording;
+use super::life::{Recording, request_line};
 use super::{Case, Trial, in_parallel, on_paused_clock, troubles};
 
 /// Which runs to make.
@@ -24,6 +24,18 @@ pub struct Report {
     pub by_case: BTreeMap<String, (usize, usize)>,
     pub by_trouble: BTreeMap<String, (usize, usize)>,
     pub failures: Vec<String>,
+}
+
+impl Report {
+    /// Takes in the report of other cases.
+    pub fn add(&mut self, other: Self) {
+        self.by_case.extend(other.by_case);
+        self.failures.extend(other.failures);
+        for (fault, (runs, failures)) in other.by_trouble {
+            let tally = self.by_trouble.entry(fault).or_default();
+            *tally = (tally.0 + runs, tally.1 + failures);
+        }
+    }
 }
 
 pub fn sweep(cases: &[Case], selection: &Selection) -> Report {
@@ -80,10 +92,11 @@ pub fn sweep(cases: &[Case], selection: &Selection) -> Report {
 
 fn log(trial: &Trial) -> String {
     trial.sim.requests().iter().fold(String::new(), |mut log, request| {
-        let steady_sim::LogEntry { index, method, path, status, fault, .. } = request;
+        let steady_sim::LogEntry { index, status, fault, .. } = request;
         let _ = writeln!(
             log,
-            "  {index:3} {method} {path} {status:?} {}",
+            "  {index:3} {} {status:?} {}",
+            request_line(request),
             fault.as_ref().map_or(String::new(), |f| format!("{f:?}"))
         );
         log
