@@ -157,3 +157,16 @@ async fn a_launch_reads_its_template_once() {
     }
     assert_eq!(reads, [0, 1]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stale_refresh_does_not_go_back_to_an_earlier_version() {
+    let (sim, mut stack) = deployed(&[template(json!({"imageId": IMAGE}))]).await;
+    // The update reads the template once, and so does the refresh.
+    sim.inject(Selector::action("DescribeLaunchTemplates").skip(1), Fault::StaleRead);
+    stack.up(&[template(json!({"imageId": IMAGE, "keyName": "ssh"}))]).await.unwrap();
+    assert!(sim.requests().iter().all(|request| request.fault.is_none()));
+    stack.refresh().await.unwrap();
+    assert!(sim.requests().iter().any(|request| request.fault.is_some()));
+    let outputs = &stack.get("lt").outputs;
+    assert_eq!((&outputs["latestVersion"], &outputs["keyName"]), (&json!(2), &json!("ssh")));
+}

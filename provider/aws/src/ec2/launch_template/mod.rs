@@ -130,8 +130,11 @@ impl Resource for LaunchTemplate {
     ) -> Result<Reading<StateOf<Self>>> {
         let region = id.region(&op.api, op.cx, prior).await?;
         let ec2 = op.api.client(op.cx, Product::Ec2, Some(&region), id);
-        let Some(template) = describe(&ec2, "LaunchTemplateId").await? else { return Ok(Reading::Absent) };
-        let latest = version(&ec2, template.latest_version_number).await?;
+        let Some(mut template) = describe(&ec2, "LaunchTemplateId").await? else {
+            return Ok(Reading::Absent);
+        };
+        let (number, latest) = latest_known(&ec2, template.latest_version_number, prior).await?;
+        template.latest_version_number = number;
         let tagged = Tagged::stored(prior, op.settings()).observe(&template.tag_set, op.settings());
         let mut live = state(&ec2, region, template, latest, tagged).await?;
         show_idle_credits(&mut live.outputs, &Known::stored(prior));
@@ -158,7 +161,7 @@ impl Resource for LaunchTemplate {
         let versioned = change.touched.iter().any(|name| is_versioned(name));
         if versioned {
             let whole = carrying_over(&live.outputs, change)?;
-            let source = latest_known(&ec2, &live.outputs, change.prior).await?;
+            let source = version(&ec2, live.outputs.latest_version).await?;
             let mut params = new_version(&whole, source, &change.prior.inputs, &live.outputs.region)?;
             params["LaunchTemplateId"] = json!(ec2.subject);
             let reply: Reply = ec2.call_existing("CreateLaunchTemplateVersion", params).await?;
@@ -214,13 +217,14 @@ fn carrying_over(live: &Outputs, change: &Change<'_, Inputs>) -> Result<Inputs> 
 }
 
 /// The state's version if it is the later one: then the read was stale, unless that version is gone.
-async fn latest_known(ec2: &Client<'_>, live: &Outputs, prior: &Prior) -> Result<Version> {
-    if let Some(later) = prior.outputs.get(Outputs::LATEST_VERSION).filter(|it| *it > live.latest_version)
+async fn latest_known(ec2: &Client<'_>, read: i64, prior: Option<&Prior>) -> Result<(i64, Version)> {
+    let stored = prior.and_then(|prior| prior.outputs.get(Outputs::LATEST_VERSION));
+    if let Some(later) = stored.filter(|it| *it > read)
         && let Some(found) = find_version(ec2, later).await?
     {
-        return Ok(found);
+        return Ok((later, found));
     }
-    version(ec2, live.latest_version).await
+    Ok((read, version(ec2, read).await?))
 }
 
 /// The token makes a repeat give the first result.
