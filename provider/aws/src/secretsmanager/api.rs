@@ -11,7 +11,8 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::format::Base64;
 use steady_core::net::{confirm, retry};
-use steady_core::resource::{HOW_TO_RESTORE, Remains};
+use steady_core::resource::{HOW_TO_RESTORE, Problems, Remains};
+use steady_core::value::{Field, Properties};
 use steady_core::xml::uncapitalised;
 
 use crate::Aws;
@@ -133,6 +134,29 @@ pub fn own_key(key: Option<&str>) -> Option<&str> {
     key.filter(|key| !key.is_empty() && !key.ends_with("alias/aws/secretsmanager"))
 }
 
+fn region_in(secret: &str) -> Option<AwsRegion> {
+    ArnParts::of(secret)?.region.parse().ok()
+}
+
+/// For Check, which alone knows that the program has declared the region.
+pub fn check_region(
+    secret: Option<&str>,
+    inputs: &Properties,
+    region: Field<AwsRegion>,
+    problems: &mut Problems,
+) {
+    if let Some((named, given)) = secret.and_then(region_in).zip(inputs.get(region))
+        && named != given
+    {
+        problems.with(region, format!("is {given}, but the secret is in {named}"));
+    }
+}
+
+/// A replacement is given its predecessor's region, which says nothing of a secret that has moved.
+pub fn unless_in_arn<'a>(secret: &str, region: Option<&'a AwsRegion>) -> Option<&'a AwsRegion> {
+    region.filter(|_| region_in(secret).is_none())
+}
+
 impl Aws {
     /// The region is the ARN's, if `secret` is one, and otherwise the given one or the provider's.
     pub(super) async fn secrets(
@@ -141,7 +165,7 @@ impl Aws {
         secret: &str,
         region: Option<&AwsRegion>,
     ) -> Result<(Client<'_>, AwsRegion)> {
-        let named = ArnParts::of(secret).and_then(|arn| arn.region.parse::<AwsRegion>().ok());
+        let named = region_in(secret);
         if let Some((named, given)) = named.as_ref().zip(region).filter(|(named, given)| named != given) {
             return Err(Error::permanent(format!("{secret} is in {named}, but `region` is {given}")));
         }
@@ -170,7 +194,8 @@ pub async fn expect(client: &Client<'_>, input: &str) -> Result<Described> {
         None => Err(Error::permanent(format!("there is no secret {}", client.subject))
             .advise(format!("Check `{input}`."))),
         Some(it) if it.is_scheduled() => {
-            Err(Error::permanent(format!("{} is scheduled for deletion", it.arn)))
+            Err(Error::permanent(format!("{} is scheduled for deletion", it.arn))
+                .advise("If this stack declares the secret, `pulumi up --refresh` restores it."))
         }
         Some(live) => Ok(live),
     }

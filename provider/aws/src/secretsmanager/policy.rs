@@ -7,8 +7,8 @@ use steady_core::error::{OrGone, Result};
 use steady_core::format::Text;
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Bond, Change, Deletion, Dependent, Facts, Lead, Life, Op, Parent, Prior, Reading, Resource, Review,
-    Roles, State, StateOf, Timing,
+    Bond, Change, Deletion, Dependent, Facts, Lead, Life, Op, Parent, Prior, Problems, Reading, Resource,
+    Review, Roles, State, StateOf, Timing,
 };
 use steady_core::value::Properties;
 
@@ -66,6 +66,11 @@ impl Resource for SecretPolicy {
         parse_arn(text)
     }
 
+    fn check(inputs: &Properties, problems: &mut Problems) {
+        let arn = inputs.get(Inputs::SECRET_ARN);
+        api::check_region(arn.as_ref().map(SecretArn::as_str), inputs, Inputs::REGION, problems);
+    }
+
     fn review(review: &mut Review<'_>, _: &Settings) {
         if review.differs(Inputs::BLOCK_PUBLIC_POLICY)
             && review.inputs.get(Inputs::BLOCK_PUBLIC_POLICY) == Some(true)
@@ -75,7 +80,7 @@ impl Resource for SecretPolicy {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let (client, region) = op.api.secrets(op.cx, want.secret_arn.as_str(), want.region.as_ref()).await?;
+        let (client, region) = op.api.secrets(op.cx, want.secret_arn.as_str(), None).await?;
         let (client, arn) = (&client, &api::expect(&client, Inputs::SECRET_ARN.name).await?.arn);
         let look = || {
             retry(op.cx, || async {

@@ -77,6 +77,7 @@ impl Resource for SecretVersion {
     }
 
     fn check(inputs: &Properties, problems: &mut Problems) {
+        api::check_region(inputs.get(Inputs::SECRET_ID).as_deref(), inputs, Inputs::REGION, problems);
         let values = [Inputs::SECRET_STRING.name, Inputs::SECRET_BINARY.name, Inputs::SECRET_STRING_WO.name];
         if values.iter().filter(|name| !inputs.is_unset(Field::<()>::new(name))).count() != 1 {
             problems.with(
@@ -115,7 +116,8 @@ impl Resource for SecretVersion {
     }
 
     async fn create(op: &Op<'_, Self>, want: &Inputs) -> Result<StateOf<Self>> {
-        let (client, region) = op.api.secrets(op.cx, &want.secret_id, want.region.as_ref()).await?;
+        let region = api::unless_in_arn(&want.secret_id, want.region.as_ref());
+        let (client, region) = op.api.secrets(op.cx, &want.secret_id, region).await?;
         let arn = api::expect(&client, Inputs::SECRET_ID.name).await?.arn;
         let (client, version) = (&client.about(&arn), &token(&op.nonce()?));
         let params = json!({

@@ -86,3 +86,18 @@ async fn what_is_new_can_be_looked_up_at_once() {
     session.invoke(version, &json!({"secretId": "typo"})).await.unwrap_err().assert_says("typo");
     assert!(began.elapsed() < seconds(60));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_value_and_a_policy_follow_their_secret_to_another_region() {
+    let in_region = |region| [secret(json!({"region": region})), value(json!({})), policy("123456789012")];
+    let (_sim, mut stack) = deployed(&in_region("us-east-1")).await;
+    let mut moved = in_region("eu-west-1");
+    stack.up(&moved).await.unwrap();
+    for name in ["value", "policy"] {
+        assert_eq!(stack.get(name).outputs["region"], "eu-west-1");
+    }
+    assert_settled(&mut stack, &moved).await;
+
+    moved[1] = value(json!({"region": "us-east-1"}));
+    stack.up(&moved).await.unwrap_err().assert_says("but the secret is in eu-west-1");
+}
