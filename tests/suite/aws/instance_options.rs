@@ -94,6 +94,18 @@ async fn a_replacement_frees_an_existing_interface_first() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_interface_in_use_is_refused_with_the_instance_that_has_it() {
+    let (sim, mut stack) = world();
+    make_interface(&sim);
+    let first = instance(json!({"primaryNetworkInterface": {"networkInterfaceId": INTERFACE}}));
+    stack.up(std::slice::from_ref(&first)).await.unwrap();
+    let holder = stack.get(&first.name).id.clone();
+    let refusal = stack.up(&[Declaration { name: "renamed".into(), ..first }]).await.unwrap_err();
+    refusal.assert_says(&format!("has the network interface: {holder}"));
+    refusal.assert_says("`aliases`");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_password_is_awaited_on_windows_only() {
     for (ami, password) in [(WINDOWS, "c2VhbGVk"), (IMAGE, "")] {
         let (sim, mut stack) = world();

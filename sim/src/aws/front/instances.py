@@ -1,6 +1,7 @@
 """EC2 instances: lag, time in each state, and the calls that a state forbids."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -178,18 +179,25 @@ def cancel_spot_requests(call: Call) -> Reply:
     return call.reply(CancelledSpotInstanceRequests=cancelled)
 
 
+# The filters that moto lacks, each with an instance's values.
+FILTERS: dict[str, Callable[[Any], list[str]]] = {
+    "client-token": lambda it: [it.client_token or ""],
+    "network-interface.network-interface-id": lambda it: [
+        nic.id for nic in it.nics.values() if it.state != "terminated"
+    ],
+}
+
+
 @rule("ec2", "DescribeInstances")
 def describe(call: Call) -> Reply:
     for name in call.params.get("InstanceIds", []):
         find(call, name)
     for wanted in call.params.get("Filters", []):
-        if wanted["Name"] == "client-token":
-            every = call.backend("ec2").all_instances()
-            patterns = wanted["Values"]
+        if values_of := FILTERS.get(wanted["Name"]):
             names = [
                 it.id
-                for it in every
-                if any(fnmatchcase(it.client_token or "", p) for p in patterns)
+                for it in call.backend("ec2").all_instances()
+                if any(fnmatchcase(value, p) for value in values_of(it) for p in wanted["Values"])
             ]
             call.params = {"InstanceIds": [name for name in names if not call.unseen(name)]}
             if not call.params["InstanceIds"]:

@@ -57,9 +57,13 @@ pub async fn launch(op: &Op<'_, Instance>, want: &Inputs) -> Result<StateOf<Inst
     // The token makes it safe to send again. The search is for when there is no time left to.
     let by_token = &json!({"Filter": [{"Name": "client-token", "Value": [token]}]});
     let find = |cx| async move { api::search(&ec2.within(cx), by_token.clone()).await };
-    let launched =
-        create_once(op.cx, format!("An instance with the client token {token}"), READ_LAG, send, find)
-            .await?;
+    let subject = format!("An instance with the client token {token}");
+    let launched = match create_once(op.cx, subject, READ_LAG, send, find).await {
+        Err(error) if error.has_code("InvalidNetworkInterface.InUse") => {
+            return Err(interface_is_taken(op, ec2, want).await.unwrap_or(error));
+        }
+        other => other?,
+    };
 
     let (ec2, known) = (&ec2.about(&launched.instance_id), Known::wanted(want)?);
     let mut created = observe::at_launch(ec2, region.clone(), &launched, &known, tagged.clone()).await?;
@@ -108,6 +112,24 @@ pub async fn locate(op: &Op<'_, Instance>, want: &Inputs) -> Result<Vec<Lead>> {
         notes: [(JUST_LAUNCHED.into(), "true".into())].into(),
     };
     Ok(found.iter().map(lead).collect())
+}
+
+/// An existing interface is as good as a name: the instance that has it may be this resource's, from before a rename.
+async fn interface_is_taken(op: &Op<'_, Instance>, ec2: &Client<'_>, want: &Inputs) -> Option<Error> {
+    let primary = want.primary_network_interface.iter().map(|it| &it.network_interface_id);
+    let ids: Vec<_> =
+        primary.chain(want.network_interfaces.iter().map(|it| &it.network_interface_id)).collect();
+    // Only a launch template has named it.
+    if ids.is_empty() {
+        return None;
+    }
+    let filter = json!({"Filter": [{"Name": "network-interface.network-interface-id", "Value": ids}]});
+    let holder = api::search(ec2, filter).await.ok()??;
+    let id = import_id(&holder.instance_id, want.region.as_ref());
+    let mut error = op.name_taken(id, tags::mark(&holder.tag_set));
+    error.message += "\n- If this resource has replaced it, and its delete is still due, first run `pulumi up` \
+                      without the interface.";
+    Some(error.during("another instance has the network interface"))
 }
 
 fn template_may_lag(error: Error) -> Error {
