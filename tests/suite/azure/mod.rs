@@ -12,6 +12,7 @@ mod lag;
 mod material;
 mod ownership;
 mod policies;
+mod restore;
 mod restrictions;
 mod revival;
 mod rotation;

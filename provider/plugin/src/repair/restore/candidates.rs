@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde_json::Value as Json;
 use steady_core::error::{Error, Result};
 use steady_core::holds::Name;
 use steady_core::lifecycle::Part;
@@ -16,7 +15,7 @@ pub struct Candidate {
     pub record: Record,
     pub part: Part,
     hides_contents: bool,
-    pub is_irreplaceable: bool,
+    is_irreplaceable: bool,
     /// The entry that has the same object today.
     pub holder: Option<Record>,
     /// Entries that wait to delete the object.
@@ -45,13 +44,14 @@ pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<V
     let mut candidates = Vec::<Candidate>::new();
     // By URN and by ID: the candidates among an entry and all that it depends on.
     let mut lines = HashMap::<&str, BTreeSet<usize>>::new();
-    // One that waited for its delete may have held a current one, which then names it.
-    let replaced = export.records.iter().filter(|record| record.is(DELETE));
-    for stored in replaced.chain(export.records.iter().filter(|record| record.is_current())) {
-        let texts =
-            stored.get("inputs").as_object().into_iter().flatten().filter_map(|(_, it)| Json::as_str(it));
-        let mut line: BTreeSet<_> =
-            stored.sources().chain(texts).filter_map(|it| lines.get(it)).flatten().copied().collect();
+    for stored in in_order(export) {
+        let mut line: BTreeSet<_> = stored
+            .sources()
+            .chain(references(stored))
+            .filter_map(|it| lines.get(it))
+            .flatten()
+            .copied()
+            .collect();
         if export.steady_provider_of(stored).is_some() {
             let mut record = stored.clone();
             if let Some(provider) = current.find(stored.provider_urn()).filter(|it| it.is_served_by_steady())
@@ -75,6 +75,25 @@ pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<V
     Ok(candidates)
 }
 
+/// An entry that waited for its delete may have held a current one, which then names it. So it comes as
+/// early as the current entries that it depends on allow.
+fn in_order(export: &State) -> Vec<&Record> {
+    let current = || export.records.iter().filter(|record| record.is_current());
+    let places: HashMap<_, _> = current().map(|record| record.urn.as_str()).zip(1..).collect();
+    let last_source = |record: &Record| record.sources().filter_map(|urn| places.get(urn)).max().copied();
+    let replaced = export.records.iter().filter(|record| record.is(DELETE));
+    let mut all: Vec<(_, usize)> =
+        current().zip(1..).chain(replaced.map(|record| (record, last_source(record).unwrap_or(0)))).collect();
+    all.sort_by_key(|(_, place)| *place);
+    all.into_iter().map(|(record, _)| record).collect()
+}
+
+/// The inputs that may name another object. Its own name may be a predecessor's too.
+fn references(record: &Record) -> impl Iterator<Item = &str> {
+    let inputs = record.get("inputs").as_object().into_iter().flatten();
+    inputs.filter(|(name, _)| *name != "name").filter_map(|(_, value)| value.as_str())
+}
+
 fn present<'a>(current: &'a State, providers: &Providers) -> Result<Vec<Present<'a>>> {
     let ours =
         current.records.iter().filter(|it| !it.is("external") && current.steady_provider_of(it).is_some());
@@ -87,14 +106,19 @@ fn present<'a>(current: &'a State, providers: &Providers) -> Result<Vec<Present<
 
 fn gates(candidate: &Candidate, earlier: &[Candidate]) -> Vec<usize> {
     let names = |inner: &Candidate, outer: &Candidate| {
-        let mut inputs = inner.record.get("inputs").as_object().into_iter().flatten();
-        inputs.any(|(_, value)| {
-            [outer.record.get("id"), &outer.record.get("outputs")["name"]].contains(&value)
-                && value.is_string()
-        })
+        let known_as = [outer.record.get("id"), &outer.record.get("outputs")["name"]];
+        references(&inner.record).any(|text| known_as.iter().any(|it| *it == text))
+    };
+    let is_below = |outer: &Candidate| {
+        candidate
+            .record
+            .text("id")
+            .strip_prefix(outer.record.text("id"))
+            .is_some_and(|rest| rest.starts_with('/'))
     };
     let ancestors = || candidate.ancestors.iter().map(|index| (*index, &earlier[*index]));
-    let holders: Vec<_> = ancestors().filter(|(_, it)| it.hides_contents && names(candidate, it)).collect();
+    let holders: Vec<_> =
+        ancestors().filter(|(_, it)| it.hides_contents && (names(candidate, it) || is_below(it))).collect();
     let is_gate = |(index, it): &(usize, &Candidate)| {
         holders.iter().any(|(at, holder)| at == index || (it.part == Part::Prerequisite && names(it, holder)))
     };
@@ -133,6 +157,11 @@ impl Candidate {
     fn is_of_interest(&self) -> bool {
         !self.record.is(DELETE)
             && (self.part == Part::Restorable || (self.part == Part::Irreplaceable && self.holder.is_none()))
+    }
+
+    /// The program has moved on, as to a secret's next value, and nothing has been lost by that.
+    pub fn is_superseded(&self) -> bool {
+        self.part == Part::Restorable && !self.is_irreplaceable && self.displaced.is_some()
     }
 
     /// It comes back only if something that depends on it does.

@@ -148,11 +148,13 @@ impl<'a> Restoration<'a> {
                 Finding::new(Outcome::Lost, &candidate.record, format!("It ended with `{name}`")),
             ));
         }
-        // The program has moved on, as to a secret's next value, and nothing has been lost by that.
-        let is_superseded = candidate.part == Part::Restorable
-            && !candidate.is_irreplaceable
-            && candidate.displaced.is_some();
-        if is_superseded && !candidate.gates.iter().any(|gate| self.is_due(*gate)) {
+        let needs_it = |inner: &Candidate| {
+            inner.gates.contains(&index) && inner.part == Part::Restorable && !inner.is_superseded()
+        };
+        if candidate.is_superseded()
+            && !candidate.gates.iter().any(|gate| self.is_due(*gate))
+            && !self.candidates.iter().any(needs_it)
+        {
             return None;
         }
         let awaited = self.obstacle(candidate, [Outcome::Restore, Outcome::Remake]);

@@ -1,0 +1,35 @@
+//! Restores from an export that was taken in the middle of a replacement.
+
+use steady_tests::kit::engine::Flags;
+
+use super::*;
+
+fn program(vault_name: &str) -> [Declaration; 3] {
+    [
+        declare("core:ResourceGroup", "group", json!({"name": "own", "location": "westeurope"}), json!({})),
+        vault(
+            json!({"name": vault_name, "resourceGroupName": "${group.name}", "rbacAuthorizationEnabled": true}),
+        ),
+        secret(json!({"keyVaultId": "${vault.id}"})),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_comes_back_in_the_vault_that_held_it_whether_or_not_that_was_replaced() {
+    // The program fails after the new vault, or after the secret of the same name in it.
+    for registered in [2, 3] {
+        let (_sim, mut stack) = world();
+        stack.up(&program("first")).await.unwrap();
+        stack.up_with(&program("second"), &Flags { crash_after: Some(registered), ..Flags::default() }).await;
+        let (export, id) = (stack.export(), stack.get("secret").id.clone());
+        stack.destroy().await.unwrap();
+
+        let findings = stack.restore(&export).await.unwrap();
+        assert!(
+            findings.iter().all(|it| it.outcome != steady_provider::repair::Outcome::Fail),
+            "{registered}"
+        );
+        stack.refresh().await.unwrap();
+        assert_eq!(stack.get("secret").id, id);
+    }
+}
