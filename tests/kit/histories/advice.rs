@@ -2,15 +2,21 @@
 
 use super::history::Edit;
 use super::player::Player;
-use super::pulumi::Pulumi;
+use super::pulumi::{Listed, Pulumi};
 use crate::kit::engine::Flags;
 
 /// What a delete says if it may have come some way.
 pub const KEEPING: &str = "instead, run `pulumi up --refresh`";
 
+pub const STILL_ASSIGNED: &str = "still assigned by ";
+
 impl<P: Pulumi> Player<'_, P> {
     /// False if the message has no advice to follow.
     pub async fn follow(&mut self, name: &str, message: &str) -> Result<bool, String> {
+        if let Some((_, assignments)) = message.split_once(STILL_ASSIGNED) {
+            let named = self.pulumi.list().await.into_iter().filter(|entry| assignments.contains(&entry.id));
+            return Ok(self.destroy_targets(named.map(|entry| entry.name).collect()).await);
+        }
         let asks_for_a_name =
             ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
         let only_to_keep_it = asks_for_a_name && message.contains(KEEPING);
@@ -26,7 +32,7 @@ impl<P: Pulumi> Player<'_, P> {
         let aliased = self.draft.resources.iter().position(|it| is_known_as(&it.identity.aliases));
         let Some(index) = self.draft.position(name).or(aliased) else { return Ok(false) };
         if let Some(id) = id_to_import(message)
-            && self.take_over(index, &id).await?
+            && (self.take_over(index, &id).await? || self.take_the_unproven(index, &id).await)
         {
             return Ok(true);
         }
@@ -35,17 +41,43 @@ impl<P: Pulumi> Player<'_, P> {
             self.draft.edit(index, Edit::Mutable(self.results.len()), None);
             return Ok(true);
         }
+        let is_due_for_delete = |it: &Listed| it.condemned && message.contains(&it.id);
+        if message.contains("without the interface") && self.pulumi.list().await.iter().any(is_due_for_delete)
+        {
+            self.draft.edit(index, Edit::Immutable(None), None);
+            return Ok(true);
+        }
         if asks_for_a_name && self.draft.give_unused_cloud_name(index) {
             return Ok(true);
         }
         let Some(id) = id_to_import(message).filter(|_| message.contains("destroy --target")) else {
             return Ok(false);
         };
-        let holders = self.pulumi.list().await.into_iter().filter(|entry| entry.id == id);
+        // An AWS ID for an import may end in its region.
+        let is_it = |entry: &Listed| {
+            id.strip_prefix(&entry.id).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
+        };
+        let holders = self.pulumi.list().await.into_iter().filter(is_it);
         let targets: Vec<_> =
             holders.map(|it| it.name).filter(|it| self.draft.position(it).is_none()).collect();
-        Ok(!targets.is_empty()
-            && self.destroy(&Flags { targets, ..Flags::default() }, None).await.errors.is_empty())
+        Ok(self.destroy_targets(targets).await)
+    }
+
+    async fn destroy_targets(&mut self, targets: Vec<String>) -> bool {
+        !targets.is_empty()
+            && self.destroy(&Flags { targets, ..Flags::default() }, None).await.errors.is_empty()
+    }
+
+    /// Gives the `import` option to a resource whose replacement was killed, as `recover` has advised.
+    async fn take_the_unproven(&mut self, index: usize, id: &str) -> bool {
+        let resource = self.draft.resources[index].clone();
+        let is_held = self.pulumi.list().await.iter().any(|entry| entry.id == id);
+        let is_advised = self.unproven.contains(&(resource.identity.name, id.into()));
+        if is_held || !is_advised || resource.import.is_some() {
+            return false;
+        }
+        self.draft.resources[index].import = Some(id.into());
+        true
     }
 
     /// Gives the resource a live object, through an alias or the printed command. False if the

@@ -49,14 +49,14 @@ impl Oracle {
             })
             .collect();
 
-        // A parent that drops an input, such as its project, still means the only object that it has had.
-        let stays_put = |parent: &Resource| {
-            let mut own = self.delivered.iter().filter(|(_, it)| it.lineage == parent.identity.lineage);
-            let now = given.get(&parent.identity.lineage).map(|(_, object)| object);
+        // A resource that drops an input, such as its project, still means the only object that it has had.
+        let stays_put = |resource: &Resource| {
+            let mut own = self.delivered.iter().filter(|(_, it)| it.lineage == resource.identity.lineage);
+            let now = given.get(&resource.identity.lineage).map(|(_, object)| object);
             own.clone().any(|(object, _)| Some(object) == now)
-                && own.all(|(_, it)| it.meaning.as_ref().is_some_and(|was| *was != draft.meaning(parent)))
+                && own.all(|(_, it)| it.meaning.as_ref().is_some_and(|was| *was != draft.meaning(resource)))
         };
-        let moved = draft.resources.iter().filter(|it| draft.line(it).skip(1).any(stays_put));
+        let moved = draft.resources.iter().filter(|it| draft.line(it).any(stays_put));
         let moved: Vec<_> = moved.map(|it| draft.meaning(it)).collect();
         for (_, delivered) in &mut self.delivered {
             delivered.meaning.take_if(|meaning| moved.contains(meaning));

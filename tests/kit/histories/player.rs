@@ -48,6 +48,8 @@ pub struct Player<'a, P> {
     ids: BTreeMap<String, String>,
     in_state: Vec<String>,
     pub errors: String,
+    /// The names and IDs for which `recover` has advised an import.
+    pub unproven: BTreeSet<(String, String)>,
     /// A delete has failed, and said that the next `up` needs a refresh.
     pub is_refresh_due: bool,
     old_copy: Option<Vec<Entry>>,
@@ -71,6 +73,7 @@ impl<'a, P: Pulumi> Player<'a, P> {
             ids: BTreeMap::new(),
             in_state: Vec::new(),
             errors: String::new(),
+            unproven: BTreeSet::new(),
             is_refresh_due: false,
             old_copy: None,
             kept: None,

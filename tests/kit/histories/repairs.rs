@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use steady_provider::repair::{Finding, Outcome as Fate};
 
+use super::advice::STILL_ASSIGNED;
 use super::census::Object;
 use super::draft::Resource;
 use super::history::Strike;
@@ -22,6 +23,9 @@ impl<P: Pulumi> Player<'_, P> {
     pub async fn recover(&mut self) {
         let Some(stack) = self.pulumi.model().filter(|stack| !stack.pending.is_empty()) else { return };
         let findings = stack.recover().await.expect("recover succeeds without a fault");
+        let unproven = findings.iter().filter(|it| it.outcome == Fate::Unproven);
+        self.unproven
+            .extend(unproven.filter_map(|it| Some((it.urn.rsplit("::").next()?.into(), it.id.clone()?))));
         self.note("recover", &findings);
     }
 
@@ -86,12 +90,14 @@ impl<P: Pulumi> Player<'_, P> {
         Ok(())
     }
 
-    /// A group is rightly not deleted around a vault, nor a secret around a version, that a command has left to the user.
+    /// A group is rightly not deleted around a vault, a secret around a version, or a role under an assignment,
+    /// that a command has left to the user.
     pub fn holds_the_released(&self, error: &str) -> bool {
-        let held = error.split_once("still holds ").and_then(|(_, rest)| rest.split_once(". "));
+        let held = error.split_once("still holds ").or(error.split_once(STILL_ASSIGNED));
+        let held = held.and_then(|(_, rest)| rest.split_once(". "));
         let enabled = error.split_once("does not hold: ").and_then(|(_, rest)| rest.split(['.', ',']).next());
-        let id = held.map(|(id, _)| id.to_owned()).or(enabled.map(|number| format!("/versions/{number}")));
-        id.is_some_and(|id| self.errors.contains(&format!("{id} may exist")))
+        let ids = held.map(|(ids, _)| ids.to_owned()).or(enabled.map(|number| format!("/versions/{number}")));
+        ids.is_some_and(|ids| ids.split(", ").all(|id| self.errors.contains(&format!("{id} may exist"))))
     }
 
     /// What a command leaves out of the state counts as named.

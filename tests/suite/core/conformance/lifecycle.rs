@@ -213,8 +213,11 @@ fn delete_succeeds_twice_and_up_works_after_it() {
 #[test]
 fn a_plain_up_works_after_ctrl_c_at_the_last_write_of_a_delete() {
     for_each_case(async |case| {
+        // The jitter decides how often a read is confirmed, so both get the same.
+        fastrand::seed(0);
         let mut rehearsal = deployed(case, &case.inputs).await;
         rehearsal.stack.destroy().await.unwrap();
+        fastrand::seed(0);
         let mut trial = deployed(case, &case.inputs).await;
         let expected = trial.made().len();
         // A vCenter session ends with a write of its own.
