@@ -229,3 +229,15 @@ async fn a_policy_that_the_role_still_lists_is_not_overwritten() {
     stack.up(&[listed, inline("${role.name}")]).await.unwrap_err().assert_says("app:p already exists");
     assert_eq!(writes(&sim), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_role_is_not_deleted_around_a_policy_that_the_program_keeps() {
+    for kept in [inline("app"), elsewhere(attachment("app"))] {
+        let (sim, mut stack) =
+            deployed(&[role(json!({"name": "app", "forceDetachPolicies": true})), kept.clone()]).await;
+        let before = sim.snapshot().aws;
+        stack.up(&[kept]).await.unwrap_err().assert_says("would end with it");
+        assert_eq!(sim.snapshot().aws, before);
+        stack.destroy().await.unwrap();
+    }
+}

@@ -105,3 +105,19 @@ async fn a_credential_goes_to_the_subscription_of_its_identity() {
         .unwrap();
     assert!(stack.get("one").id.starts_with(&elsewhere(SUBSCRIPTION)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_credential_ends_neither_by_an_old_copy_of_the_state_nor_with_its_identity() {
+    let (program, (sim, mut stack)) = ([identity(json!({})), credential("deploy", json!({}))], world());
+    stack.up(&program).await.unwrap();
+    let mut copy = Stack::new(&sim);
+    copy.entries = stack.entries.clone();
+    stack.destroy().await.unwrap();
+    stack.up(&program).await.unwrap();
+
+    copy.refresh().await.unwrap();
+    copy.destroy().await.unwrap();
+    stack.up(&program[1..]).await.unwrap_err().assert_says("the resource `deploy` would end with it");
+    assert_eq!(all_of(&sim, "Credentials").len(), 1);
+    assert_settled(&mut stack, &program).await;
+}

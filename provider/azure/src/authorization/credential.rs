@@ -5,17 +5,22 @@ use serde_json::json;
 use steady_core::error::{Error, Result};
 use steady_core::net::retry;
 use steady_core::resource::{
-    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, StateOf, Timing, generated,
+    Bond, Change, Deletion, Dependent, Found, Lead, Life, Op, Parent, Prior, Problems, Reading, Resource,
+    Roles, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
+use super::identity::UserAssignedIdentity;
 use crate::arm::{self, Managed, Settling, managed_as};
 use crate::call::Reply;
 use crate::document::Document;
+use crate::errors::is_withheld;
 use crate::ids::IdentityId;
+use crate::types::Settings;
 use crate::types::azure_armmsi::{
     FederatedIdentityCredentialInputs as Inputs, FederatedIdentityCredentialOutputs as Outputs,
 };
+use crate::types::azure_authorization::UserAssignedIdentityInputs;
 use crate::{ResourceId, TIMING, ids};
 
 const LONGEST_CLAIM: usize = 600;
@@ -41,6 +46,7 @@ impl Resource for FederatedIdentityCredential {
     managed_as!(ids::CREDENTIAL);
 
     const TIMING: Timing = TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.dependent();
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         if inputs.is_unset(Inputs::USER_ASSIGNED_IDENTITY_ID) == inputs.is_unset(Inputs::PARENT_ID) {
@@ -93,6 +99,22 @@ impl Resource for FederatedIdentityCredential {
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, _prior: &Prior) -> Result<Deletion> {
         let _turn = op.api.turn_of(op.cx, id).await?;
         arm::remove(&op.api, op.cx, id, None).await.map(|()| Deletion::Done)
+    }
+}
+
+impl Dependent for FederatedIdentityCredential {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        let IdentityId(identity) =
+            outputs.get(Outputs::USER_ASSIGNED_IDENTITY_ID).or_else(|| outputs.get(Outputs::PARENT_ID))?;
+        Some(Parent::new::<UserAssignedIdentityInputs>(identity, Bond::Part).unread_in_refresh())
+    }
+
+    async fn parent_life(op: &Op<'_, Self>, identity: &str) -> Result<Option<Life>> {
+        let live = match op.api.get(op.cx, &ResourceId::parse(identity, &ids::IDENTITY)?).await {
+            Err(error) if is_withheld(&error) => None,
+            other => other?,
+        };
+        Ok(live.as_ref().and_then(UserAssignedIdentity::identity).as_deref().map(Life::of_identity))
     }
 }
 

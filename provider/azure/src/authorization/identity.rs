@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Lead, Op, Prior, Problems, Reading, Resource, Review, Seen, StateOf, Timing,
-    generated,
+    Change, Deletion, Facts, Found, HasDependents, Lead, Op, Prior, Problems, Reading, Resource, Review,
+    Roles, Seen, Standing, StateOf, Timing, generated,
 };
 use steady_core::value::Properties;
 
@@ -44,6 +44,7 @@ impl Resource for UserAssignedIdentity {
     managed_as!(ids::IDENTITY);
 
     const TIMING: Timing = TIMING;
+    const ROLES: Roles<Self> = Roles::NONE.has_dependents();
 
     fn check(inputs: &Properties, problems: &mut Problems) {
         tags::check(inputs, tags::MOST_ON_RESOURCES, problems);
@@ -100,6 +101,12 @@ impl Resource for UserAssignedIdentity {
 
     async fn delete(op: &Op<'_, Self>, id: &ResourceId, prior: &Prior) -> Result<Deletion> {
         arm::delete(op, id, prior, None, |_| async { Ok(()) }).await
+    }
+}
+
+impl HasDependents for UserAssignedIdentity {
+    fn standing(facts: &Facts, _: &Properties) -> Option<Standing> {
+        Standing::by_identity(facts)
     }
 }
 

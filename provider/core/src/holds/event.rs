@@ -19,6 +19,8 @@ pub enum Event {
     Creates { urn: String },
     /// The resource has the object, and keeps it.
     Holds { urn: String, object: Name },
+    /// The object would end with this parent.
+    Inside { object: Name, parent: Name },
     /// The resource is to get another object in place of this one.
     Replaces { urn: String, object: Name },
     /// The object is to be deleted ahead of something that it depends on, and made again.
@@ -90,6 +92,7 @@ mod tests {
             Event::Wants { urn: urn(), token: "t".into(), irreplaceable: true },
             Event::Creates { urn: urn() },
             Event::Holds { urn: urn(), object: Name::new("a", Some("b"), Some("c")) },
+            Event::Inside { object: name(), parent: name() },
             Event::Replaces { urn: urn(), object: name() },
             Event::Doomed { object: name() },
             Event::Failed { urn: urn() },
@@ -110,6 +113,7 @@ mod tests {
                 r#"{"event":"wants","urn":"u","token":"t","irreplaceable":true}"#,
                 r#"{"event":"creates","urn":"u"}"#,
                 r#"{"event":"holds","urn":"u","object":{"hash":"ca978112ca1bbdca","account":"3e23e8160039594a","scope":"2e7d2c03a9507ae2"}}"#,
+                r#"{"event":"inside","object":{"hash":"ca978112ca1bbdca"},"parent":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"replaces","urn":"u","object":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"doomed","object":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"failed","urn":"u"}"#,

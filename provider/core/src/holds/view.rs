@@ -48,6 +48,8 @@ pub struct View {
     first_failure: Option<String>,
     holders: Index,
     held: HashMap<String, Name>,
+    /// The parts of each parent.
+    parts: Index<Name>,
     outgoing: Index,
     doomed: Index<()>,
     declared_grants: Index,
@@ -102,6 +104,7 @@ impl View {
                 self.holders.add(urn.clone(), object.clone());
                 self.held.insert(urn, object);
             }
+            Event::Inside { object, parent } => self.parts.add(object, parent),
             Event::Replaces { urn, object } => self.outgoing.add(urn, object),
             Event::Doomed { object } => self.doomed.add((), object),
             Event::Failed { urn } => {
@@ -132,6 +135,11 @@ impl View {
         let rival = self.wishes.iter().find(|(_, wish)| irreplaceable || wish.token == token);
         let awaited = self.first_failure.as_ref().or(rival.map(|(urn, _)| urn));
         awaited.cloned().map_or(Occasion::Released, Occasion::Awaiting)
+    }
+
+    /// A resource whose object would end with this one.
+    pub fn holder_of_a_part(&self, parent: &Name) -> Option<String> {
+        self.parts.find(parent).find_map(|part| self.holders.urns(part).next()).map(String::from)
     }
 
     pub fn declares(&self, urn: &str) -> bool {

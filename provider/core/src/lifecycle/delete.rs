@@ -12,12 +12,14 @@ use crate::resource::{Deletion, Found, Prior, Reading, Scope};
 use crate::value::Properties;
 
 impl ResourceCall<'_> {
+    /// An `objection` stops it only if there is a live object of this resource's to delete.
     pub(super) async fn delete(
         &self,
         id: &str,
         outputs: Properties,
         inputs: Properties,
         timeout: Option<Duration>,
+        objection: Option<Error>,
     ) -> Result<()> {
         let prior = self.inherit(Prior { inputs: self.admit(inputs), ..self.prior(id, outputs)? });
         let (cx, scope) = (self.context(timeout), self.scope());
@@ -27,7 +29,7 @@ impl ResourceCall<'_> {
         }
         let doubtful = |deletion: &Deletion| *deletion != Deletion::Done;
         let lag = self.resource.timing().read_lag;
-        let attempt = || retry(&cx, || self.delete_if_ours(&cx, &scope, &prior));
+        let attempt = || retry(&cx, || self.delete_if_ours(&cx, &scope, &prior, objection.as_ref()));
         let deletion = match confirm(&cx, lag, doubtful, attempt).await {
             Err(error) if cx.may_have_written() => self.judge_failure(&cx, &prior, error).await?,
             other => other?,
@@ -43,12 +45,21 @@ impl ResourceCall<'_> {
         Ok(())
     }
 
-    async fn delete_if_ours(&self, cx: &Context, scope: &Scope<'_>, prior: &Prior) -> Result<Deletion> {
+    async fn delete_if_ours(
+        &self,
+        cx: &Context,
+        scope: &Scope<'_>,
+        prior: &Prior,
+        objection: Option<&Error>,
+    ) -> Result<Deletion> {
         let found = match self.resource.find(cx, scope, prior).await? {
             Some(found) if prior.owns(&found.facts) => found,
             Some(Found { ended: false, .. }) => return Ok(Deletion::Foreign),
             _ => return Ok(Deletion::Absent),
         };
+        if let Some(objection) = objection.filter(|_| !found.ended) {
+            return Err(objection.clone());
+        }
         let verified = Prior { found, ..prior.clone() };
         self.update_tombstone(cx, scope, &verified).await?;
         self.resource.delete(cx, scope, &verified).await

@@ -98,6 +98,10 @@ impl ResourceCall<'_> {
         let mut outputs = Properties::from(live.outputs.clone());
         self.copy_local(&prior.outputs.values, &mut outputs.values);
         let Some(parent) = self.parent(&outputs) else { return Ok(Reading::Live(live)) };
+        if !parent.is_read_in_refresh {
+            live.facts.link.clone_from(&prior.facts.link);
+            return Ok(Reading::Live(live));
+        }
         let is_same = self.parent(&prior.outputs).is_some_and(|old| old.id == parent.id);
         let Some(link) = prior.facts.link.clone().filter(|_| is_same) else {
             live.facts.link = self.new_link(cx, &parent).await?;

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::holds::{Event, HeldParent, Name};
 use crate::net::confirm;
-use crate::resource::{Facts, Life, Parent, Prior};
+use crate::resource::{Bond, Facts, Life, Parent, Prior};
 use crate::run::{Run, Service};
 use crate::sync::lock;
 use crate::value::{Field, Path, Properties};
@@ -69,6 +69,15 @@ impl ResourceCall<'_> {
         let Some(standing) = self.resource.standing(&created.facts, inputs) else { return Ok(()) };
         let object = self.parent_name(&self.urn.token, &created.id, self.account_of(created).as_deref());
         self.holds()?.note(Event::Stands { object, standing, new: true })
+    }
+
+    /// Keeps the parent of an object that the program declares from being deleted around it.
+    pub(super) fn announce_part(&self, prior: &Prior) -> Result<()> {
+        let Some(parent) = self.resource.parent(&prior.outputs).filter(|it| it.bond == Bond::Part) else {
+            return Ok(());
+        };
+        let parent = self.parent_name(parent.token, &parent.id, self.account_of(prior).as_deref());
+        self.holds()?.note(Event::Inside { object: self.object_name(prior), parent })
     }
 
     pub(super) fn held(&self, parent: &Parent) -> Result<Option<HeldParent>> {

@@ -112,7 +112,14 @@ impl ResourceCall<'_> {
                 "If this resource was renamed or moved, add the `aliases` option. Otherwise the next run without \
                  a failure deletes it, and so does `pulumi destroy --target`.",
             )),
-            Occasion::MakingWay | Occasion::Released => self.delete(id, outputs, inputs, timeout).await,
+            occasion @ (Occasion::MakingWay | Occasion::Released) => {
+                let holder = self.holds()?.consult(|view| view.holder_of_a_part(&object))?;
+                let objection = match holder.filter(|_| occasion == Occasion::Released) {
+                    Some(holder) if !self.retains_on_delete(id, &outputs, &inputs)? => Some(still_needed(id, &holder)),
+                    _ => None,
+                };
+                self.delete(id, outputs, inputs, timeout, objection).await
+            }
         }
     }
 
@@ -154,6 +161,7 @@ impl ResourceCall<'_> {
         }
         self.note_grants(prior, &inputs)?;
         self.announce_kept(prior, &inputs)?;
+        self.announce_part(prior)?;
         self.holds()?.note(Event::Holds { urn: self.urn.to_string(), object: self.object_name(prior) })
     }
 
@@ -194,6 +202,11 @@ impl ResourceCall<'_> {
         let account = prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs));
         account.filter(|_| self.resource.ids_are_per_account())
     }
+}
+
+fn still_needed(id: &str, holder: &str) -> Error {
+    Error::permanent(format!("{id} was not deleted, because {} would end with it", described(holder)))
+        .advise("Take that resource out of the program too, or point it at another parent.")
 }
 
 pub(super) fn described(urn: &str) -> String {

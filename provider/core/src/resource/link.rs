@@ -34,11 +34,17 @@ pub struct Parent {
     pub bond: Bond,
     /// Where an ID names a different object in each account.
     pub(crate) account: Option<String>,
+    pub(crate) is_read_in_refresh: bool,
 }
 
 impl Parent {
     pub fn new<I: Declared>(id: impl ToString, bond: Bond) -> Self {
-        Self { token: I::TOKEN, id: id.to_string(), bond, account: None }
+        Self { token: I::TOKEN, id: id.to_string(), bond, account: None, is_read_in_refresh: true }
+    }
+
+    /// Saves a refresh its read of the parent. Only an update or a delete then notices a new life.
+    pub fn unread_in_refresh(self) -> Self {
+        Self { is_read_in_refresh: false, ..self }
     }
 }
 

@@ -3,15 +3,18 @@
 use serde_json::{Value as Json, json};
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
-use steady_core::resource::{Action, Problems, Review};
+use steady_core::resource::{Action, Bond, Parent, Problems, Review};
 use steady_core::value::{Field, Properties};
 
 use super::undeletable::{UndeletableInputs, is_deleted};
 use crate::GcpCall;
-use crate::formats::names::{Collections, ObjectName, PROVIDER};
+use crate::formats::names::{Collections, ObjectName, POOL, PROVIDER};
 use crate::newcomers::Newcomer;
 use crate::rest::{Iam, fill_in, unless_denied};
-use crate::types::gcp_iam::WorkloadIdentityPoolProviderInputs as Inputs;
+use crate::types::gcp_iam::{
+    WorkloadIdentityPoolInputs, WorkloadIdentityPoolProviderInputs as Inputs,
+    WorkloadIdentityPoolProviderOutputs as Outputs,
+};
 
 const KINDS: [&str; 4] = [Inputs::OIDC.name, Inputs::AWS.name, Inputs::SAML.name, Inputs::X509.name];
 const MAPPING: &str = Inputs::ATTRIBUTE_MAPPING.name;
@@ -67,6 +70,12 @@ impl UndeletableInputs for Inputs {
 
     fn fixed(properties: &Json) -> Option<(&'static str, &str)> {
         KINDS.into_iter().find(|kind| properties[kind].is_object()).map(|kind| (kind, ""))
+    }
+
+    fn parent(outputs: &Properties) -> Option<Parent> {
+        let pool = [outputs.get(Outputs::WORKLOAD_IDENTITY_POOL_ID)?];
+        let pool = ObjectName::new(outputs.get(Outputs::PROJECT)?, POOL, pool);
+        Some(Parent::new::<WorkloadIdentityPoolInputs>(pool, Bond::Part))
     }
 
     fn creation(api: &Iam, name: &ObjectName, fields: Json) -> GcpCall {

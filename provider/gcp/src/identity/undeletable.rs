@@ -10,8 +10,8 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::net::{confirm, create_once, retry};
 use steady_core::resource::{
-    Change, Declared, Deletion, Facts, Found, HOW_TO_RESTORE, Lead, Normalized, Op, Prior, Problems, Reading,
-    Remains, Resource, Return, Review, Roles, Seen, State, StateOf, Step, generated,
+    Change, Declared, Deletion, Dependent, Facts, Found, HOW_TO_RESTORE, Lead, Normalized, Op, Parent, Prior,
+    Problems, Reading, Remains, Resource, Return, Review, Roles, Seen, State, StateOf, Step, generated,
 };
 use steady_core::value::{Field, Properties, to_typed};
 
@@ -57,6 +57,11 @@ pub trait UndeletableInputs: Declared + Serialize {
     }
 
     fn creation(api: &Iam, name: &ObjectName, fields: Json) -> GcpCall;
+
+    /// What it ends with.
+    fn parent(_outputs: &Properties) -> Option<Parent> {
+        None
+    }
 
     /// How grants would name it.
     fn newcomer(_name: &ObjectName) -> Option<Newcomer> {
@@ -129,7 +134,7 @@ impl<I: UndeletableInputs> Resource for Undeletable<I> {
     type Api = Iam;
     type Id = ObjectName;
 
-    const ROLES: Roles<Self> = Roles::NONE.normalized().soft_deleted().restorable();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent().soft_deleted().restorable();
 
     fn parse_id(text: &str, settings: &Settings) -> Result<ObjectName> {
         ObjectName::parse(text, I::COLLECTIONS, settings)
@@ -242,6 +247,12 @@ impl<I: UndeletableInputs> Resource for Undeletable<I> {
         }
         op.cx.report.warn(fate(name, until));
         Ok(Deletion::Done)
+    }
+}
+
+impl<I: UndeletableInputs> Dependent for Undeletable<I> {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        I::parent(outputs)
     }
 }
 

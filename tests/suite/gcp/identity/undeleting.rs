@@ -85,3 +85,35 @@ async fn a_shared_issuer_without_a_condition_fails_at_once() {
     stack.up(&[pool(json!({})), open]).await.unwrap_err().assert_says("needs an `attributeCondition`");
     assert!(began.elapsed() < seconds(5));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_is_not_deleted_around_a_provider_that_the_program_keeps() {
+    let (sim, mut stack) = deployed(&[pool(json!({})), provider(json!({}))]).await;
+    let moved = [pool(json!({"project": "elsewhere"})), provider(json!({}))];
+    stack.up(&moved).await.unwrap_err().assert_says("the resource `provider` would end with it");
+    assert_eq!(get(&sim, &format!("{POOLS}/jobs"))["state"], "ACTIVE");
+
+    let both = [moved[0].clone(), provider(json!({"project": "${pool.project}"}))];
+    stack.up(&both).await.unwrap();
+    assert_eq!(get(&sim, &format!("{POOLS}/jobs"))["state"], "DELETED");
+    assert_settled(&mut stack, &both).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_abandoned_pool_may_leave_the_program_before_its_provider() {
+    let kept = provider(json!({"workloadIdentityPoolId": "jobs"}));
+    let (sim, mut stack) = deployed(&[pool(json!({"deletionPolicy": "ABANDON"})), kept.clone()]).await;
+    assert_eq!(stack.up(&[kept]).await.unwrap(), [Step::Same, Step::Delete]);
+    assert_eq!(get(&sim, &format!("{POOLS}/jobs"))["state"], "ACTIVE");
+}
+
+#[tokio::test(start_paused = true)]
+async fn restore_brings_back_a_replaced_pool_for_the_provider_that_was_lost_with_it() {
+    let program = [pool(json!({})), provider(json!({}))];
+    let (sim, mut stack) = deployed(&program).await;
+    let export = stack.export();
+    stack.up(&[pool(json!({"workloadIdentityPoolId": "other"}))]).await.unwrap();
+    stack.restore(&export).await.unwrap();
+    assert_eq!(get(&sim, &format!("{POOLS}/jobs/providers/actions"))["state"], "ACTIVE");
+    assert_settled(&mut stack, &program).await;
+}
