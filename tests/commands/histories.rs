@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use steady_sim::aws::MotoGuard;
 use steady_tests::cases;
 use steady_tests::kit::conformance::{Case, print_tallies};
 use steady_tests::kit::engine::Release;
@@ -29,6 +30,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    let _moto = MotoGuard;
     let Arguments { case, count, seed, remote } = Arguments::parse();
     let all = cases::all();
     let mut chosen: Vec<_> =

@@ -4,11 +4,13 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
+use steady_sim::aws::MotoGuard;
 use steady_tests::cases;
 use steady_tests::kit::conformance::on_paused_clock;
 use steady_tests::released::record;
 
 fn main() -> io::Result<()> {
+    let _moto = MotoGuard;
     let folder =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("suite/core/released").join(env!("CARGO_PKG_VERSION"));
     if folder.exists() {

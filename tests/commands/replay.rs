@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use steady_sim::aws::MotoGuard;
 
 /// Holds steady's readers, its takeover and the simulator against recordings of real clouds.
 #[derive(Parser)]
@@ -14,6 +15,7 @@ struct Arguments {
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
 async fn main() -> ExitCode {
+    let _moto = MotoGuard;
     match steady_tests::replay::replay(&Arguments::parse().recordings).await {
         Ok(report) => {
             println!("{report}");

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use steady_sim::aws::MotoGuard;
 use steady_tests::cases;
 use steady_tests::kit::conformance::sweep::{Report, Selection, sweep};
 use steady_tests::kit::conformance::{print_heading, print_rows, print_tallies};
@@ -31,11 +32,14 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    let _moto = MotoGuard;
     let Arguments { case, fault, request, sample, total, seed } = Arguments::parse();
     let mut cases = cases::all();
     cases.retain(|known| case.as_ref().is_none_or(|name| known.is_among(name)));
-    let total = total.map(|total| total / cases.len().max(1));
-    let selection = Selection { trouble: fault, request, sample, total, seed };
+    let mut selection = Selection { trouble: fault, request, sample, seed };
+    if let Some(total) = total {
+        selection = selection.sharing(total, &cases);
+    }
 
     // Case by case, because the whole of it takes hours.
     let mut report = Report::default();
@@ -43,13 +47,7 @@ fn main() -> ExitCode {
     for case in cases {
         let part = sweep(&[case], &selection);
         print_rows(&part.by_case);
-        part.failures.iter().for_each(|failure| {
-            println!(
-                "
-{failure}
-"
-            )
-        });
+        part.failures.iter().for_each(|failure| println!("\n{failure}\n"));
         report.add(part);
     }
     println!();

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::moto::Moto;
-pub use self::moto::install_moto;
+pub use self::moto::{MotoGuard, install_moto};
 pub use self::settings::Settings;
 use crate::cloud::{Cloud, Context, Description, Mode, Refusal};
 use crate::message::{Request, Response, body_as_json};

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,7 +22,21 @@ const REQUIREMENTS: &str = include_str!("../../../tools/python/moto.txt");
 const FRONT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/front.rs"));
 
 /// One for the whole process. It ends when its standard input, which `Child` holds, is closed.
-static SERVER: OnceLock<Result<(Child, u16), String>> = OnceLock::new();
+static SERVER: OnceLock<Result<(Mutex<Child>, u16), String>> = OnceLock::new();
+
+/// For `main` to hold. Dropping it ends moto and waits for that, so that no process outlives the program.
+pub struct MotoGuard;
+
+impl Drop for MotoGuard {
+    fn drop(&mut self) {
+        if let Some(Ok((server, _))) = SERVER.get()
+            && let Ok(mut server) = server.lock()
+        {
+            // Waiting closes the standard input first.
+            let _ = server.wait();
+        }
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -100,7 +114,7 @@ pub fn install_moto() -> Result<(), String> {
         .args(pins))
 }
 
-fn start() -> Result<(Child, u16), String> {
+fn start() -> Result<(Mutex<Child>, u16), String> {
     let python = home().join("bin/python");
     let advice = "run `steady-sim install-moto`";
     // The front has read all of its files by the time that it prints its port.
@@ -120,7 +134,7 @@ fn start() -> Result<(Child, u16), String> {
         .map_err(|error| format!("cannot run {}: {error}; {advice}", python.display()))?;
     let port =
         child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok()?.parse().ok());
-    Ok((child, port.ok_or(format!("moto did not start; {advice}"))?))
+    Ok((Mutex::new(child), port.ok_or(format!("moto did not start; {advice}"))?))
 }
 
 fn unpack() -> io::Result<TempDir> {

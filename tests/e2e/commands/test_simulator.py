@@ -99,6 +99,18 @@ def test_the_exit_code_is_passed_on_and_nothing_stays(env, command, code):
     assert not any(Path(env["TMPDIR"]).iterdir())
 
 
+def test_moto_has_ended_when_the_simulator_has(env, tmp_path):
+    program = dedent("""
+        import os, urllib.request
+        call = b'{"service": "iam", "action": "ListRoles", "params": {}}'
+        urllib.request.urlopen(os.environ["STEADY_SIM_URL"] + "/_sim/aws/call", call).read()
+    """)
+    command = [built("steady-sim"), "run", "--", sys.executable, "-c", program]
+    with closing(Process(command, env | {"STEADY_TOOLS": str(TOOLS)}, tmp_path, tmp_path)) as run:
+        assert run.exit_code() == 0, run.stderr
+        assert not run.children()
+
+
 def test_no_credential_gets_in_and_no_request_gets_out(env):
     settings = json.loads(SCHEMA.read_text("utf-8"))["config"]["variables"].values()
     rules = (it.get("language", {}).get("steady", {}) for it in settings)

@@ -13,9 +13,15 @@ pub struct Selection {
     pub request: Option<usize>,
     /// At most this many runs for each case, drawn by `seed`.
     pub sample: Option<usize>,
-    /// The same for all cases together, each of which gets an equal share.
-    pub total: Option<usize>,
     pub seed: u64,
+}
+
+impl Selection {
+    /// Gives each of the cases an equal share of at most `total` runs.
+    pub fn sharing(self, total: usize, cases: &[Case]) -> Self {
+        let share = (total / cases.len().max(1)).max(1);
+        Self { sample: Some(self.sample.map_or(share, |sample| sample.min(share))), ..self }
+    }
 }
 
 #[derive(Default)]
@@ -47,8 +53,7 @@ pub fn sweep(cases: &[Case], selection: &Selection) -> Report {
         })
         .collect();
 
-    let share = selection.total.map(|total| (total / cases.len().max(1)).max(1));
-    let (most, mut runs) = (selection.sample.into_iter().chain(share).min(), Vec::new());
+    let (most, mut runs) = (selection.sample, Vec::new());
     for recording in &recordings {
         let requests = (0..recording.requests.len())
             .filter(|request| selection.request.is_none_or(|only| only == *request));

@@ -1,7 +1,7 @@
 """Serves one fresh AWS to each connection, as a fork of a process that has loaded moto once.
 
 A connection carries lines of JSON, a question and then its answer. The port is printed on standard
-output, and the server ends when its standard input does.
+output. The server and its forks end when its standard input does.
 """
 
 import gc
@@ -13,6 +13,7 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import desk
 from .wire import Json
@@ -89,6 +90,15 @@ class Session:
         return Line(ours)
 
 
+def end_forks() -> None:
+    """The server leads a process group, which holds nothing but its forks."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.killpg(os.getpid(), signal.SIGTERM)
+    # With SIGCHLD ignored, this fails once the last of them is gone.
+    with suppress(ChildProcessError):
+        os.wait()
+
+
 def main() -> None:
     # The forks are short-lived, and collecting would copy every page that they share.
     gc.disable()
@@ -108,6 +118,7 @@ def main() -> None:
     waiting.register(sys.stdin, selectors.EVENT_READ)
     while all(key.fileobj is listener for key, _ in waiting.select()):
         serve(listener.accept()[0])
+    end_forks()
     os._exit(0)
 
 

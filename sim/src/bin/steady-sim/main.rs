@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use serde_json::json;
+use steady_sim::aws::{MotoGuard, install_moto};
 use steady_sim::{Server, Simulator};
 
 use self::fence::Fence;
@@ -81,6 +82,7 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
+    let _moto = MotoGuard;
     dispatch(Options::parse()).await.unwrap_or_else(|message| {
         let _ = writeln!(io::stderr(), "steady-sim: {message}");
         ExitCode::FAILURE
@@ -101,7 +103,7 @@ async fn dispatch(options: Options) -> Result<ExitCode> {
             World::at(&world)?.keep(&variables).await?;
         }
         Some(Command::Stop { world }) => World::at(&world)?.stop()?,
-        Some(Command::InstallMoto) => steady_sim::aws::install_moto()?,
+        Some(Command::InstallMoto) => install_moto()?,
         None => serve(&options).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -17,7 +17,7 @@ use steady_tests::kit::engine::with_stand_in;
 #[test]
 fn a_sample_of_the_sweep_has_no_failures() {
     let cases = cases::all();
-    let report = sweep(&cases, &Selection { total: Some(300), ..Selection::default() });
+    let report = sweep(&cases, &Selection::default().sharing(300, &cases));
     assert!(report.failures.is_empty(), "{}", report.failures.join("\n\n"));
     assert!(cases.iter().all(|case| report.by_case[case.name].0 > 0));
 }
