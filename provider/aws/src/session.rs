@@ -15,7 +15,7 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Kind, Result};
 use steady_core::machine::Clock;
 use steady_core::net::{Effect, Network, Operation, Request, Response, TokenCache, sensitive};
-use steady_core::resource::Api;
+use steady_core::resource::{Api, Designation};
 use steady_core::run::{Run, Service};
 use steady_core::sync::{Extensions, lock};
 use steady_core::value::{Field, Properties};
@@ -62,6 +62,8 @@ impl Service for Aws {
     }
 }
 
+const ARN: Field<String> = Field::new("arn");
+
 impl Api for Aws {
     type Settings = Settings;
 
@@ -69,8 +71,19 @@ impl Api for Aws {
     const ALL_LABELS: Option<&'static str> = Some(super::tags::ALL);
 
     fn inherited_account(outputs: &Properties) -> Option<String> {
-        let arn: String = outputs.get(Field::new("arn"))?;
+        let arn = outputs.get(ARN)?;
         ArnParts::of(&arn).filter(|arn| !arn.account.is_empty()).map(|arn| account_name(arn.account))
+    }
+
+    /// IAM ignores case, and the ID of a secret's version has the secret's name or its ARN.
+    fn designation(token: &str, id: String, outputs: &Properties) -> Designation {
+        if token.starts_with("steady:aws/iam:") {
+            return id.to_ascii_lowercase().into();
+        }
+        match id.rsplit_once('|').and_then(|(_, version)| Some((outputs.get(ARN)?, version))) {
+            Some((secret, version)) => format!("{secret}|{version}").into(),
+            None => id.into(),
+        }
     }
 
     fn refuses_marks(error: &Error) -> bool {

@@ -10,9 +10,10 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Result};
 use steady_core::jwt;
 use steady_core::net::{Effect, Network, Pacer, retry, sensitive};
-use steady_core::resource::Api;
+use steady_core::resource::{Api, Designation};
 use steady_core::run::{Run, Service};
 use steady_core::sync::Extensions;
+use steady_core::value::Properties;
 use tokio::sync::OnceCell;
 
 use super::auth::Credentials;
@@ -61,16 +62,16 @@ impl Api for Azure {
     const ALL_LABELS: Option<&'static str> = Some(super::tags::TAGS.name);
 
     /// Azure ignores case. The ID of a vault's item may end in a version, and a role has one for each scope.
-    fn object_name(id: String) -> String {
+    fn designation(_token: &str, id: String, _: &Properties) -> Designation {
         let id = id.split('|').next().unwrap_or_default().to_lowercase();
         if let Some((_, role)) = Scope::split(&id, "roleDefinitions") {
-            return role.to_string();
+            return role.to_string().into();
         }
         let collection =
             ["/secrets/", "/keys/", "/certificates/"].iter().find_map(|it| Some(id.find(it)? + it.len()));
         let name_start = collection.filter(|_| !id.starts_with('/'));
         let version = name_start.and_then(|start| Some(start + id[start..].find('/')?));
-        id[..version.unwrap_or(id.len())].into()
+        id[..version.unwrap_or(id.len())].to_owned().into()
     }
 
     /// An ID names its subscription, so only another cloud could take it for a missing one.

@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 use steady_core::context::Context;
 use steady_core::error::{Error, Result};
-use steady_core::resource::{Action, Prior, Review};
-use steady_core::value::Field;
+use steady_core::resource::{Action, Designation, Prior, Review};
+use steady_core::value::{Field, Properties};
 
 use crate::formats::names::{Collections, ObjectName, Reference};
 use crate::formats::{ProjectId, SecretRef};
@@ -48,6 +48,24 @@ impl ObjectName {
     }
 }
 
+/// The project in a full name, and what follows it.
+pub fn split(name: &str) -> Option<(ProjectId, &str)> {
+    let name = name.strip_prefix("projects/")?;
+    let (project, rest) = name.split_once('/').unwrap_or((name, ""));
+    Some((project.parse().ok()?, rest))
+}
+
+/// The home is the project's ID and its number. Google's own name for the object may add the one that `id` lacks.
+pub fn designation(id: String, outputs: &Properties) -> Designation {
+    let Some((project, rest)) = split(&id) else { return id.into() };
+    let replied = outputs.get::<String>(Field::new("name")).and_then(|name| Some(split(&name)?.0));
+    let mut home = [None, None];
+    for known in replied.into_iter().chain([project]) {
+        home[usize::from(known.is_number())] = Some(known.to_string());
+    }
+    Designation { text: rest.into(), home }
+}
+
 /// The project as the state spells it.
 pub fn shown(id: &ObjectName, prior: Option<&Prior>) -> ProjectId {
     prior.and_then(|prior| prior.outputs.get(PROJECT)).unwrap_or_else(|| id.project.clone())
@@ -72,7 +90,7 @@ pub fn review_input<T>(review: &mut Review<'_>, input: Field<T>, wanted: Option<
         .into_iter()
         .filter_map(|name| outputs.get::<String>(Field::new(name)))
         .chain([review.prior.id.clone()]);
-    let in_name = |name: String| name.strip_prefix("projects/")?.split('/').next()?.parse().ok();
+    let in_name = |name: String| Some(split(&name)?.0);
     let known: Vec<ProjectId> = names.filter_map(in_name).chain(outputs.get(PROJECT)).collect();
     match wanted {
         Some(wanted) if known.contains(&wanted) => review.treat_as(input, Action::Ignore),

@@ -11,9 +11,10 @@ use steady_core::context::Context;
 use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::format::Endpoint;
 use steady_core::net::{Page, paged, retry};
-use steady_core::resource::Api;
+use steady_core::resource::{Api, Designation};
 use steady_core::run::{Run, Service};
 use steady_core::typed;
+use steady_core::value::Properties;
 
 use crate::errors::{ABORTED, PERMISSION_DENIED};
 use crate::newcomers::Newcomers;
@@ -68,6 +69,10 @@ impl<H: Host> Api for Rest<H> {
     type Settings = Settings;
 
     const ALL_LABELS: Option<&'static str> = Some(labels::EFFECTIVE);
+
+    fn designation(_token: &str, id: String, outputs: &Properties) -> Designation {
+        crate::project::designation(id, outputs)
+    }
 
     async fn account(&self, _cx: &Context) -> Result<String> {
         Ok(self.server.clone())

@@ -130,6 +130,21 @@ impl Case {
         self.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// The case with its ancestors, oldest first.
+    pub fn family(&self, all: &[Self]) -> Vec<Self> {
+        let mut family = vec![self.clone()];
+        while let Some(parent) = &family[0].parent {
+            let found = all.iter().find(|case| case.name == parent.case);
+            family.insert(0, found.expect("the parent has a case").clone());
+        }
+        family
+    }
+
+    /// An AWS ID that steady prints for an import may end in its region.
+    pub fn id_in_state<'a>(&self, printed: &'a str) -> &'a str {
+        printed.split_once('@').filter(|_| self.is_among("aws")).map_or(printed, |(id, _)| id)
+    }
+
     /// Whether its reference page says so.
     pub fn is_restorable(&self) -> bool {
         self.declared().language.steady.permissions.keys().any(|purpose| purpose.contains("`restore`"))

@@ -53,10 +53,7 @@ impl<P: Pulumi> Player<'_, P> {
         let Some(id) = id_to_import(message).filter(|_| message.contains("destroy --target")) else {
             return Ok(false);
         };
-        // An AWS ID for an import may end in its region.
-        let is_it = |entry: &Listed| {
-            id.strip_prefix(&entry.id).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
-        };
+        let is_it = |entry: &Listed| entry.id == self.history.case().id_in_state(&id);
         let holders = self.pulumi.list().await.into_iter().filter(is_it);
         let targets: Vec<_> =
             holders.map(|it| it.name).filter(|it| self.draft.position(it).is_none()).collect();

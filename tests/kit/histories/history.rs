@@ -99,12 +99,7 @@ impl History {
         // Cases that share a seed should not share their moves.
         let salt = case.name.bytes().fold(0u64, |salt, byte| salt.wrapping_mul(31) ^ u64::from(byte));
         let mut rng = Rng::with_seed(seed ^ salt.rotate_left(32));
-        let mut family = vec![case.clone()];
-        let alone = rng.u8(..4) == 0;
-        while let Some(parent) = family[0].parent.as_ref().filter(|_| !alone) {
-            let found = all.iter().find(|case| case.name == parent.case);
-            family.insert(0, found.expect("the parent has a case").clone());
-        }
+        let family = if rng.u8(..4) == 0 { vec![case.clone()] } else { case.family(all) };
 
         let named = |resource| Move::Edit { resource, edit: Edit::CloudName(rng.bool().then_some(0)) };
         let mut moves: Vec<_> = (0..family.len()).map(named).collect();

@@ -12,6 +12,7 @@ mod remote;
 mod repairs;
 mod search;
 
+pub use self::draft::Draft;
 pub use self::history::History;
 pub use self::remote::play_remotely;
 pub use self::search::{Report, search};

@@ -113,12 +113,7 @@ impl<P: Pulumi> Player<'_, P> {
             for case in
                 self.history.family.iter().filter(|case| finding.urn.contains(&format!("::{}::", case.token)))
             {
-                self.errors += &format!(
-                    "{} may exist",
-                    (case.object_id)(
-                        id.split_once('@').filter(|_| case.is_among("aws")).map_or(id, |it| it.0)
-                    )
-                );
+                self.errors += &format!("{} may exist", (case.object_id)(case.id_in_state(id)));
             }
         }
     }

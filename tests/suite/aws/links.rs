@@ -232,7 +232,7 @@ async fn a_policy_that_the_role_still_lists_is_not_overwritten() {
 
 #[tokio::test(start_paused = true)]
 async fn a_role_is_not_deleted_around_a_policy_that_the_program_keeps() {
-    for kept in [inline("app"), elsewhere(attachment("app"))] {
+    for kept in [inline("app"), inline("APP"), elsewhere(attachment("app"))] {
         let (sim, mut stack) =
             deployed(&[role(json!({"name": "app", "forceDetachPolicies": true})), kept.clone()]).await;
         let before = sim.snapshot().aws;
@@ -240,4 +240,13 @@ async fn a_role_is_not_deleted_around_a_policy_that_the_program_keeps() {
         assert_eq!(sim.snapshot().aws, before);
         stack.destroy().await.unwrap();
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_spells_the_role_in_another_case_keeps_its_policy() {
+    let named = role(json!({"name": "app"}));
+    let (sim, mut stack) = deployed(&[named.clone(), inline("app")]).await;
+    let moved = Declaration { import: Some("APP:p".into()), ..inline("APP").renamed("moved") };
+    stack.up(&[named, moved]).await.unwrap();
+    assert_eq!(writes(&sim), 0);
 }

@@ -121,3 +121,19 @@ async fn a_credential_ends_neither_by_an_old_copy_of_the_state_nor_with_its_iden
     assert_eq!(all_of(&sim, "Credentials").len(), 1);
     assert_settled(&mut stack, &program).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_credential_that_another_stack_has_made_again_is_not_updated() {
+    let (program, (sim, mut stack)) = ([identity(json!({})), credential("deploy", json!({}))], world());
+    stack.up(&program).await.unwrap();
+    let mut copy = Stack::new(&sim);
+    copy.entries = stack.entries[1..].to_vec();
+    stack.destroy().await.unwrap();
+    stack.up(&program).await.unwrap();
+
+    sim.clear_requests();
+    copy.refresh().await.unwrap();
+    let changed = [credential("deploy", json!({"subject": "another"}))];
+    copy.up(&changed).await.unwrap_err().assert_says("forget it with `pulumi state delete`");
+    assert_eq!(writes(&sim), 0);
+}

@@ -8,8 +8,8 @@ use steady_core::error::{Error, OrGone, Result};
 use steady_core::net::{confirm, create_once};
 use steady_core::ownership::short_hash;
 use steady_core::resource::{
-    Action, Change, Deletion, Facts, Found, Lead, Normalized, Op, Past, Prior, Problems, Reading, Resource,
-    Restorable, Review, Roles, Seen, State, StateOf, Survey, Timing,
+    Action, Bond, Change, Deletion, Dependent, Facts, Found, Lead, Normalized, Op, Parent, Past, Prior,
+    Problems, Reading, Resource, Restorable, Review, Roles, Seen, State, StateOf, Survey, Timing,
 };
 use steady_core::value::{Field, Object, Properties};
 
@@ -21,7 +21,9 @@ use crate::formats::{ArnParts, AwsRegion};
 use crate::known::{Known, in_order_of};
 use crate::regional::{self, RegionalId, import_id};
 use crate::types::Settings;
-use crate::types::aws_secretsmanager::{SecretVersionInputs as Inputs, SecretVersionOutputs as Outputs};
+use crate::types::aws_secretsmanager::{
+    SecretInputs, SecretVersionInputs as Inputs, SecretVersionOutputs as Outputs,
+};
 
 const LONGEST_VALUE: usize = 64 << 10;
 /// The established provider's older state has the secret's ARN only here.
@@ -64,7 +66,7 @@ impl Resource for SecretVersion {
     type Id = VersionId;
 
     const TIMING: Timing = regional::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.normalized().restorable();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent().restorable();
 
     fn parse_id(text: &str, _: &Settings) -> Result<VersionId> {
         let parts = text.rsplit_once('|').filter(|(secret, _)| !secret.is_empty());
@@ -289,6 +291,12 @@ impl Normalized for SecretVersion {
 
     fn normalize_state(prior: &mut Prior, inputs: &Properties) {
         labels::normalize(prior, inputs);
+    }
+}
+
+impl Dependent for SecretVersion {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        Some(Parent::new::<SecretInputs>(outputs.get(ARN)?, Bond::Content))
     }
 }
 

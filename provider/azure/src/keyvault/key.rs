@@ -7,8 +7,9 @@ use serde_json::{Value as Json, json};
 use steady_core::error::{Error, Result};
 use steady_core::format::Base64;
 use steady_core::resource::{
-    Change, Deletion, Found, Lead, Normalized, Op, Past, Prior, Problems, Reading, Recovery, Remains,
-    Resource, Restorable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing, generated,
+    Bond, Change, Deletion, Dependent, Found, Lead, Normalized, Op, Parent, Past, Prior, Problems, Reading,
+    Recovery, Remains, Resource, Restorable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey,
+    Timing, generated,
 };
 use steady_core::value::{Object, Properties, Value};
 
@@ -21,7 +22,7 @@ use crate::formats::{AzureDate, ReleaseRules};
 use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
-    KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyRotationPolicy,
+    KeyCurve, KeyInputs as Inputs, KeyOutputs as Outputs, KeyReleasePolicy, KeyRotationPolicy, KeyVaultInputs,
 };
 use crate::{Azure, tags};
 
@@ -35,7 +36,7 @@ impl Resource for Key {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.normalized().soft_deleted().restorable();
+    const ROLES: Roles<Self> = Roles::NONE.normalized().dependent().soft_deleted().restorable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &KEYS)
@@ -157,6 +158,12 @@ impl Normalized for Key {
     /// The input is required, also for a key that may be used for nothing.
     fn normalize_import(inputs: &mut Object) {
         inputs.entry(Inputs::KEY_OPTS.name.into()).or_insert(Value::List(Vec::new()));
+    }
+}
+
+impl Dependent for Key {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Content))
     }
 }
 

@@ -4,8 +4,9 @@ use http::Method;
 use serde_json::Value as Json;
 use steady_core::error::Result;
 use steady_core::resource::{
-    Change, Deletion, Found, Lead, Op, Past, Prior, Problems, Reading, Recovery, Remains, Resource,
-    Restorable, Resumable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing, generated,
+    Bond, Change, Deletion, Dependent, Found, Lead, Op, Parent, Past, Prior, Problems, Reading, Recovery,
+    Remains, Resource, Restorable, Resumable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey,
+    Timing, generated,
 };
 use steady_core::value::{Field, Properties, Value};
 
@@ -15,7 +16,7 @@ use super::recovery;
 use crate::document::Document;
 use crate::ids::VaultId;
 use crate::types::Settings;
-use crate::types::azure_keyvault::{SecretInputs as Inputs, SecretOutputs as Outputs};
+use crate::types::azure_keyvault::{KeyVaultInputs, SecretInputs as Inputs, SecretOutputs as Outputs};
 use crate::{Azure, tags};
 
 pub static SECRETS: Collection = Collection { name: "secrets", id_at: "/id" };
@@ -33,7 +34,7 @@ impl Resource for Secret {
     type Id = ItemId;
 
     const TIMING: Timing = crate::TIMING;
-    const ROLES: Roles<Self> = Roles::NONE.soft_deleted().restorable().resumable();
+    const ROLES: Roles<Self> = Roles::NONE.dependent().soft_deleted().restorable().resumable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &SECRETS)
@@ -142,6 +143,12 @@ impl Resource for Secret {
 
     async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
         id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
+    }
+}
+
+impl Dependent for Secret {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Content))
     }
 }
 

@@ -3,12 +3,9 @@
 //! Pulumi sends a delete to the release that is named in the state, so two releases can share a
 //! journal. An event's name, fields and hashes never change. A reader skips what it does not know.
 
-use std::num::ParseIntError;
-
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
-use crate::ownership::short_digest;
+use super::{Name, Standing};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -38,61 +35,20 @@ pub enum Event {
     Stands { object: Name, standing: Standing, new: bool },
 }
 
-/// Names an object or a grant. It is hashed, because a name can be made from a secret.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Name {
-    pub(super) hash: Digest,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    account: Option<Digest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    scope: Option<Digest>,
-}
-
-/// A short hash. It is a number in memory, where a run keeps several for each resource, and hex in a line.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub(super) struct Digest(u64);
-
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        format!("{:016x}", digest.0)
-    }
-}
-
-impl TryFrom<String> for Digest {
-    type Error = ParseIntError;
-
-    fn try_from(hex: String) -> Result<Self, ParseIntError> {
-        u64::from_str_radix(&hex, 16).map(Self)
-    }
-}
-
-impl Name {
-    /// The account and the scope tell namesakes apart. One that is not known could be any.
-    pub fn new(text: &str, account: Option<&str>, scope: Option<&str>) -> Self {
-        let hash = |text: &str| Digest(short_digest(text.as_bytes()));
-        Self { hash: hash(text), account: account.map(hash), scope: scope.map(hash) }
-    }
-
-    pub fn may_be(&self, other: &Self) -> bool {
-        let agree = |a: Option<Digest>, b: Option<Digest>| a.is_none() || b.is_none() || a == b;
-        self.hash == other.hash && agree(self.account, other.account) && agree(self.scope, other.scope)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::holds::Life;
+    use crate::holds::{Designation, Life};
 
     #[test]
     fn the_lines_are_those_that_other_releases_read() {
         let (urn, name) = (|| "u".to_owned(), || Name::new("a", None, None));
+        let in_a_home = Designation { text: "a".into(), home: [None, Some("b".into())] };
         let events = [
             Event::Wants { urn: urn(), token: "t".into(), irreplaceable: true },
             Event::Creates { urn: urn() },
             Event::Holds { urn: urn(), object: Name::new("a", Some("b"), Some("c")) },
-            Event::Inside { object: name(), parent: name() },
+            Event::Inside { object: name(), parent: Name::of_object("t", &in_a_home, None, None, Some("c")) },
             Event::Replaces { urn: urn(), object: name() },
             Event::Doomed { object: name() },
             Event::Failed { urn: urn() },
@@ -113,7 +69,7 @@ mod tests {
                 r#"{"event":"wants","urn":"u","token":"t","irreplaceable":true}"#,
                 r#"{"event":"creates","urn":"u"}"#,
                 r#"{"event":"holds","urn":"u","object":{"hash":"ca978112ca1bbdca","account":"3e23e8160039594a","scope":"2e7d2c03a9507ae2"}}"#,
-                r#"{"event":"inside","object":{"hash":"ca978112ca1bbdca"},"parent":{"hash":"ca978112ca1bbdca"}}"#,
+                r#"{"event":"inside","object":{"hash":"ca978112ca1bbdca"},"parent":{"hash":"12209ae1377307dc","signs":[null,"3e23e8160039594a","2e7d2c03a9507ae2"]}}"#,
                 r#"{"event":"replaces","urn":"u","object":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"doomed","object":{"hash":"ca978112ca1bbdca"}}"#,
                 r#"{"event":"failed","urn":"u"}"#,

@@ -3,13 +3,15 @@
 
 mod event;
 mod journal;
+mod name;
 mod standing;
 mod view;
 
 use std::sync::Mutex;
 
-pub use self::event::{Event, Name};
+pub use self::event::Event;
 use self::journal::Journal;
+pub use self::name::{Designation, Name};
 pub use self::standing::{Life, Standing};
 pub use self::view::{HeldParent, Occasion, View};
 use crate::error::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::event::Digest;
+use super::name::Digest;
 use super::{Event, Name, Standing};
 
 /// Why the engine wants an object deleted. No request says so.
@@ -65,8 +65,16 @@ impl<T> Index<T> {
     }
 
     fn find<'a>(&'a self, name: &'a Name) -> impl DoubleEndedIterator<Item = &'a T> {
+        self.find_by(name, Name::may_be)
+    }
+
+    fn find_by<'a>(
+        &'a self,
+        name: &'a Name,
+        matches: fn(&Name, &Name) -> bool,
+    ) -> impl DoubleEndedIterator<Item = &'a T> {
         let alike = self.0.get(&name.hash).into_iter().flatten();
-        alike.filter(|(_, other)| other.may_be(name)).map(|(about, _)| about)
+        alike.filter(move |(_, other)| matches(other, name)).map(|(about, _)| about)
     }
 
     fn has(&self, name: &Name) -> bool {
@@ -123,7 +131,8 @@ impl View {
     }
 
     pub fn occasion(&self, urn: &str, token: &str, irreplaceable: bool, object: &Name) -> Occasion {
-        if let Some(holder) = self.holders.urns(object).next() {
+        let matches = if irreplaceable { Name::is_not_ruled_out_by } else { Name::may_be };
+        if let Some(holder) = self.holders.find_by(object, matches).next() {
             return Occasion::HeldBy(holder.into());
         }
         // Under an alias, the delete has the old URN and the wish the new one.
@@ -139,7 +148,8 @@ impl View {
 
     /// A resource whose object would end with this one.
     pub fn holder_of_a_part(&self, parent: &Name) -> Option<String> {
-        self.parts.find(parent).find_map(|part| self.holders.urns(part).next()).map(String::from)
+        let mut parts = self.parts.find_by(parent, Name::is_not_ruled_out_by);
+        parts.find_map(|part| self.holders.urns(part).next()).map(String::from)
     }
 
     pub fn declares(&self, urn: &str) -> bool {

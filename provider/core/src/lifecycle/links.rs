@@ -11,7 +11,7 @@ use crate::value::Properties;
 const NEW_PARENT: &str = "what it depends on has been created again";
 
 impl ResourceCall<'_> {
-    fn parent(&self, outputs: &Properties) -> Option<Parent> {
+    pub(super) fn parent(&self, outputs: &Properties) -> Option<Parent> {
         let parent = self.resource.parent(outputs)?;
         let account = record::account_in(outputs).or_else(|| self.resource.inherited_account(outputs));
         Some(Parent { account: account.filter(|_| self.resource.ids_are_per_account()), ..parent })
@@ -131,10 +131,13 @@ impl ResourceCall<'_> {
             return Ok(self.link_due(comparison)? == Some(NEW_PARENT));
         };
         match (parent.bond, self.declared_life(&parent)?) {
-            (Bond::Part, declared) if declared.as_ref() != Some(&life) => {
-                Err(Error::permanent(ended_with(prior, &parent))
-                    .advise("Run `pulumi up --refresh` to create it again."))
-            }
+            (Bond::Part, declared) if declared.as_ref() != Some(&life) => Err(Error::permanent(ended_with(
+                prior, &parent,
+            ))
+            .advise(
+                "Run `pulumi up --refresh` to create it again. If this error stays, someone else has made it \
+                     again too: forget it with `pulumi state delete`.",
+            )),
             (Bond::Grant, Some(declared)) if life.rules_out(&declared) => {
                 Err(Error::permanent(format!("{} is no longer the object that this stack made", parent.id))
                     .advise(format!("{} was not touched. Forget both with `pulumi state delete`.", prior.id)))

@@ -45,7 +45,7 @@ impl ResourceCall<'_> {
         for key in had.iter().filter(|key| !has.contains(key)) {
             holds.note(Event::Releases { grant: Name::new(key, account.as_deref(), None) })?;
         }
-        let object = self.parent_name(&self.urn.token, &prior.id, account.as_deref());
+        let object = self.parent_name(&self.urn.token, &prior.id, account.as_deref(), &prior.outputs);
         holds.note(Event::Stands { object, standing, new: false })
     }
 
@@ -67,27 +67,29 @@ impl ResourceCall<'_> {
 
     fn announce_new(&self, created: &Prior, inputs: &Properties) -> Result<()> {
         let Some(standing) = self.resource.standing(&created.facts, inputs) else { return Ok(()) };
-        let object = self.parent_name(&self.urn.token, &created.id, self.account_of(created).as_deref());
+        let account = self.account_of(created);
+        let object = self.parent_name(&self.urn.token, &created.id, account.as_deref(), &created.outputs);
         self.holds()?.note(Event::Stands { object, standing, new: true })
     }
 
     /// Keeps the parent of an object that the program declares from being deleted around it.
     pub(super) fn announce_part(&self, prior: &Prior) -> Result<()> {
-        let Some(parent) = self.resource.parent(&prior.outputs).filter(|it| it.bond == Bond::Part) else {
+        let Some(parent) = self.parent(&prior.outputs).filter(|it| !matches!(it.bond, Bond::Use(_))) else {
             return Ok(());
         };
-        let parent = self.parent_name(parent.token, &parent.id, self.account_of(prior).as_deref());
+        let parent = self.parent_name(parent.token, &parent.id, parent.account.as_deref(), &prior.outputs);
         self.holds()?.note(Event::Inside { object: self.object_name(prior), parent })
     }
 
     pub(super) fn held(&self, parent: &Parent) -> Result<Option<HeldParent>> {
-        let object = self.parent_name(parent.token, &parent.id, parent.account.as_deref());
+        let object =
+            self.parent_name(parent.token, &parent.id, parent.account.as_deref(), &Properties::default());
         self.holds()?.consult(|view| view.parent(&object))
     }
 
     /// A parent and its dependent are of one cloud, so either can fold the ID.
-    fn parent_name(&self, token: &str, id: &str, account: Option<&str>) -> Name {
-        Name::new(&format!("{token} {}", self.resource.object_name(id)), account, None)
+    fn parent_name(&self, token: &str, id: &str, account: Option<&str>, outputs: &Properties) -> Name {
+        Name::of_object(token, &self.resource.designation(token, id, outputs), account, None, None)
     }
 
     /// The parent's present life, or `None` if it is gone or may not be read. An answer that rules

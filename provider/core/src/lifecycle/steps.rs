@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::lineage::Lineage;
 use super::{Failure, ResourceCall, Revision, Saved};
 use crate::error::{Error, Result};
-use crate::holds::{Event, Name, Occasion};
+use crate::holds::{Event, Name, Occasion, View};
 use crate::ownership::short_hash;
 use crate::resource::{LastCall, Prior};
 use crate::urn::Urn;
@@ -92,35 +92,25 @@ impl ResourceCall<'_> {
     ) -> Result<()> {
         let object = self.object_name(&self.prior(id, outputs.clone())?);
         let (urn, irreplaceable) = (&self.urn, self.is_irreplaceable(&outputs));
-        match self.holds()?.consult(|view| view.occasion(urn.as_str(), &urn.token, irreplaceable, &object))? {
+        let occasion = |view: &View| view.occasion(urn.as_str(), &urn.token, irreplaceable, &object);
+        let objection = match self.holds()?.consult(occasion)? {
             Occasion::HeldBy(holder) => {
                 self.report.warn(format!("{id} was left in place, because {} holds it", described(&holder)));
-                Ok(())
+                return Ok(());
             }
-            Occasion::MakingWay if irreplaceable && !self.retains_on_delete(id, &outputs, &inputs)? => Err(Error::permanent(format!(
-                "{id} holds what no program can make again, so it is not deleted before its replacement exists"
-            ))
-            .advise(
-                "It was not touched. Remove `deleteBeforeReplace`, and give the object a new name if it has a \
-                 fixed one.",
-            )),
-            Occasion::Awaiting(other) => Err(Error::permanent(format!(
-                "{id} was not deleted, because {} has not come up, and the program may still mean this object",
-                described(&other)
-            ))
-            .advise(
-                "If this resource was renamed or moved, add the `aliases` option. Otherwise the next run without \
-                 a failure deletes it, and so does `pulumi destroy --target`.",
-            )),
-            occasion @ (Occasion::MakingWay | Occasion::Released) => {
-                let holder = self.holds()?.consult(|view| view.holder_of_a_part(&object))?;
-                let objection = match holder.filter(|_| occasion == Occasion::Released) {
-                    Some(holder) if !self.retains_on_delete(id, &outputs, &inputs)? => Some(still_needed(id, &holder)),
-                    _ => None,
-                };
-                self.delete(id, outputs, inputs, timeout, objection).await
+            Occasion::MakingWay if irreplaceable && !self.retains_on_delete(id, &outputs, &inputs)? => {
+                return Err(has_no_successor(id));
             }
-        }
+            Occasion::MakingWay => None,
+            Occasion::Awaiting(other) => return Err(may_still_be_meant(id, &other)),
+            Occasion::Released => match self.holds()?.consult(|view| view.holder_of_a_part(&object))? {
+                Some(holder) if !self.retains_on_delete(id, &outputs, &inputs)? => {
+                    Some(still_needed(id, &holder))
+                }
+                _ => None,
+            },
+        };
+        self.delete(id, outputs, inputs, timeout, objection).await
     }
 
     fn retains_on_delete(&self, id: &str, outputs: &Properties, inputs: &Properties) -> Result<bool> {
@@ -140,14 +130,20 @@ impl ResourceCall<'_> {
     }
 
     pub(super) fn object_name(&self, prior: &Prior) -> Name {
-        let id = self.resource.object_name(&prior.id);
+        let designation = self.resource.designation(&self.urn.token, &prior.id, &prior.outputs);
         let scope = self
             .declared
             .having(|rules| rules.scopes_id)
             .pop()
             .and_then(|name| prior.outputs.values.get(name));
-        let account = self.account_of(prior);
-        Name::new(&format!("{} {id}", self.urn.token), account.as_deref(), scope.and_then(Value::as_str))
+        let (account, identity) = (self.account_of(prior), prior.facts.identity.as_deref());
+        Name::of_object(
+            &self.urn.token,
+            &designation,
+            account.as_deref(),
+            scope.and_then(Value::as_str),
+            identity,
+        )
     }
 
     /// Says that the program declares this object, and the grants in these inputs.
@@ -202,6 +198,26 @@ impl ResourceCall<'_> {
         let account = prior.account.clone().or_else(|| self.resource.inherited_account(&prior.outputs));
         account.filter(|_| self.resource.ids_are_per_account())
     }
+}
+
+fn has_no_successor(id: &str) -> Error {
+    Error::permanent(format!(
+        "{id} holds what no program can make again, so it is not deleted before its replacement exists"
+    ))
+    .advise(
+        "It was not touched. Remove `deleteBeforeReplace`, and give the object a new name if it has a fixed one.",
+    )
+}
+
+fn may_still_be_meant(id: &str, awaited: &str) -> Error {
+    Error::permanent(format!(
+        "{id} was not deleted, because {} has not come up, and the program may still mean this object",
+        described(awaited)
+    ))
+    .advise(
+        "If this resource was renamed or moved, add the `aliases` option. Otherwise the next run without a \
+         failure deletes it, and so does `pulumi destroy --target`.",
+    )
 }
 
 fn still_needed(id: &str, holder: &str) -> Error {

@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{
-    Api, Change, Deletion, Facts, Found, Function, Lead, Life, Listable, Listed, Op, Parent, Past, Prior,
-    Problems, Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State, Survey,
-    Timing,
+    Api, Change, Deletion, Designation, Facts, Found, Function, Lead, Life, Listable, Listed, Op, Parent,
+    Past, Prior, Problems, Reading, Recovery, Remains, Resource, Review, Scope, SettingsOf, Standing, State,
+    Survey, Timing,
 };
 use crate::context::Context;
 use crate::error::{Error, Result, catch_panic};
@@ -29,7 +29,7 @@ pub(super) fn erase(state: &State<impl Display, impl Serialize>) -> Result<RawSt
 #[async_trait]
 pub(crate) trait AnyResource: Send + Sync {
     fn timing(&self) -> Timing;
-    fn object_name(&self, id: &str) -> String;
+    fn designation(&self, token: &str, id: &str, outputs: &Properties) -> Designation;
     fn check(&self, inputs: &Properties, problems: &mut Problems);
     fn review(&self, review: &mut Review<'_>);
     fn normalize_import(&self, inputs: &mut Object);
@@ -115,8 +115,9 @@ impl<R: Resource> AnyResource for Configured<R> {
         R::TIMING
     }
 
-    fn object_name(&self, id: &str) -> String {
-        R::Api::object_name(R::parse_id(id, &self.settings).map_or_else(|_| id.into(), |id| id.to_string()))
+    fn designation(&self, token: &str, id: &str, outputs: &Properties) -> Designation {
+        let id = R::parse_id(id, &self.settings).map_or_else(|_| id.into(), |id| id.to_string());
+        R::Api::designation(token, id, outputs)
     }
 
     fn check(&self, inputs: &Properties, problems: &mut Problems) {

@@ -90,6 +90,11 @@ impl DeclaredGrants {
         self.has_besides("", key)
     }
 
+    /// What `pick` makes of the keys that this provider instance has checked.
+    pub fn among_own_instance<T>(&self, pick: impl Fn(&str) -> Option<T>) -> Vec<T> {
+        lock(&self.ledger.declared_grants).keys().filter_map(|key| pick(key)).collect()
+    }
+
     fn has_besides(&self, urn: &str, key: &str) -> bool {
         let is_checked_here = lock(&self.ledger.declared_grants)
             .get(key)

@@ -24,7 +24,7 @@ pub enum Bond {
     Grant,
     /// It has a life of its own, and loses its hold on a parent that ends. This input names that.
     Use(&'static str),
-    /// It is what a protected parent protects, and the engine deletes it before that refuses.
+    /// It is what its parent holds. It shares a protection from deletion, as the engine deletes it first.
     Content,
 }
 

@@ -37,7 +37,7 @@ pub use self::roles::{
 pub use self::state::{Change, Deletion, Facts, Prior, Reading, State};
 use crate::context::Context;
 use crate::error::{Error, Result};
-pub use crate::holds::{Life, Standing};
+pub use crate::holds::{Designation, Life, Standing};
 use crate::net::{Page, PageRequest};
 use crate::run::Service;
 use crate::value::Properties;
@@ -73,9 +73,9 @@ pub trait Api: Service {
         None
     }
 
-    /// What is the same in all the IDs that one object can have.
-    fn object_name(id: String) -> String {
-        id
+    /// Which object of this type an ID means. The outputs are its own, or those of one of its parts.
+    fn designation(_token: &str, id: String, _outputs: &Properties) -> Designation {
+        id.into()
     }
 
     /// Whether a create was refused, with nothing made, for labels or tags as such.

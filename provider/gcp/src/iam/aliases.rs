@@ -21,6 +21,11 @@ pub fn grant_key(holder: &str, slot: &Slot, member: &Member) -> String {
     serde_json::json!([holder, slot, member]).to_string()
 }
 
+/// The holder in a [`grant_key`]. No name has a character that JSON escapes.
+pub fn holder_in(key: &str) -> Option<&str> {
+    key.split('"').nth(1)
+}
+
 /// What is known of the aliases in one slot.
 pub struct Aliases {
     holder: String,

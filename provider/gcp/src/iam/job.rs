@@ -7,7 +7,7 @@ use steady_core::error::{Error, Kind, OrGone, Result};
 use steady_core::net::Retry;
 use steady_core::resource::{Facts, Op};
 
-use super::aliases::Aliases;
+use super::aliases::{Aliases, holder_in};
 use super::edit::Edit;
 use super::grant::Terms;
 use super::project_numbers::other_names;
@@ -69,11 +69,13 @@ impl<'a, I: GrantInputs> Job<'a, I> {
         Ok(Self { op, role, before, taken, queue, ticket: Ticket::new(op.cx, edit) })
     }
 
-    /// Keeps what this run has granted under another name of the holder.
+    /// Keeps what the program declares under another name of the holder.
     pub async fn heed_other_names(&self) -> Result<()> {
-        let (holder, candidates) =
-            (self.ticket.edit().holder.clone(), self.op.run.service::<Queues>()?.holders());
-        let names = other_names(self.op.cx, &*self.op.api, &holder, candidates).await.or_gone()?;
+        let holder = self.ticket.edit().holder.clone();
+        let declared = self.op.grants_of_others()?.among_own_instance(|key| holder_in(key).map(String::from));
+        let names = other_names(self.op.cx, &*self.op.api, &holder, declared.into_iter().collect())
+            .await
+            .or_gone()?;
         self.ticket.edit().other_names = names.unwrap_or_default();
         Ok(())
     }

@@ -1,36 +1,32 @@
 //! One policy under two names, with its project's ID and with its number. No reply links the two, but
 //! the etags show it.
 
+use std::collections::BTreeSet;
+
 use steady_core::context::Context;
 use steady_core::error::Result;
 use steady_core::net::{Progress, retry, wait_until};
 
 use super::PolicyApi;
+use crate::project;
 
 /// Those of the `candidates` that are other names of `holder`.
 pub async fn other_names(
     cx: &Context,
     api: &impl PolicyApi,
     holder: &str,
-    candidates: Vec<String>,
+    candidates: BTreeSet<String>,
 ) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for other in candidates {
-        let parts = without_project(holder).zip(without_project(&other));
-        if parts.is_some_and(|(own, its)| own.0 != its.0 && own.1 == its.1)
+        let parts = project::split(holder).zip(project::split(&other));
+        if parts.is_some_and(|(own, its)| own.0.is_number() != its.0.is_number() && own.1 == its.1)
             && is_one_policy(cx, api, holder, &other).await?
         {
             names.push(other);
         }
     }
     Ok(names)
-}
-
-/// Whether the project is a number, and the rest of the name.
-fn without_project(name: &str) -> Option<(bool, &str)> {
-    let name = name.strip_prefix("projects/")?;
-    let (project, rest) = name.split_once('/').unwrap_or((name, ""));
-    Some((project.bytes().all(|byte| byte.is_ascii_digit()), rest))
 }
 
 async fn is_one_policy(cx: &Context, api: &impl PolicyApi, one: &str, other: &str) -> Result<bool> {

@@ -54,10 +54,6 @@ impl Queues {
     pub fn of(&self, holder: &str) -> Arc<Queue> {
         lock(&self.0).entry(holder.into()).or_default().clone()
     }
-
-    pub fn holders(&self) -> Vec<String> {
-        lock(&self.0).keys().cloned().collect()
-    }
 }
 
 pub enum Verdict {

@@ -12,9 +12,10 @@ use steady_core::context::Context;
 use steady_core::error::{Kind, OrGone, Result};
 use steady_core::format::Endpoint;
 use steady_core::net::{Page, PageRequest, confirm, paged, retry};
-use steady_core::resource::Api;
+use steady_core::resource::{Api, Designation};
 use steady_core::run::{Run, Service};
 use steady_core::sync::lock;
+use steady_core::value::Properties;
 
 use super::recent::{Observed, Recent, WRITE_LAG};
 use super::wire::{ExportedKey, Fields, Key, Listing, Ring, Version};
@@ -95,6 +96,10 @@ impl Api for Kms {
     type Settings = Settings;
 
     const ALL_LABELS: Option<&'static str> = Some(labels::EFFECTIVE);
+
+    fn designation(_token: &str, id: String, outputs: &Properties) -> Designation {
+        crate::project::designation(id, outputs)
+    }
 
     async fn account(&self, _cx: &Context) -> Result<String> {
         Ok(self.server.clone())

@@ -3,7 +3,9 @@
 mod deleting_first;
 mod entries;
 mod namesakes;
+mod parents;
 mod replacements;
+mod spellings;
 
 use serde_json::Value as Json;
 use steady_tests::cases;

@@ -10,8 +10,9 @@ use std::time::Duration;
 use steady_core::error::{Error, Result};
 use steady_core::format::{Base64, hex};
 use steady_core::resource::{
-    Change, Deletion, Found, Lead, Op, Past, Prior, Problems, Reading, Recovery, Remains, Resource,
-    Restorable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing, generated,
+    Bond, Change, Deletion, Dependent, Found, Lead, Op, Parent, Past, Prior, Problems, Reading, Recovery,
+    Remains, Resource, Restorable, Review, Revivable, Roles, SoftDeleted, State, StateOf, Survey, Timing,
+    generated,
 };
 use steady_core::value::Properties;
 
@@ -25,7 +26,7 @@ use crate::ids::VaultId;
 use crate::types::Settings;
 use crate::types::azure_keyvault::{
     CertificateCertificate as File, CertificateCertificateAttribute as Attributes,
-    CertificateInputs as Inputs, CertificateOutputs as Outputs,
+    CertificateInputs as Inputs, CertificateOutputs as Outputs, KeyVaultInputs,
 };
 use crate::{Azure, tags};
 
@@ -49,7 +50,7 @@ impl Resource for Certificate {
     type Id = ItemId;
 
     const TIMING: Timing = Timing { timeout: Duration::from_hours(1), ..crate::TIMING };
-    const ROLES: Roles<Self> = Roles::NONE.soft_deleted().restorable();
+    const ROLES: Roles<Self> = Roles::NONE.dependent().soft_deleted().restorable();
 
     fn parse_id(text: &str, _settings: &Settings) -> Result<ItemId> {
         ItemId::parse(text, &CERTIFICATES)
@@ -161,6 +162,12 @@ impl Resource for Certificate {
 
     async fn delete(op: &Op<'_, Self>, id: &ItemId, prior: &Prior) -> Result<Deletion> {
         id.locate(&op.api, op.cx, Some(prior)).await?.delete(op, &prior.found).await
+    }
+}
+
+impl Dependent for Certificate {
+    fn parent(outputs: &Properties, _: &Settings) -> Option<Parent> {
+        Some(Parent::new::<KeyVaultInputs>(outputs.get(Outputs::KEY_VAULT_ID)?.0, Bond::Content))
     }
 }
 
