@@ -225,3 +225,13 @@ async fn reads_that_flip_back_after_a_role_has_changed_are_no_drift() {
         assert_eq!(stack.refresh().await.unwrap(), [Step::Same]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_is_taken_at_another_scope_is_refused_with_the_ways_out() {
+    let (sim, mut stack) = world();
+    stack.up(&[assignment(json!({"name": guid(7)}))]).await.unwrap();
+    let moved = assignment(json!({"name": guid(7), "scope": SUBSCRIPTION})).renamed("moved");
+    stack.up(std::slice::from_ref(&moved)).await.unwrap_err().assert_says("add the `aliases` option");
+    stack.up(&[Declaration { aliases: vec!["assignment".into()], ..moved }]).await.unwrap();
+    assert_eq!(assignments(&sim), 1);
+}

@@ -33,3 +33,16 @@ async fn a_secret_comes_back_in_the_vault_that_held_it_whether_or_not_that_was_r
         assert_eq!(stack.get("secret").id, id);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_vault_that_comes_back_depends_on_its_group_under_todays_name() {
+    let (_sim, mut stack) = world();
+    let [group, vault, _] = program("first");
+    stack.up(&[group.clone(), vault]).await.unwrap();
+    let export = stack.export();
+    stack.up(&[Declaration { aliases: vec!["group".into()], ..group.renamed("renamed") }]).await.unwrap();
+
+    stack.restore(&export).await.unwrap();
+    let restored = stack.entries.iter().find(|entry| entry.name == "vault").unwrap();
+    assert_eq!(Vec::from_iter(&restored.dependencies["resourceGroupName"]), ["renamed"]);
+}

@@ -214,6 +214,10 @@ fn lag(azure: &Azure, want: &Inputs, role: &Guid, error: Error) -> Error {
         "PrincipalTypeNotSupported" => {
             error.advise("Give the object ID of the application's service principal, and not its own.")
         }
+        "RoleAssignmentUpdateNotPermitted" => error.advise(
+            "An assignment at another scope has this `name`. If this resource was renamed, add the `aliases` \
+             option. Otherwise choose another name, or leave `name` out.",
+        ),
         NO_SUCH_ROLE => azure.recent.lag_of(role, error),
         _ => not_visible_yet(error),
     }

@@ -87,6 +87,19 @@ impl Record {
         });
     }
 
+    /// Moves its dependencies on one URN to another.
+    pub fn redirect_sources(&mut self, from: &str, to: &str) {
+        for (field, value) in &mut self.fields {
+            let lists = match (field.as_str(), value) {
+                ("dependencies", list) => vec![list],
+                ("propertyDependencies", Json::Object(by_property)) => by_property.values_mut().collect(),
+                _ => continue,
+            };
+            let urns = lists.into_iter().filter_map(Json::as_array_mut).flatten();
+            urns.filter(|urn| *urn == from).for_each(|urn| *urn = to.into());
+        }
+    }
+
     pub fn properties(&self, side: &str) -> Result<Properties> {
         let read = self.get(side).as_object().map_or(Ok(Properties::default()), Properties::from_stored);
         read.map_err(|error| error.during(format!("the {side} of `{}`", self.urn.name)))

@@ -8,12 +8,19 @@ use crate::repair::record::{DELETE, Record};
 use crate::repair::{Finding, Outcome, State};
 
 /// An object that was made meanwhile leaves the state, because the next `up` would delete it there.
-pub fn enter(state: &mut State, export: &State, candidate: &Candidate, saved: Saved) -> Result<()> {
+pub fn enter(state: &mut State, export: &State, all: &[Candidate], index: usize, saved: Saved) -> Result<()> {
+    let candidate = &all[index];
     let Candidate { record, holder, displaced, condemned, .. } = candidate;
     if let Some(entry) = state.records.iter_mut().find(|entry| Some(&**entry) == holder.as_ref()) {
         return entry.set_outputs(saved.outputs);
     }
     let mut record = record.holding(saved)?;
+    // What it depends on may go by another URN today, and must still be deleted after it.
+    for ancestor in candidate.ancestors.iter().map(|index| &all[*index]) {
+        if let Some(holder) = ancestor.holder.as_ref().filter(|_| !ancestor.record.is(DELETE)) {
+            record.redirect_sources(ancestor.record.urn.as_str(), holder.urn.as_str());
+        }
+    }
     if let Some(displaced) = displaced {
         // The two differ after a takeover, and other entries refer to today's.
         record.urn = displaced.urn.clone();

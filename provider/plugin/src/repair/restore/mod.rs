@@ -94,7 +94,7 @@ impl<'a> Restoration<'a> {
         // A container alone would take the place of the one that the stack uses.
         self.drop_needless_prerequisites_that_displace();
         for (index, saved) in restored.into_iter().filter(|(index, _)| self.is_due(*index)) {
-            merge::enter(&mut state, &self.earlier.state, &self.candidates[index], saved)?;
+            merge::enter(&mut state, &self.earlier.state, &self.candidates, index, saved)?;
         }
         Ok(state)
     }
