@@ -17,6 +17,13 @@ impl<P: Pulumi> Player<'_, P> {
             let named = self.pulumi.list().await.into_iter().filter(|entry| assignments.contains(&entry.id));
             return Ok(self.destroy_targets(named.map(|entry| entry.name).collect()).await);
         }
+        if self.empty_the_library(message).await {
+            return Ok(true);
+        }
+        if let Some(index) = part_to_remove(message).and_then(|part| self.draft.position(part)) {
+            self.draft.edit(index, Edit::Remove, None);
+            return Ok(true);
+        }
         let asks_for_a_name =
             ["new name", "another name", "another `identifier`"].iter().any(|it| message.contains(it));
         let only_to_keep_it = asks_for_a_name && message.contains(KEEPING);
@@ -58,6 +65,23 @@ impl<P: Pulumi> Player<'_, P> {
         let targets: Vec<_> =
             holders.map(|it| it.name).filter(|it| self.draft.position(it).is_none()).collect();
         Ok(self.destroy_targets(targets).await)
+    }
+
+    /// Deletes by hand the items that `recover` has called unproven, and that no import has taken.
+    pub async fn empty_the_library(&mut self, message: &str) -> bool {
+        if !message.contains("still has items") {
+            return false;
+        }
+        let (case, listed) = (self.history.case(), self.pulumi.list().await);
+        let is_stray = |id: &String| {
+            self.unproven.iter().any(|(_, unproven)| unproven == id) && listed.iter().all(|it| it.id != *id)
+        };
+        let strays: Vec<_> = (case.objects)(&self.sim).into_keys().filter(is_stray).collect();
+        for id in &strays {
+            self.log.push(format!("delete {id} by hand"));
+            case.removals[0](&self.sim, id);
+        }
+        !strays.is_empty()
     }
 
     async fn destroy_targets(&mut self, targets: Vec<String>) -> bool {
@@ -114,4 +138,8 @@ fn id_to_import(message: &str) -> Option<String> {
     let command = message.lines().find(|line| line.trim_start().starts_with("pulumi import"))?;
     let (_, arguments) = command.split_once(" -- ")?;
     Some(arguments.splitn(3, ' ').nth(2)?.trim().trim_matches('\'').to_owned())
+}
+
+fn part_to_remove(message: &str) -> Option<&str> {
+    Some(message.split_once("` would end with it")?.0.rsplit_once('`')?.1)
 }

@@ -185,6 +185,11 @@ impl Draft {
         self.line(resource).map(own).collect()
     }
 
+    pub fn names_a_place(&self, resource: &Resource) -> bool {
+        let inputs = self.inputs(resource, 0);
+        inputs["project"].is_string() || inputs["region"].is_string()
+    }
+
     /// Whether the inputs alone say which object is meant.
     pub fn names_its_object(&self, resource: &Resource) -> bool {
         let (declared, input) = (self.case(resource).declared(), self.case(resource).name_input);

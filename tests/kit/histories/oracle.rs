@@ -1,7 +1,7 @@
 //! Judges a history by the program, the IDs that the program was given, and the simulator. It reads
 //! neither the state nor anything of the provider's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use steady_sim::Simulator;
 
@@ -25,12 +25,14 @@ pub struct Oracle {
     family: Vec<Case>,
     bystanders: Vec<Objects>,
     delivered: Vec<(Object, Delivered)>,
+    /// The objects that were made in a project or region that the program named.
+    placed: BTreeSet<Object>,
 }
 
 impl Oracle {
     pub fn new(sim: &Simulator, family: &[Case]) -> Self {
         let bystanders = family.iter().map(|case| (case.objects)(sim)).collect();
-        Self { family: family.to_vec(), bystanders, delivered: Vec::new() }
+        Self { family: family.to_vec(), bystanders, delivered: Vec::new(), placed: BTreeSet::new() }
     }
 
     pub fn judge_up(
@@ -89,9 +91,14 @@ impl Oracle {
         self.judge_survival(draft, seen.into_iter(), census)?;
 
         self.forget_the_ended(census);
-        for (lineage, (resource, object)) in given {
+        // A replacement that was cut short has deleted it, and `--target` keeps it from being made again.
+        let is_missing_untargeted = |it: &Resource| {
+            let object = given.get(&it.identity.lineage).map(|(_, object)| object);
+            !flags.is_target(&it.identity.name) && !object.is_some_and(|it| census.live.contains_key(it))
+        };
+        for (lineage, (resource, object)) in given.clone() {
             if !census.live.contains_key(&object) {
-                match outcome.errors.is_empty() {
+                match outcome.errors.is_empty() && !draft.line(resource).skip(1).any(is_missing_untargeted) {
                     true => return Err(format!("up succeeded, and {} is declared but not there", object.1)),
                     false => continue,
                 }
@@ -106,6 +113,10 @@ impl Oracle {
                 }
                 false => None,
             };
+            // Once the program names no place, its inputs mean a namesake in the default one.
+            let names_a_place = draft.names_a_place(resource);
+            let meaning = meaning.filter(|_| names_a_place || !self.placed.contains(&object));
+            self.placed.extend(names_a_place.then(|| object.clone()));
             self.delivered.retain(|(other, it)| (other, it.lineage) != (&object, lineage));
             let (name, named) = (resource.identity.name.clone(), draft.names_its_object(resource));
             self.delivered.push((object, Delivered { meaning, lineage, name, named }));
@@ -232,5 +243,6 @@ impl Oracle {
 
     fn forget_the_ended(&mut self, census: &Census) {
         self.delivered.retain(|(object, _)| !census.ended.contains_key(object));
+        self.placed.retain(|object| !census.ended.contains_key(object));
     }
 }

@@ -91,7 +91,10 @@ impl<'a, P: Pulumi> Player<'a, P> {
                 return Err("a second up still has work to do".into());
             }
         }
-        if let Some((_, error)) = self.destroy(&Flags::default(), None).await.errors.first() {
+        while let Some((_, error)) = self.destroy(&Flags::default(), None).await.errors.first() {
+            if self.empty_the_library(&error.message).await {
+                continue;
+            }
             let is_excused = self.holds_the_released(&error.message);
             return is_excused.then_some(()).ok_or(format!("the last destroy fails: {error}"));
         }

@@ -56,7 +56,7 @@ impl<P: Pulumi> Player<'_, P> {
 
     pub async fn restore(&mut self, mut fault: Option<&Strike>) -> Result<(), String> {
         let Some(Kept { export, program, restorable }) = self.kept.take() else { return Ok(()) };
-        let census = loop {
+        let (census, findings) = loop {
             self.begin(fault);
             let stack = self.pulumi.model().expect("only the model exports");
             let (state, findings) =
@@ -66,7 +66,7 @@ impl<P: Pulumi> Player<'_, P> {
             let census = self.end(&Outcome::default()).await;
             self.oracle.judge_harmless(&census)?;
             match (findings.iter().find(|it| it.outcome == Fate::Fail), fault.take()) {
-                (None, _) => break census,
+                (None, _) => break (census, findings),
                 (Some(failure), None) => return Err(format!("a restore fails: {failure}")),
                 (Some(_), Some(_)) => {}
             }
@@ -81,7 +81,10 @@ impl<P: Pulumi> Player<'_, P> {
                 && listed
                     .iter()
                     .any(|it| census.live.contains_key(&(*kind, (case.object_id)(&it.id).into())));
-            if !(is_superseded || (is_held && census.live.contains_key(object))) {
+            // Another of the export's objects has taken back the URN under which this one was in use.
+            let is_released =
+                findings.iter().any(|it| it.outcome == Fate::Release && it.id.as_ref() == Some(id));
+            if !(is_superseded || ((is_held || is_released) && census.live.contains_key(object))) {
                 return Err(format!("{id} was in the export, and has not been restored"));
             }
         }
