@@ -14,6 +14,8 @@ pub enum Event {
     Wants { urn: String, token: String, irreplaceable: bool },
     /// The resource's create has begun, so nothing more is deleted to make way for it.
     Creates { urn: String },
+    /// What the resource imports is not as declared. Older engines fail it for that, without a word to the provider.
+    Differs { urn: String },
     /// The resource has the object, and keeps it.
     Holds { urn: String, object: Name },
     /// The object would end with this parent.
@@ -47,6 +49,7 @@ mod tests {
         let events = [
             Event::Wants { urn: urn(), token: "t".into(), irreplaceable: true },
             Event::Creates { urn: urn() },
+            Event::Differs { urn: urn() },
             Event::Holds { urn: urn(), object: Name::new("a", Some("b"), Some("c")) },
             Event::Inside { object: name(), parent: Name::of_object("t", &in_a_home, None, None, Some("c")) },
             Event::Replaces { urn: urn(), object: name() },
@@ -68,6 +71,7 @@ mod tests {
             [
                 r#"{"event":"wants","urn":"u","token":"t","irreplaceable":true}"#,
                 r#"{"event":"creates","urn":"u"}"#,
+                r#"{"event":"differs","urn":"u"}"#,
                 r#"{"event":"holds","urn":"u","object":{"hash":"ca978112ca1bbdca","account":"3e23e8160039594a","scope":"2e7d2c03a9507ae2"}}"#,
                 r#"{"event":"inside","object":{"hash":"ca978112ca1bbdca"},"parent":{"hash":"12209ae1377307dc","signs":[null,"3e23e8160039594a","2e7d2c03a9507ae2"]}}"#,
                 r#"{"event":"replaces","urn":"u","object":{"hash":"ca978112ca1bbdca"}}"#,

@@ -29,6 +29,7 @@ struct Wish {
     token: String,
     irreplaceable: bool,
     is_creating: bool,
+    may_have_failed: bool,
 }
 
 /// Names, each with what is known about it, by their hashes and oldest first.
@@ -101,10 +102,14 @@ impl View {
                     self.outgoing.add(urn.clone(), object);
                 }
                 self.last_wish = Some(urn.clone());
-                self.wishes.insert(urn, Wish { token, irreplaceable, is_creating: false });
+                self.wishes
+                    .insert(urn, Wish { token, irreplaceable, is_creating: false, may_have_failed: false });
             }
             Event::Creates { urn } => {
                 self.wishes.get_mut(&urn).into_iter().for_each(|it| it.is_creating = true)
+            }
+            Event::Differs { urn } => {
+                self.wishes.get_mut(&urn).into_iter().for_each(|it| it.may_have_failed = true)
             }
             Event::Holds { urn, object } => {
                 self.wishes.remove(&urn);
@@ -141,7 +146,8 @@ impl View {
             return Occasion::MakingWay;
         }
         // After a failure, the engine skips resources without a word to their providers.
-        let rival = self.wishes.iter().find(|(_, wish)| irreplaceable || wish.token == token);
+        let rival =
+            self.wishes.iter().find(|(_, wish)| irreplaceable || wish.may_have_failed || wish.token == token);
         let awaited = self.first_failure.as_ref().or(rival.map(|(urn, _)| urn));
         awaited.cloned().map_or(Occasion::Released, Occasion::Awaiting)
     }

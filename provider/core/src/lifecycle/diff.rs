@@ -67,7 +67,9 @@ impl ResourceCall<'_> {
         }
         match phase {
             // Older engines fail an import that differs, and newer ones go on to an update.
-            Phase::Plan if is_import && changed => return Ok(()),
+            Phase::Plan if is_import && changed => {
+                return self.holds()?.note(Event::Differs { urn: self.urn.to_string() });
+            }
             Phase::Plan if replaces => {
                 self.holds()?.note(Event::Replaces { urn: self.urn.to_string(), object })?
             }

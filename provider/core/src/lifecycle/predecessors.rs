@@ -2,34 +2,32 @@
 
 use std::time::Duration;
 
-use steady_schema::{Change, Property};
+use steady_schema::{Change, Properties as Declarations, Property, Shape};
 
 use super::lineage::{Lineage, Predecessor};
 use super::naming::{self, GENERATED};
 use super::record::RECORD;
-use super::{Difference, Edit, Failure, ResourceCall, Revision, Saved};
+use super::{Difference, Edit, Failure, ResourceCall, Revision, Saved, Schema};
 use crate::error::Result;
 use crate::resource::{Phase, Prior, Reading};
 use crate::value::{Path, Properties};
 
 impl ResourceCall<'_> {
-    /// An input that a program drops, such as a name or a region, keeps its value and is no change.
+    /// An input that a program drops, such as a name or a protection level, keeps its value and is no change.
     /// It is one if adding it made the replacement that the program now takes back.
     pub(super) async fn reverted_inputs(&self, revision: &Revision) -> Result<Vec<Difference>> {
         let Revision { id, old_outputs, old_inputs, new_inputs, .. } = revision;
-        let replacing = self.declared.input_properties.iter().filter(|(_, it)| it.rules().change.replaces());
-        let dropped: Vec<_> = replacing
-            .map(|(name, _)| name)
-            .filter(|name| declares(old_inputs, name) && !declares(new_inputs, name))
-            .collect();
+        let declared = &self.declared.input_properties;
+        let mut dropped = self.schema.replacing_paths(declared, &Path::default());
+        dropped.retain(|path| declares(old_inputs, path) && !declares(new_inputs, path));
         if dropped.is_empty() || self.phase(new_inputs)? != Phase::Plan {
             return Ok(Vec::new());
         }
         let current = self.prior(id, old_outputs.clone())?;
         for predecessor in Lineage::of(old_outputs).predecessors {
-            let added = dropped.iter().filter(|name| !declares(&predecessor.inputs, name));
-            let reverted = |name: &&String| Difference {
-                path: Path::of(name),
+            let added = dropped.iter().filter(|path| !declares(&predecessor.inputs, path));
+            let reverted = |path: &Path| Difference {
+                path: path.clone(),
                 edit: Edit::Delete,
                 change: Change::Rename,
                 certain: true,
@@ -71,11 +69,12 @@ impl ResourceCall<'_> {
         can_be_read.then(|| Predecessor { id: id.clone(), inputs: identifying(inputs), outputs })
     }
 
-    /// Whether a read needs the input, or an update could not change it.
+    /// Whether a read needs the input, or an update could not change all of it.
     fn identifies(&self, name: &str) -> bool {
         let is_required = || self.declared.required_inputs.iter().any(|required| required == name);
         let identifies = |input: &Property| {
             input.rules().change != Change::Update
+                || !self.schema.replacing_members(input, &Path::of(name)).is_empty()
                 || (!input.secret && (input.rules().local || is_required()))
         };
         self.declared.input_properties.get(name).is_some_and(identifies)
@@ -106,7 +105,7 @@ impl ResourceCall<'_> {
             |it: &Difference| it.change.replaces() && it.path.top().is_some_and(|top| self.identifies(top));
         let had_a_fixed_name = self.declared.input_properties.keys().any(|name| {
             naming::is_generated(&inputs.values, name)
-                && declares(&predecessor.inputs, name)
+                && declares(&predecessor.inputs, &Path::of(name))
                 && predecessor.inputs.values.get(name) != inputs.values.get(name)
         });
         if had_a_fixed_name
@@ -154,6 +153,25 @@ impl ResourceCall<'_> {
     }
 }
 
-fn declares(inputs: &Properties, name: &str) -> bool {
-    inputs.values.contains_key(name) && !naming::is_generated(&inputs.values, name)
+impl Schema {
+    /// The inputs, and the members of their blocks, whose change replaces the object.
+    fn replacing_paths(self, declared: &Declarations, at: &Path) -> Vec<Path> {
+        let paths = |(name, property): (&String, &Property)| match property.rules().change.replaces() {
+            true => vec![at.key(name)],
+            false => self.replacing_members(property, &at.key(name)),
+        };
+        declared.iter().flat_map(paths).collect()
+    }
+
+    fn replacing_members(self, property: &Property, at: &Path) -> Vec<Path> {
+        match self.package.shape(&property.ty) {
+            Shape::Object(_, named) => self.replacing_paths(&named.properties, at),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn declares(inputs: &Properties, path: &Path) -> bool {
+    let is_generated = path.top().is_some_and(|name| naming::is_generated(&inputs.values, name));
+    path.find(&inputs.values).is_some() && !is_generated
 }

@@ -51,7 +51,25 @@ impl ResourceCall<'_> {
             self.keep_place(&outgoing.prior, &outgoing.differences, &mut placed);
         }
         lineage.never_finished = true;
-        let (wanted, cx, scope) = (self.conform(placed).0, self.context(None), self.scope().creating(inputs));
+        // Under `--replace`, the create was not told of the old object's place.
+        let mut elsewhere = (placed.values != inputs.values).then(|| inputs.clone());
+        loop {
+            let trace = self.trace_at(self.conform(placed).0, inputs, &lineage, held).await?;
+            match (&trace, elsewhere.take()) {
+                (Trace::Nothing(_), Some(unplaced)) => placed = unplaced,
+                _ => return Ok(trace),
+            }
+        }
+    }
+
+    async fn trace_at(
+        &self,
+        wanted: Properties,
+        inputs: &Properties,
+        lineage: &Lineage,
+        held: &[Saved],
+    ) -> Result<Trace> {
+        let (cx, scope) = (self.context(None), self.scope().creating(inputs));
         let account = self.resource.account(&cx, &self.run).await?;
         let locate = || async {
             Ok(self.resource.locate(&cx, &scope, &wanted.values).await.or_gone()?.unwrap_or_default())

@@ -1,14 +1,15 @@
 //! A parent that leaves the program takes nothing along that the program still declares.
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use steady_sim::google::{PROJECT, PROJECT_NUMBER};
 use steady_tests::cases;
 use steady_tests::kit::conformance::{Trial, on_paused_clock};
-use steady_tests::kit::engine::{Declaration, Stack, Step};
+use steady_tests::kit::engine::{Declaration, Release, Stack, Step};
 use steady_tests::kit::histories::Draft;
 use steady_tests::kit::values::with;
 
 use super::spellings::in_project;
+use super::{failed, going_on};
 
 /// With the values that its references had, as when a look-up or another stack's output supplies them.
 fn unlinked(declared: &Declaration, stack: &Stack) -> Declaration {
@@ -62,4 +63,24 @@ async fn a_parent_is_known_by_either_name_of_its_project() {
             trial.stack.up(&orphaned).await.unwrap_err().assert_says("`other` would end with it");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_is_skipped_because_its_parents_import_fails_keeps_its_object() {
+    let case = super::case("aws/RolePolicy");
+    let (mut trial, program) = (Trial::new(&case), Draft::new(&case.family(&cases::all())).program());
+    trial.stack.release = Release::Oldest;
+    trial.stack.up(&program).await.unwrap();
+    let (before, [role, policy]) = ((case.objects)(&trial.sim), &program[..]) else { panic!("they are two") };
+    let moved = |declared: &Declaration, name, change| Declaration {
+        import: Some(trial.stack.get(&declared.name).id.clone()),
+        inputs: with(&declared.inputs, &change),
+        ..declared.clone().renamed(name)
+    };
+    let program = [
+        moved(role, "role", json!({"description": "not as it is"})),
+        moved(policy, "policy", json!({"role": "${role.name}"})),
+    ];
+    assert_eq!(failed(&trial.stack.up_with(&program, &going_on()).await)[0], "role");
+    assert_eq!((case.objects)(&trial.sim), before);
 }

@@ -8,7 +8,7 @@ use steady_tests::kit::conformance::{Trial, on_paused_clock};
 use steady_tests::kit::engine::{Declaration, Flags, Step};
 use steady_tests::kit::values::{in_clear, secret, with};
 
-use super::{crashing, for_each, is_live};
+use super::{crashing, for_each, is_live, replacing};
 
 #[test]
 fn a_reverted_replacement_takes_the_original_back() {
@@ -32,9 +32,15 @@ fn a_reverted_replacement_takes_the_original_back() {
 
 #[test]
 fn dropping_an_input_goes_back_only_while_the_original_waits_for_its_delete() {
-    for (case, change) in
-        [("aws/Key", json!({"region": "eu-west-1"})), ("gcp/CryptoKey/unnamed", json!({"name": "fixed"}))]
-    {
+    for (case, change) in [
+        ("aws/Key", json!({"region": "eu-west-1"})),
+        ("gcp/CryptoKey/unnamed", json!({"name": "fixed"})),
+        (
+            "gcp/CryptoKey/unnamed",
+            json!({"versionTemplate": {"algorithm": "GOOGLE_SYMMETRIC_ENCRYPTION", "protectionLevel": "HSM"}}),
+        ),
+        ("aws/Instance", json!({"rootBlockDevice": {"encrypted": true}})),
+    ] {
         for_each(&[(case, json!({}))], async |mut trial, declared| {
             let (original, changed) = (trial.stored().id.clone(), trial.case.changed(&change));
             trial.stack.up_with(&trial.program(&changed), &crashing(Flags::default())).await;
@@ -145,5 +151,19 @@ fn replace_on_changes_makes_no_second_key_beside_a_protected_one() {
         let refusal = trial.stack.up(&[Declaration { inputs, replace_on_changes: true, ..declared }]).await;
         refusal.unwrap_err().assert_says("`replaceOnChanges`").assert_says("PREVENT");
         assert_eq!(trial.writes(), 0);
+    });
+}
+
+#[test]
+fn recover_finds_a_killed_replacement_that_went_to_todays_project() {
+    for_each(&[("gcp/Secret", json!({"secretId": null}))], async |mut trial, declared| {
+        trial.stack.setup.config = json!({"gcpProject": "elsewhere"});
+        let (creation, kill) = (Selector::matching("POST", "secrets"), trial.stack.killer());
+        trial.sim.inject(creation.clone(), Fault::AppliedThenNoAnswer);
+        trial.sim.before(creation, move |_, _| kill());
+        trial.stack.up_with(&[declared], &replacing()).await;
+        trial.sim.clear_faults();
+        let findings: String = trial.stack.recover().await.unwrap().iter().map(ToString::to_string).collect();
+        assert!(trial.stored().id.starts_with("projects/elsewhere/"), "{findings}");
     });
 }
