@@ -44,7 +44,10 @@ impl<P: Pulumi> Player<'_, P> {
             return Ok(true);
         }
 
-        if message.contains("declare `publication`") {
+        if ["declare `publication`", "needs `deletionOfReplicatedLocationsEnabled`"]
+            .iter()
+            .any(|it| message.contains(it))
+        {
             self.draft.edit(index, Edit::Mutable(self.results.len()), None);
             return Ok(true);
         }

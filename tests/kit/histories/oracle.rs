@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use steady_schema::Change;
 use steady_sim::Simulator;
 
 use super::census::{Census, Object};
@@ -58,7 +59,12 @@ impl Oracle {
             own.clone().any(|(object, _)| Some(object) == now)
                 && own.all(|(_, it)| it.meaning.as_ref().is_some_and(|was| *was != draft.meaning(resource)))
         };
-        let moved = draft.resources.iter().filter(|it| draft.line(it).any(stays_put));
+        let is_away =
+            |it: &&Resource| self.is_away(draft, it, given.get(&it.identity.lineage).map(|it| &it.1));
+        let away: BTreeSet<_> =
+            draft.resources.iter().filter(is_away).map(|it| it.identity.lineage).collect();
+        let is_elsewhere = |it: &Resource| stays_put(it) || away.contains(&it.identity.lineage);
+        let moved = draft.resources.iter().filter(|it| draft.line(it).any(is_elsewhere));
         let moved: Vec<_> = moved.map(|it| draft.meaning(it)).collect();
         for (_, delivered) in &mut self.delivered {
             delivered.meaning.take_if(|meaning| moved.contains(meaning));
@@ -86,7 +92,10 @@ impl Oracle {
                 ));
             }
             // A replacement that deletes first does so before the rest of the program is known.
-            self.delivered[index].1.meaning.take_if(|meaning| *meaning != draft.meaning(owner));
+            let object = object.clone();
+            for (_, delivered) in self.delivered.iter_mut().filter(|(other, _)| *other == object) {
+                delivered.meaning.take_if(|meaning| *meaning != draft.meaning(owner));
+            }
         }
         self.judge_survival(draft, seen.into_iter(), census)?;
 
@@ -114,9 +123,17 @@ impl Oracle {
                 false => None,
             };
             // Once the program names no place, its inputs mean a namesake in the default one.
-            let names_a_place = draft.names_a_place(resource);
-            let meaning = meaning.filter(|_| names_a_place || !self.placed.contains(&object));
-            self.placed.extend(names_a_place.then(|| object.clone()));
+            let meaning = meaning.filter(|_| !away.contains(&lineage));
+            let is_placed = draft.names_a_place(resource) || away.contains(&lineage);
+            self.placed.extend(is_placed.then(|| object.clone()));
+            // An object that is renamed in place is no longer what an earlier resource called it.
+            let inputs = &draft.case(resource).declared().input_properties;
+            if inputs
+                .get(draft.case(resource).name_input)
+                .is_some_and(|it| it.rules().change == Change::Update)
+            {
+                self.delivered.retain(|(other, it)| *other != object || it.meaning == meaning);
+            }
             self.delivered.retain(|(other, it)| (other, it.lineage) != (&object, lineage));
             let (name, named) = (resource.identity.name.clone(), draft.names_its_object(resource));
             self.delivered.push((object, Delivered { meaning, lineage, name, named }));
@@ -180,6 +197,19 @@ impl Oracle {
             }
         }
         Ok(())
+    }
+
+    /// Whether the resource has dropped its project or region, and has no object in the default one to go back to.
+    fn is_away(&self, draft: &Draft, resource: &Resource, given: Option<&Object>) -> bool {
+        let own = || self.delivered.iter().filter(|(_, it)| it.lineage == resource.identity.lineage);
+        !draft.names_a_place(resource)
+            && own().map(|(object, _)| object).chain(given).any(|object| self.placed.contains(object))
+            && own().all(|(_, it)| it.meaning != Some(draft.meaning(resource)))
+    }
+
+    /// A new stack would have that parent beside its children, so it is no measure of this one.
+    pub fn has_a_parent_away(&self, draft: &Draft) -> bool {
+        draft.resources.iter().flat_map(|it| draft.line(it).skip(1)).any(|it| self.is_away(draft, it, None))
     }
 
     /// Whether a provider can know what the resource declares. It hears nothing of one that is not a

@@ -153,6 +153,9 @@ impl<'a, P: Pulumi> Player<'a, P> {
                 break;
             }
         }
+        if self.oracle.has_a_parent_away(&self.draft) {
+            return Ok(false);
+        }
         let mut newcomer = model(self.history, &world(&self.history.family));
         match newcomer.up(&self.draft.program()).await {
             Ok(_) => Err(format!("a new stack takes this program, but this one is stuck: {last}")),

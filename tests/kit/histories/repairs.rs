@@ -46,7 +46,10 @@ impl<P: Pulumi> Player<'_, P> {
             case.is_restorable()
                 && !may_be_erased
                 && entries.any(|it| {
-                    (case.object_id)(&it.stored.id) == id && !it.condemned && !it.pending_replacement
+                    it.token() == case.token
+                        && (case.object_id)(&it.stored.id) == id
+                        && !it.condemned
+                        && !it.pending_replacement
                 })
         };
         let restorable = census.live.into_keys().filter(is_restorable).collect();
