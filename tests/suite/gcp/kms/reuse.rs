@@ -131,3 +131,14 @@ async fn an_outage_after_the_last_version_has_gone_does_not_keep_a_dead_key_in_t
     assert_eq!(stack.up(&rotating()).await.unwrap(), [Create, Create]);
     assert_eq!(key(&sim).live_versions(), [2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_half_reused_key_that_is_imported_under_a_new_name_gets_its_primary() {
+    let sim = emptied().await;
+    outside(&sim, "POST", &format!("{KEY}/cryptoKeyVersions"), json!({}));
+    let (mut stack, mut renamed) = (Stack::new(&sim), program(json!({})));
+    renamed[1].name = "renamed".into();
+    assert!(stack.import("steady:gcp/kms:CryptoKey", "renamed", KEY).await.unwrap());
+    assert_eq!(stack.up(&renamed).await.unwrap(), [Create, Update]);
+    assert_eq!(key(&sim).primary, Some(2));
+}

@@ -109,7 +109,8 @@ impl Resource for CryptoKey {
         if !is_emptied(&key, &census, notes.inherited_versions) {
             let may_be_half_reused = match prior {
                 Some(prior) => prior.facts.drift.as_deref() == Some(HALF_REUSED),
-                None => mark(&key).is_some_and(|mark| op.is_own_mark(mark)),
+                // The mark is still that of its earlier life, in which it may have had another URN.
+                None => mark(&key).is_some(),
             };
             live.facts.drift =
                 (may_be_half_reused && awaits_its_version(&key, &census)).then(|| HALF_REUSED.into());
