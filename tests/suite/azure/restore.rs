@@ -46,3 +46,18 @@ async fn a_vault_that_comes_back_depends_on_its_group_under_todays_name() {
     let restored = stack.entries.iter().find(|entry| entry.name == "vault").unwrap();
     assert_eq!(Vec::from_iter(&restored.dependencies["resourceGroupName"]), ["renamed"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_vault_gets_its_group_back_although_it_only_spelt_its_name() {
+    let (_sim, mut stack) = world();
+    let [group, mut vault, _] = program("first");
+    vault.inputs["resourceGroupName"] = "own".into();
+    let program = [group, vault];
+    stack.up(&program).await.unwrap();
+    let export = stack.export();
+    stack.up(&program[..1]).await.unwrap();
+    stack.destroy().await.unwrap();
+
+    stack.restore(&export).await.unwrap();
+    assert_settled(&mut stack, &program).await;
+}

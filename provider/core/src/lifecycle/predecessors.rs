@@ -17,9 +17,7 @@ impl ResourceCall<'_> {
     /// It is one if adding it made the replacement that the program now takes back.
     pub(super) async fn reverted_inputs(&self, revision: &Revision) -> Result<Vec<Difference>> {
         let Revision { id, old_outputs, old_inputs, new_inputs, .. } = revision;
-        let declared = &self.declared.input_properties;
-        let mut dropped = self.schema.replacing_paths(declared, &Path::default());
-        dropped.retain(|path| declares(old_inputs, path) && !declares(new_inputs, path));
+        let dropped = self.dropped(old_inputs, new_inputs);
         if dropped.is_empty() || self.phase(new_inputs)? != Phase::Plan {
             return Ok(Vec::new());
         }
@@ -40,6 +38,13 @@ impl ResourceCall<'_> {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// What the program has stopped declaring, of all that would replace the object.
+    pub(super) fn dropped(&self, old: &Properties, new: &Properties) -> Vec<Path> {
+        let mut paths = self.schema.replacing_paths(&self.declared.input_properties, &Path::default());
+        paths.retain(|path| declares(old, path) && !declares(new, path));
+        paths
     }
 
     /// The inputs of an entry that took its predecessor back hold a generated name that was never used.

@@ -58,7 +58,10 @@ impl ResourceCall<'_> {
         let (mut lineage, mut taken_back, declared) = (Lineage::default(), None, inputs.clone());
         if let Some(outgoing) = self.outgoing()? {
             lineage.predecessors = Lineage::of(&outgoing.prior.outputs).predecessors;
-            for index in (0..lineage.predecessors.len()).filter(|_| !preview) {
+            // Of several that would do, the program means one that it declares exactly as before.
+            let (exact, others): (Vec<_>, Vec<_>) = (0..lineage.predecessors.len())
+                .partition(|index| self.dropped(&lineage.predecessors[*index].inputs, &inputs).is_empty());
+            for index in exact.into_iter().chain(others).filter(|_| !preview) {
                 let (candidate, as_it_is) = (&lineage.predecessors[index], !outgoing.is_replaced_by_its_diff);
                 taken_back = self.way_back(candidate, &outgoing.prior, &inputs, as_it_is, timeout).await?;
                 if taken_back.is_some() {

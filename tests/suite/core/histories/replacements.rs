@@ -167,3 +167,18 @@ fn recover_finds_a_killed_replacement_that_went_to_todays_project() {
         assert!(trial.stored().id.starts_with("projects/elsewhere/"), "{findings}");
     });
 }
+
+#[test]
+fn of_two_predecessors_that_would_do_the_one_that_is_declared_as_before_comes_back() {
+    for_each(&[("gcp/CryptoKey/unnamed", json!({}))], async |mut trial, declared| {
+        let original = trial.stored().id.clone();
+        for change in [json!({"destroyScheduledDuration": "864000s"}), json!({"name": "fixed"})] {
+            trial
+                .stack
+                .up_with(&trial.program(&trial.case.changed(&change)), &crashing(Flags::default()))
+                .await;
+        }
+        trial.up(&declared.inputs).await.unwrap();
+        assert_eq!(trial.stored().id, original);
+    });
+}

@@ -48,6 +48,7 @@ pub fn of(earlier: &Earlier, current: &State, providers: &Providers) -> Result<V
         let mut line: BTreeSet<_> = stored
             .sources()
             .chain(references(stored))
+            .chain(containers(stored))
             .filter_map(|it| lines.get(it))
             .flatten()
             .copied()
@@ -92,6 +93,12 @@ fn in_order(export: &State) -> Vec<&Record> {
 fn references(record: &Record) -> impl Iterator<Item = &str> {
     let inputs = record.get("inputs").as_object().into_iter().flatten();
     inputs.filter(|(name, _)| *name != "name").filter_map(|(_, value)| value.as_str())
+}
+
+/// The IDs that its own continues. A program need not refer to what holds an object.
+fn containers(record: &Record) -> impl Iterator<Item = &str> {
+    let id = record.text("id");
+    id.match_indices('/').map(|(end, _)| &id[..end])
 }
 
 fn present<'a>(current: &'a State, providers: &Providers) -> Result<Vec<Present<'a>>> {
