@@ -133,12 +133,13 @@ async fn an_outage_after_the_last_version_has_gone_does_not_keep_a_dead_key_in_t
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_half_reused_key_that_is_imported_under_a_new_name_gets_its_primary() {
+async fn a_half_reused_key_that_is_imported_under_a_new_name_is_left_as_it_is_with_a_warning() {
     let sim = emptied().await;
     outside(&sim, "POST", &format!("{KEY}/cryptoKeyVersions"), json!({}));
     let (mut stack, mut renamed) = (Stack::new(&sim), program(json!({})));
     renamed[1].name = "renamed".into();
     assert!(stack.import("steady:gcp/kms:CryptoKey", "renamed", KEY).await.unwrap());
-    assert_eq!(stack.up(&renamed).await.unwrap(), [Create, Update]);
-    assert_eq!(key(&sim).primary, Some(2));
+    assert_has(&stack.said(Severity::Warning), "set-primary-version");
+    assert_eq!(stack.up(&renamed).await.unwrap(), [Create, Same]);
+    assert_eq!(key(&sim).primary, Some(1));
 }

@@ -109,11 +109,16 @@ impl Resource for CryptoKey {
         if !is_emptied(&key, &census, notes.inherited_versions) {
             let may_be_half_reused = match prior {
                 Some(prior) => prior.facts.drift.as_deref() == Some(HALF_REUSED),
-                // The mark is still that of its earlier life, in which it may have had another URN.
-                None => mark(&key).is_some(),
+                None => mark(&key).is_some_and(|mark| op.is_own_mark(mark)),
             };
-            live.facts.drift =
-                (may_be_half_reused && awaits_its_version(&key, &census)).then(|| HALF_REUSED.into());
+            let is_awaiting = awaits_its_version(&key, &census);
+            live.facts.drift = (may_be_half_reused && is_awaiting).then(|| HALF_REUSED.into());
+            if prior.is_none() && is_awaiting && !may_be_half_reused && key.primary.is_some() {
+                op.cx.report.warn(format!(
+                    "{id} cannot encrypt, because its primary version is not live. Choose a newer one with \
+                     `gcloud kms keys set-primary-version`"
+                ));
+            }
             return Ok(Reading::Live(live));
         }
         if key.rotates() {
